@@ -142,16 +142,7 @@ def _block(block: Block, width: int) -> Iterator[RenderableType]:
         case Picture():
             yield from _picture(block)
         case Timeline():
-            yield _grid(
-                [
-                    text(span.started, "dim"),
-                    text(span.name),
-                    text(span.took),
-                    text(span.outcome, STYLES[span.tone]),
-                    text(span.message),
-                ]
-                for span in block.spans
-            )
+            yield from _timeline(block, width)
         case Tree():
             yield Segments(_tree(block, width))
         case _:
@@ -226,6 +217,28 @@ def _stages(block: Stages) -> rich.table.Table:
                 yield [Text(), text(f"Undo: {stage.undo}", "dim")]
 
     return _grid(rows(), gap=1)
+
+
+def _timeline(block: Timeline, width: int) -> Iterator[RenderableType]:
+    """A message goes below its step if a path in it would be cut in two beside the step."""
+    rows = [
+        [text(span.started, "dim"), text(span.name), text(span.took), text(span.outcome, STYLES[span.tone])]
+        for span in block.spans
+    ]
+    for column in zip(*rows, strict=True):
+        widest = max(cell.cell_len for cell in column)
+        for cell in column:
+            cell.align("left", widest)
+    for span, cells in zip(block.spans, rows, strict=True):
+        step = Text(" " * _GAP).join(cells)
+        room = width - step.cell_len - _GAP
+        if room >= max(_NARROWEST, *map(cell_len, plain(span.message).split(" "))):
+            beside = _grid(iter([[step, text(span.message)]]))
+            beside.columns[0].no_wrap = True
+            yield beside
+        else:
+            yield step
+            yield from [_indent(text(span.message))] if span.message else []
 
 
 def _tree(block: Tree, width: int) -> Iterator[Segment]:

@@ -46,6 +46,7 @@ def not_replaced(
     advice = "The preview showed that their template changes."
     if not foreseen:
         advice = "If that has another cause, such as a drained node, pass --accept changed-uids."
-    passed = f"Of {count(sum(map(len, before.values())), 'pod')}, none was replaced."
+    total = sum(map(len, before.values()))
+    passed = f"Of {count(total, 'pod')}, none was replaced." if total else "There were no pods to compare."
     excused = foreseen or "changed-uids" in accepted
     return judge("pods", replaced, passed, f"These pods were replaced. {advice}", excused=excused)

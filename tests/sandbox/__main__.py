@@ -57,7 +57,7 @@ def demo():
         after = cluster.uids()
         for key, uid in sorted(before.items(), key=str):
             verdict = "kept" if after.get(key) == uid else "LOST"
-            click.echo(f"  {verdict}  {uid}  {key[0]} {'/'.join(filter(None, key[1:]))}")
+            click.echo(f"  {verdict}  {uid[:8]}  {key[0]} {'/'.join(filter(None, key[1:]))}")
         if not before.items() <= after.items():
             raise click.ClickException("objects were lost")
         click.secho(f"All {len(before)} tracked objects and workloads kept their UIDs.", bold=True)
