@@ -37,7 +37,7 @@ def foresee(
     around = Surroundings.read(client)
     to = destination_of(owner, around.records)
     wanted = place(rendered, to, around.discovery.served, namespace)
-    listed = around.listed((each.resource, each.id.namespace) for each in wanted if each.resource)
+    listed = around.listed((each.resource, each.id) for each in wanted if each.resource)
     keys = {each.key for each in wanted}
     gaps: list[Gap] = []
 

@@ -1,6 +1,5 @@
 """Reads what a preview needs beside its dry runs, and no more: never the whole cluster."""
 
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -41,15 +40,21 @@ class Surroundings:
             client, found, records, {each.group_kind: each for each in reversed(found.served)}
         )
 
-    def listed(self, places: Iterable[tuple[Resource, str]]) -> dict[Key, Json]:
-        """The objects of each kind and namespace that is named often. The others are left to a get."""
+    def listed(self, objects: Iterable[tuple[Resource, ObjectId]]) -> dict[Key, Json]:
+        """The objects that share their kind and namespace with many others. The rest are left to a get."""
+        names: dict[tuple[Resource, str], set[str]] = {}
+        for resource, identity in objects:
+            names.setdefault((resource, identity.namespace), set()).add(identity.name)
 
         def bodies(place: tuple[Resource, str]) -> list[Json]:
+            def is_wanted(body: Json) -> bool:
+                return body["metadata"]["name"] in names[place]
+
             with suppress(ApiError):
-                return self.client.bodies(place[0], namespace=place[1], patient=False)
+                return self.client.bodies(place[0], is_wanted, namespace=place[1], patient=False)
             return []
 
-        crowded = [place for place, number in Counter(places).items() if number >= _WORTH_A_LIST]
+        crowded = [place for place in names if len(names[place]) >= _WORTH_A_LIST]
         return {
             key_of(ObjectId.of(body)): body for each in self.client.each(bodies, crowded) for body in each
         }

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import msgspec
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 PAGE_SIZE = 500
 _LIST_RESTARTS = 5
+_QUEUED_AT_ONCE = 2000
+"""A future takes about 2 KB, and a large cluster has 100,000 writes."""
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -230,11 +233,13 @@ class Client:
 
     def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """Runs requests side by side. Results keep the order of the items."""
-        pool = ThreadPoolExecutor(self.concurrency)
+        pool, waiting, results = ThreadPoolExecutor(self.concurrency), iter(items), list[R]()
         try:
-            futures = [pool.submit(work, item) for item in items]
-            wait(futures, return_when=FIRST_EXCEPTION)  # Waking up for each result takes from the workers.
-            return [future.result() for future in futures]
+            while futures := [pool.submit(work, item) for item in islice(waiting, _QUEUED_AT_ONCE)]:
+                # Waking up for each result takes from the workers.
+                wait(futures, return_when=FIRST_EXCEPTION)
+                results += [future.result() for future in futures]
+            return results
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
