@@ -24,7 +24,7 @@ from benchmarks.population import Population
 from tests.sandbox.control_plane import DEFAULT_VERSION, ControlPlane
 
 PARTS = ("startup", "check", "dump", "migration", "fleet", "repair", "survey", "preview", "window")
-PARTS += ("scale", "formats")
+PARTS += ("scale", "formats", "dry-runs")
 
 
 def _number(name, default, least, meaning):
@@ -34,8 +34,8 @@ def _number(name, default, least, meaning):
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 @_number("--objects", 10_000, 100, "Tracked objects, objects of mixed kinds, or references to repair.")
-@_number("--manifest-bytes", 1500, 200, "The size of a manifest, in every part but scale.")
-@_number("--large", 100_000, 100, "Objects in the large cluster of scale, and in the dumps of formats.")
+@_number("--manifest-bytes", 1500, 200, "The size of a manifest, except in the parts that use --large.")
+@_number("--large", 100_000, 100, "Objects in the clusters of scale and dry-runs, and the dumps of formats.")
 @_number("--window-objects", 150, 5, "Tracked objects in window, which runs at the real Faros's speed.")
 @_number("--runs", 3, 1, "Runs of each command. The quick ones get five times as many.")
 @_number("--large-runs", 1, 1, "Runs of each command on the large cluster.")
@@ -80,6 +80,10 @@ def main(parts, objects, manifest_bytes, large, window_objects, runs, large_runs
                 formats.from_cluster(bench, large, large_runs)
         if "formats" in parts:
             formats.from_dumps(bench, large, large_runs)
+        if "dry-runs" in parts:
+            for measure in (formats.without_faros, formats.around_a_migration):
+                with ControlPlane(DEFAULT_VERSION, bench.folder / measure.__name__) as bench.plane:
+                    measure(bench, large, large_runs)
     markdown.say(f"The benchmark took {(time.monotonic() - started) / 60:.1f} minutes.")
 
 

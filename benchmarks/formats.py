@@ -2,14 +2,20 @@
 
 from functools import partial
 
+import yaml
+
 from benchmarks import markdown, mixed
 from benchmarks.measuring import CHECK, MIGRATE, require, take_turns
-from benchmarks.population import Population
+from benchmarks.population import Population, add_idle_faros, store
+from benchmarks.repairing import wrongly_owned
 from benchmarks.scaling import MANIFEST_BYTES
+from tests.sandbox import manifests
 
 _DATA = ("-o json", "-o yaml")
 _PAGES = ("-o table", "-o markdown", "-o html")
 _UNFOLDED = ("--all", "--all -o html")
+_COSTLIEST = ("-o json", "--all")
+_PREVIEWED = 500
 
 
 def from_dumps(bench, size, runs):
@@ -44,6 +50,40 @@ def from_cluster(bench, size, runs):
         "`verify`": (1, (MIGRATE, "verify", *cluster), (*_DATA, "--all -o html")),
         "`owners`": (0, (MIGRATE, "owners", *cluster), ("-o json", "--all -o html")),
         "`adopt`": (0, (MIGRATE, "adopt", *cluster), ("-o json", "-o html")),
+    }
+    _compare(bench, runs, commands)
+
+
+def around_a_migration(bench, size, runs):
+    """The run is left open after its strip, since the pod of this Faros never starts."""
+    markdown.say(f"### Formats before and during a migration of {size:,} tracked objects")
+    add_idle_faros(bench.plane)
+    Population.install(bench.plane, size, MANIFEST_BYTES)
+    cluster = "--kubeconfig", bench.plane.kubeconfig, "--state-dir", bench.folder / "large-migration"
+    _compare(bench, runs, {"`apply --dry-run`": (0, (MIGRATE, "apply", "--dry-run", *cluster), _COSTLIEST)})
+    bench.run(MIGRATE, "apply", "--yes", "--timeout", "5s", *cluster, code=1)
+    require(f"stripped {size:,} objects" in bench.errors, "the migration stopped before its strip was done")
+    commands = {
+        "`status`": (1, (MIGRATE, "status", *cluster), (*_DATA, *_PAGES, *_UNFOLDED)),
+        "`verify` of that run": (1, (MIGRATE, "verify", *cluster), (*_DATA, *_UNFOLDED)),
+        "`rollback --dry-run`": (0, (MIGRATE, "rollback", "--dry-run", *cluster), _COSTLIEST),
+    }
+    _compare(bench, runs, commands)
+
+
+def without_faros(bench, size, runs):
+    markdown.say(f"### Formats on a cluster of {size:,} wrongly owned ConfigMaps")
+    bench.plane.reset(collector=False)
+    children = wrongly_owned(bench.plane, size, MANIFEST_BYTES)
+    store(bench.plane, children)
+    file, places = bench.folder / "previewed.yaml", (child["metadata"] for child in children[:_PREVIEWED])
+    edited = [manifests.config_map(each["namespace"], each["name"], text="edited") for each in places]
+    file.write_text(yaml.safe_dump_all(edited))
+    cluster = "--kubeconfig", bench.plane.kubeconfig
+    preview = MIGRATE, "preview", file, "--as", "helm:team-0/apps", *cluster
+    commands = {
+        f"`preview` of {len(edited)} of them": (1, preview, (*_DATA, *_PAGES, *_UNFOLDED)),
+        "`repair --dry-run`": (0, (MIGRATE, "repair", "--dry-run", *cluster), _COSTLIEST),
     }
     _compare(bench, runs, commands)
 

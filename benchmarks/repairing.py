@@ -18,11 +18,7 @@ def repair(bench, size, manifest_bytes):
     markdown.say(f"### Repairing {size:,} references")
     plane = bench.plane
     plane.reset()
-    for name in (HOME, *NAMESPACES):
-        plane.api.create(manifests.namespace(name))
-    owners = [plane.api.create(manifests.config_map(HOME, f"owner-{n}")) for n in range(_OWNERS)]
-    plane.await_collector()  # It deletes the children of an owner that it has not seen yet.
-    children = [_child(number, owners[number % _OWNERS], manifest_bytes) for number in range(size)]
+    children = wrongly_owned(plane, size, manifest_bytes)
     config_maps, paths = plane.api.resource("ConfigMap"), bench.folder / "paths"
     places = ((child["metadata"]["namespace"], child["metadata"]["name"]) for child in children)
     paths.write_text("\n".join(config_maps.path(*place) for place in places))
@@ -48,6 +44,16 @@ def repair(bench, size, manifest_bytes):
         markdown.at_most("The whole command against the floor", whole.seconds / floor.seconds, 1.25),
         markdown.at_most(f"`{_STEP}` alone against the floor", run.seconds(_STEP) / floor.seconds, 1.25),
     )
+
+
+def wrongly_owned(plane, size, manifest_bytes):
+    """Creates the owners in an empty cluster. Returns their children, which are yet to be stored."""
+    for name in (HOME, *NAMESPACES):
+        plane.api.create(manifests.namespace(name))
+    owners = [plane.api.create(manifests.config_map(HOME, f"owner-{n}")) for n in range(_OWNERS)]
+    if plane.collector_running:
+        plane.await_collector()  # It deletes the children of an owner that it has not seen yet.
+    return [_child(number, owners[number % _OWNERS], manifest_bytes) for number in range(size)]
 
 
 def _child(number, owner, manifest_bytes):
