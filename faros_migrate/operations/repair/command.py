@@ -20,9 +20,12 @@ def repair(session: Session, request: Request) -> int:
         going_back = [] if history.undoes else [f"Or undo it: {session.invocation.suggest('rollback')}"]
         raise session.not_finished(history, *going_back)
     plan, safe = plan_from_cluster(session.client, request, session.lock.namespace)
-    if plan.steps or plan.blockers:
-        return session.begin(OPERATION, plan, safe)
-    return _nothing_to_write(session, plan)
+    if not (plan.steps or plan.blockers):
+        return _nothing_to_write(session, plan)
+    if session.dry_run:
+        del safe  # A dry run reads the cluster again, and would hold it in memory twice.
+        return session.begin(OPERATION, plan)
+    return session.begin(OPERATION, plan, safe)
 
 
 def _nothing_to_write(session: Session, plan: RepairPlan) -> int:
