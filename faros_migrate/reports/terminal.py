@@ -112,7 +112,8 @@ def _page(page: Page, width: int) -> Iterator[RenderableType]:
                 elif isinstance(block, Tree):
                     yield Segments(_tree(block, width))
                 else:
-                    yield from (_indent(part) for part in _block(block, width))
+                    for part in _block(block, width):
+                        yield part if isinstance(part, _Unwrapped) else _indent(part)
 
 
 def _figure(figure: Figure) -> Text:
@@ -238,7 +239,8 @@ def _timeline(block: Timeline, width: int) -> Iterator[RenderableType]:
             yield beside
         else:
             yield step
-            yield from [_indent(text(span.message))] if span.message else []
+            below = _wrapped(plain(span.message), max(width - _MARGIN, _NARROWEST))
+            yield from (_Unwrapped(" " * 2 * _MARGIN + line) for line in below)
 
 
 def _tree(block: Tree, width: int) -> Iterator[Segment]:

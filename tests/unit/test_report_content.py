@@ -186,10 +186,10 @@ def test_a_pause_says_in_every_format_what_it_waits_for(output_format):
     assert "kubectl apply -f proposed.yaml" in shown(records.paused("proposed.yaml"), output_format)
 
 
-@pytest.mark.parametrize("length", range(0, 56, 5))
-def test_the_terminal_never_cuts_a_path_in_the_timeline_that_a_line_could_hold(length):
+@pytest.mark.parametrize("length", range(0, 131, 10))
+def test_the_terminal_never_cuts_a_path_in_the_timeline(length):
     result, path = verification(), f"{'s' * length}/record.json"
     result.timeline[-1].message = f"saved all that the run has done to {path}"
     out = shown(result, "table")
-    assert path in out and max(map(len, out.splitlines())) <= 80
+    assert path in out and all(len(line) <= 80 or line.strip() == path for line in out.splitlines())
     assert "  2026-03-04 00:01:00  strip       1 min 10 s  done" in out
