@@ -58,12 +58,13 @@ def page(preview: Json) -> Page:
     does = ", ".join(
         words.format(f"{tally[verdict]:,}") for verdict, words in _VERBS.items() if tally[verdict]
     )
+    lead = [f"Of {count(len(objects), 'object')}, it {does}."] if does else []
+    if tally["creates"]:
+        lead.append("What it creates was not validated, so the server may still refuse that.")
     return Page(
         f"If {preview['owner']} applied these manifests",
         *_verdict(preview, len(failing)),
-        " ".join(
-            filter(None, [does and f"Of {count(len(objects), 'object')}, it {does}.", *preview["notes"]])
-        ),
+        " ".join([*lead, *preview["notes"]]),
         [("Owner", preview["owner"]), ("Cluster", preview["source"])],
         [],
         [

@@ -174,6 +174,9 @@ def test_kubectl_changes_what_it_showed_and_a_refusal_fails_the_gate(plane):
     causes = "field is immutable", "unknown field spec.tpye", "does not serve Widget"
     assert [cause in failure for cause, failure in zip(causes, failures, strict=True)] == [True] * 3
 
+    unborn = manifest("v1", "ConfigMap", "shop", "unborn", data={"port": 8080})
+    assert "What it creates was not validated" in preview(plane, [unborn], "kubectl").expect(0).text
+
 
 def test_deleting_what_is_another_owners_fails_the_gate(plane, tmp_path):
     own, promised, hook = (config_map("shop", name) for name in ("own", "promised", "hook"))
