@@ -293,7 +293,7 @@ class ControlPlane:
             "advertise-address": "127.0.0.1",
             "secure-port": self._port,
             "endpoint-reconciler-type": "none",
-            "service-cluster-ip-range": "10.96.0.0/16",
+            "service-cluster-ip-range": "127.96.0.0/16",
             "cert-dir": self.directory,
             "tls-cert-file": certificate,
             "tls-private-key-file": key,
