@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterable
 
+from faros_migrate.changes.cascade import Forecast
+from faros_migrate.changes.removal import Outcome, Removal, foresee
 from faros_migrate.owners import survey
 from faros_migrate.owners.inventory import Entry, Inventory, Only, OwnerClaim, Selection, take_inventory
 from faros_migrate.owners.names import parse_object
 from faros_migrate.owners.ownership import Ownership
-from faros_migrate.owners.removal import Outcome, Removal, foresee
 from faros_migrate.tools.registry import parse_owner
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client, connect
@@ -50,7 +51,7 @@ def owners(
     missed = not all(ownership.find(name, selection.namespaces) for name in names)
     if missed and selection.namespaces and isinstance(source, Client):
         ownership = _survey(source)  # As for kubectl, a namespace does not rule out cluster scope.
-    return take_inventory(ownership, selection)
+    return take_inventory(ownership, selection, Forecast(ownership).claims)
 
 
 def if_removed(source: _Source, owner: str, *, namespaces: Iterable[str] = ()) -> Removal:

@@ -58,6 +58,7 @@ class Manager(msgspec.Struct, gc=False):
 
     manager: str | None = None
     operation: str | None = None
+    subresource: str | None = None
 
 
 class Details(msgspec.Struct, rename="camel", gc=False):

@@ -12,24 +12,19 @@ kind: ClusterRole
 metadata:
   name: faros-migrate-preview
 rules:
-  # The records of Helm and Tiller. A release in any namespace may hold an object.
-  # RBAC cannot narrow a list by label, so this reads every Secret.
-  - apiGroups: [""]
-    resources: [secrets, configmaps]
-    verbs: [list]
-
-  # The records of Flux and Argo CD.
-  - apiGroups: [kustomize.toolkit.fluxcd.io, helm.toolkit.fluxcd.io, argoproj.io]
-    resources: [kustomizations, helmreleases, applications]
-    verbs: [list]
+  # Each tool's records, and what would go with a deleted object. Both may be in any namespace.
+  # Helm's records are Secrets, and RBAC cannot narrow a list by label, so this reads every Secret.
+  - apiGroups: ["*"]
+    resources: ["*"]
+    verbs: [get, list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: faros-migrate-preview-objects
 rules:
-  # preview sends only dry runs, but RBAC cannot tell one from a write: this user can change the objects.
-  # Narrow it to the kinds in your manifests, and to listing horizontalpodautoscalers.
+  # preview sends only dry runs, but RBAC cannot tell one from a write: this user can write the objects.
+  # Narrow it to the kinds in your manifests.
   - apiGroups: ["*"]
     resources: ["*"]
-    verbs: [get, list, patch]
+    verbs: [create, patch]

@@ -15,11 +15,11 @@ rules:
     resources: ["*"]
     verbs: [get, list]
 
-  # The preview is a dry-run patch, and the run patches labels, annotations and managedFields.
+  # The previews are dry runs of a patch or a create. The run patches labels, annotations and managedFields.
   # To narrow this, name the kinds that you move, and keep the rules below.
   - apiGroups: ["*"]
     resources: ["*"]
-    verbs: [patch]
+    verbs: [create, patch]
 
   # Cuts the objects from the records of Helm and Tiller. delete retires those of an emptied release.
   - apiGroups: [""]
@@ -39,6 +39,11 @@ rules:
   - apiGroups: [apps]
     resources: [deployments]
     resourceNames: [tiller-deploy]
+    verbs: [patch]
+
+  # A rollback has Flux fetch, to see a commit that it has not polled yet.
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [gitrepositories, ocirepositories, buckets]
     verbs: [patch]
 
   # The lock keeps two runs apart.

@@ -11,7 +11,9 @@ from faros_migrate.adopt.workloads import WORKLOADS, Companions
 from faros_migrate.owners.kubernetes_made import is_made_by_kubernetes
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.runs.invocation import Invocation
-from faros_migrate.tools.interface import Owner
+from faros_migrate.tools import others
+from faros_migrate.tools.interface import Hold, Owner
+from faros_migrate.tools.kubectl import ApplySets
 from faros_migrate.tools.operators import Operator
 from faros_migrate.tools.records import merged
 from faros_migrate.tools.registry import RECONCILERS
@@ -61,7 +63,7 @@ def judge(ownership: Ownership, identity: ObjectId) -> Verdict:
         return Verdict("left alone", "is part of a system namespace")
     if SKIP in marks.annotations or (around and SKIP in around.annotations):
         return Verdict("left alone", f"has the annotation {SKIP}, or its namespace has")
-    holds = [hold for hold in merged(ownership.holds_on(identity)) if not is_by_hand(hold)]
+    holds = [hold for hold in merged(tools_holding(ownership, identity)) if not is_by_hand(hold)]
     if any(hold.role == "record" for hold in holds):
         return Verdict("left alone", "is a tool's own record")
     for hold in holds:
@@ -76,13 +78,26 @@ def judge(ownership: Ownership, identity: ObjectId) -> Verdict:
             return Verdict("left alone", f"is held by {hold.owner}", hold.owner)
     if holds:
         return Verdict("released", f"is part of the release {holds[0].owner}", holds[0].owner)
+    if controller := others.renewer(marks):
+        return Verdict("left alone", f"is renewed by {controller}, which a declared copy would undo")
     if marks.owners or ownership.root_of(identity) != identity or is_made_by_kubernetes(marks):
         return Verdict("left alone", "is made by Kubernetes")
     return Verdict("free")
 
 
+def tools_holding(ownership: Ownership, identity: ObjectId) -> list[Hold]:
+    managers = other_managers(ownership, identity)
+    return [hold for hold in ownership.holds_on(identity) if hold.owner not in managers]
+
+
+def other_managers(ownership: Ownership, identity: ObjectId) -> list[Owner]:
+    """Those that an adoption does not stop, and that may delete the object later."""
+    holds = ownership.holds_on(identity)
+    return [hold.owner for hold in holds if others.is_other(hold) or hold.owner.tool == ApplySets.tool]
+
+
 def is_free(ownership: Ownership, identity: ObjectId) -> bool:
-    return judge(ownership, identity).standing == "free"
+    return judge(ownership, identity).standing == "free" and not other_managers(ownership, identity)
 
 
 def objects_of_release(ownership: Ownership, release: Owner) -> list[ObjectId]:
@@ -106,6 +121,7 @@ def list_candidates(survey: Survey, namespace: str | None, invocation: Invocatio
     ownership = survey.ownership
     verdicts = {each: judge(ownership, each) for each in sorted(ownership.objects, key=_order)}
     verdicts = {each: verdict for each, verdict in verdicts.items() if namespace in (None, each.namespace)}
+    verdicts = {each: verdict for each, verdict in verdicts.items() if not other_managers(ownership, each)}
 
     def command(*words: str) -> str:
         return invocation.suggest("adopt", *words, "--to", "TOOL", "--checkout", "DIR")
@@ -117,10 +133,10 @@ def list_candidates(survey: Survey, namespace: str | None, invocation: Invocatio
             ownership.records.releases[owner.tool, owner.name],
         )
         problems = [f"Its last revision, {last.number}, is {last.status}."] * (last.status != "deployed")
-        if others := [each for each in objects if judge(ownership, each).standing != "released"]:
-            if len(others) == len(objects):
+        if foreign := [each for each in objects if judge(ownership, each).standing != "released"]:
+            if len(foreign) == len(objects):
                 continue
-            problems.append(f"{others[0]} {judge(ownership, others[0]).cause}.")
+            problems.append(f"{foreign[0]} {judge(ownership, foreign[0]).cause}.")
         if objects:
             words = command(str(owner))
             found.append(

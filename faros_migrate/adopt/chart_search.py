@@ -7,7 +7,7 @@ from faros_migrate.adopt.credentials import merged
 from faros_migrate.adopt.placement import Place
 from faros_migrate.adopt.proposal import Adopting
 from faros_migrate.adopt.value_search import nested
-from faros_migrate.tools import charts, helm_program
+from faros_migrate.tools import charts, helm_program, others
 from faros_migrate.tools.helm_program import ChartRepository
 from faros_migrate.tools.installed_release import InstalledRelease
 from faros_migrate.tools.programs import ProgramFailed
@@ -63,6 +63,10 @@ def find_chart(adopting: Adopting, release: InstalledRelease, place: Place) -> C
 def _vendored(adopting: Adopting, release: InstalledRelease) -> Chart:
     """After --reuse-values, a record's defaults have the user's values among them."""
     files, taken_out = dict(release.chart), dict[str, object]()
+    about = charts.about(release.chart)
+    if others.FLEET_BUNDLE in (about.get("annotations") or {}):
+        ours = {name: text for name, text in about["annotations"].items() if "fleet.cattle.io/" not in name}
+        files["Chart.yaml"] = to_yaml(about | {"annotations": ours}).encode()
     for file, place in charts.values_files(release.chart):
         public, secret = adopting.withheld.split(charts.mapping_in(release.chart[file]))
         if secret:

@@ -6,7 +6,7 @@ from faros_migrate.adopt import candidates, description, from_objects, from_rele
 from faros_migrate.adopt.credentials import Withheld
 from faros_migrate.adopt.description import Adoption
 from faros_migrate.adopt.files import Files, file_name
-from faros_migrate.adopt.notices import CannotGoOn, Fault, Findings
+from faros_migrate.adopt.notices import CannotGoOn, Findings
 from faros_migrate.adopt.placement import Checkout, find_place
 from faros_migrate.adopt.proposal import Adopting, Request
 from faros_migrate.adopt.selection import Subject
@@ -46,8 +46,8 @@ def adopt(invocation: Invocation, request: Request) -> Report:
         files.check()
     findings.check(
         "not-seen",
-        (Fault(f"{gap.resource} was not seen: {gap.reason}") for gap in survey.gaps),
-        "Another owner or installation may be there. Run this with the permission to list it.",
+        selection.unseen(survey, subject),
+        "Another owner or installation may be there. Get the permission to list it, or make sure it is gone.",
     )
     if files and not findings.blockers:
         description.add_instructions(adoption, subject, files)
@@ -64,6 +64,11 @@ def _propose(adopting: Adopting, subject: Subject, checkout: Checkout) -> Files:
         "not-adoptable",
         selection.unadoptable(adopting.survey, subject),
         "`faros-migrate adopt` lists what can be adopted. `faros-migrate transfer` moves what has an owner.",
+    )
+    adopting.findings.check(
+        "other-manager",
+        selection.managed_otherwise(adopting.survey, subject),
+        "First have it give them up without deleting them. Its marks are left out of what is written.",
     )
     for identity in subject.objects:
         adopting.withheld.allow([identity.path, *ownership.objects[identity].labels.values()])

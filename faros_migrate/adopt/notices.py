@@ -12,6 +12,7 @@ from namespacecheck.objects import ObjectId
 
 Acceptable = Literal[
     "not-seen",
+    "other-manager",
     "failed-release",
     "would-change",
     "would-create",
@@ -49,6 +50,7 @@ NOTICES: Notices[CheckId, OnlyWarning] = Notices(
 _PASSED: dict[CheckId, str] = {
     "not-seen": "The whole cluster was read.",
     "not-adoptable": "No GitOps tool or operator has the objects, and none is to be skipped.",
+    "other-manager": "No manager such as Fleet, Terraform or OLM has the objects.",
     "unusable-release": "The release has a deployed revision that can be read, and none is pending.",
     "failed-release": "The release's last revision is the deployed one.",
     "no-home": "One owner applies the folder from this repository.",

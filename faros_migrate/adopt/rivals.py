@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from faros_migrate.adopt import workloads
+from faros_migrate.adopt.candidates import tools_holding
 from faros_migrate.adopt.notices import Fault
 from faros_migrate.adopt.previews import Preview
 from faros_migrate.adopt.proposal import Adopting
@@ -87,7 +88,7 @@ class _Rivals:
 
     def _other_holds(self, key: Key) -> list[Hold]:
         ownership = self._survey.ownership
-        holds = merged(ownership.holds_on(marks.id)) if (marks := ownership.by_key.get(key)) else []
+        holds = merged(tools_holding(ownership, marks.id)) if (marks := ownership.by_key.get(key)) else []
         return [
             hold
             for hold in holds

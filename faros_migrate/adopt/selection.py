@@ -87,6 +87,20 @@ def unadoptable(survey: Survey, subject: Subject) -> Iterator[Fault]:
             yield Fault(f"{identity} {verdict.cause}.", [identity])
 
 
+def managed_otherwise(survey: Survey, subject: Subject) -> Iterator[Fault]:
+    for identity in subject.objects:
+        if managers := candidates.other_managers(survey.ownership, identity):
+            yield Fault(f"{identity} is managed by {some(managers)}, which may delete it.", [identity])
+
+
+def unseen(survey: Survey, subject: Subject) -> Iterator[Fault]:
+    yield from (Fault(f"{gap.resource} was not seen: {gap.reason}") for gap in survey.gaps)
+    for identity in subject.objects:
+        for hold in survey.ownership.holds_on(identity):
+            if hold.exists is False and hold.is_unseen:
+                yield Fault(f"{identity} may be held by {hold.owner}. {hold.cause}", [identity])
+
+
 def _found(survey: Survey, word: str, namespaces: list[str]) -> ObjectId:
     found = survey.ownership.find(parse_object(word), namespaces)
     if len(found) > 1:

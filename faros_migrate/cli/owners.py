@@ -73,7 +73,8 @@ def owners(
     seen.
     """
     from faros_migrate import api
-    from faros_migrate.owners import inventory_page, removal_page
+    from faros_migrate.changes import removal_page
+    from faros_migrate.owners import inventory_page
     from faros_migrate.owners.names import with_slashes
     from faros_migrate.reports.output import Report
 

@@ -1,10 +1,13 @@
 """faros-migrate preview"""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from faros_migrate.cli import calling, options
+
+if TYPE_CHECKING:
+    from faros_migrate.takeover.verdicts import Gate
 
 _EPILOG = """\b
 Examples:
@@ -27,26 +30,49 @@ Examples:
     metavar="NAME",
     help="The namespace for manifests that name none. The default is the owner's.",
 )
+@click.option(
+    "--fail-on",
+    multiple=True,
+    type=click.Choice(("data-loss", "takeover", "deletion", "change")),
+    default=("data-loss", "takeover"),
+    help="What exits 1, beside an apply that would fail. Repeatable. The default is data-loss and takeover.",
+)
+@click.option(
+    "--allow-deletion", multiple=True, metavar="OBJECT", help="An object that is meant to go. Repeatable."
+)
 @options.common(*options.REPORT_FORMATS)
-def preview(*, paths: tuple[str, ...], owner: str, namespace: str | None, **given: Any) -> int:
+def preview(
+    *,
+    paths: tuple[str, ...],
+    owner: str,
+    namespace: str | None,
+    fail_on: tuple["Gate", ...],
+    allow_deletion: tuple[str, ...],
+    **given: Any,
+) -> int:
     """Shows what an owner would create, keep, adopt, take or delete if it applied these rendered manifests.
 
     An OWNER is written as `owners` prints it, such as helm:shop/web, argocd:till or kubectl. It need not
     exist yet.
 
-    Changes nothing, and needs no Faros. Exits 1 if applying would change who owns an object, delete another
-    owner's, or fail. Exits 2 if none of that was found, but something could not be seen.
+    Changes nothing, and needs no Faros. Exits 1 if applying would delete data, change who owns an object,
+    delete another owner's, or fail. Exits 2 if none of that was found, but something could not be seen.
     """
+    from faros_migrate.owners.names import parse_placed
     from faros_migrate.reports.output import Report
     from faros_migrate.takeover import preview_page
     from faros_migrate.takeover.foresight import foresee
+    from faros_migrate.takeover.gates import apply_gates
     from faros_migrate.takeover.rendered import read_manifests
     from faros_migrate.tools.registry import parse_owner
     from faros_migrate.tools.targets import target_of
 
     applier, invocation = parse_owner(owner), calling.invocation(given)
+    for text in allow_deletion:  # A misspelt argument should not wait for the cluster.
+        parse_placed(text, "")
     rendered = read_manifests(paths, target_of(applier))
     found = foresee(invocation.connect(), rendered, applier, namespace or "")
+    apply_gates(found, fail_on, allow_deletion)
     commands = preview_page.transfer_commands(found, paths, namespace or "", invocation.suggest)
     report = Report(found, preview_page.page, exit_code=found.exit_code, beside={"transfer": commands})
     return calling.output(given).show(report)

@@ -1,5 +1,5 @@
-"""Who holds each object, and what removing an owner deletes.
+"""Who holds each object.
 
-`survey` reads a cluster or dumps into an `Ownership`, which answers both questions. `inventory` and `removal`
-make the documents of the `owners` command from it, and `names` reads an OBJECT as kubectl does.
+`survey` reads a cluster or dumps into an `Ownership`, and `ancestry` only what some objects depend on.
+`inventory` makes the document of the `owners` command, and `names` reads an OBJECT as kubectl does.
 """

@@ -10,6 +10,7 @@ from faros_migrate.owners.kubernetes_made import is_made_by_kubernetes
 from faros_migrate.owners.names import parse_object
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.tools.interface import Hold, Role
+from faros_migrate.tools.marks import Marks
 from faros_migrate.tools.registry import SOURCES, parse_owner
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, CannotTell
 from namespacecheck.objects import ObjectId
@@ -85,11 +86,14 @@ def as_claim(hold: Hold, state: str = "") -> OwnerClaim:
         hold.cause,
         state,
         hold.warning,
-        str(hold.through or ""),
+        str(hold.through) if hold.through and hold.through.name else "",
     )
 
 
-def take_inventory(ownership: Ownership, selection: Selection) -> Inventory:
+def take_inventory(
+    ownership: Ownership, selection: Selection, claims_on: Callable[[ObjectId], list[Hold]]
+) -> Inventory:
+    """`claims_on` gives an object's claims, each with its owner's removal followed to the end."""
     roots = {identity: ownership.root_of(identity) for identity in ownership.objects}
     if selection.objects:
         asked = {roots[each] for text in selection.objects for each in _found(ownership, text, selection)}
@@ -106,7 +110,10 @@ def take_inventory(ownership: Ownership, selection: Selection) -> Inventory:
         raise CannotTell(f"The dumps hold no objects{where}.")
 
     shown = _claim_maker(ownership)
-    entries = {root: _entry(ownership, root, shown) for root in dict.fromkeys(roots.values())}
+    entries = {
+        root: _entry(ownership.objects[root], claims_on(root), shown)
+        for root in dict.fromkeys(roots.values())
+    }
     for identity, root in roots.items():
         if identity != root:
             entries[root].generated.append(identity)
@@ -123,7 +130,10 @@ def take_inventory(ownership: Ownership, selection: Selection) -> Inventory:
         return _ORDER.index(entry.standing), entry.object.namespace, entry.object.kind, entry.object.name
 
     gaps, notes = ownership.gaps, [*ownership.notes, *_absent_owners(chosen)]
-    if unseen:
+    if not ownership.snapshot.live:
+        # A cluster lacks the records of a tool that runs elsewhere. Dumps lack what was left out.
+        gaps += [Gap(owner, "Objects have its marks, but the dumps lack its record.") for owner in unseen]
+    elif unseen:
         notes.insert(
             0, f"The records of {some(unseen, 3)} were not seen, so claims may be missing or out of date."
         )
@@ -154,8 +164,7 @@ def _claim_maker(ownership: Ownership) -> Callable[[Hold], tuple[OwnerClaim, boo
     return shown
 
 
-def _entry(ownership: Ownership, root: ObjectId, shown: Callable[[Hold], tuple[OwnerClaim, bool]]) -> Entry:
-    marks, holds = ownership.objects[root], ownership.claims(root)
+def _entry(marks: Marks, holds: list[Hold], shown: Callable[[Hold], tuple[OwnerClaim, bool]]) -> Entry:
     claims = [shown(hold) for hold in holds]
     standing: Standing = "managed"
     if sum(hold.contends for hold in holds) > 1:
@@ -164,7 +173,9 @@ def _entry(ownership: Ownership, root: ObjectId, shown: Callable[[Hold], tuple[O
         standing = "orphaned"
     elif not holds:
         standing = "kubernetes" if is_made_by_kubernetes(marks) else "unmanaged"
-    return Entry(root, [claim for claim, _ in claims], standing == "conflict", marks.managers, [], standing)
+    return Entry(
+        marks.id, [claim for claim, _ in claims], standing == "conflict", marks.managers, [], standing
+    )
 
 
 def unseen_owners(ownership: Ownership, claims: Iterable[OwnerClaim]) -> list[str]:

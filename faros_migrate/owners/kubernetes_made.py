@@ -62,23 +62,25 @@ def is_made_by_kubernetes(marks: Marks) -> bool:
 
 
 class Origin(NamedTuple):
-    """What a controller made an object for, without an owner reference to say so."""
+    """What a controller ties an object to, without an owner reference to say so."""
 
     parent: Key
     goes_with_it: bool
     cause: str
+    is_made: bool = True
+    """False where a person may have written the object."""
 
 
 class Origins:
     def __init__(self, bodies: Iterable[tuple[Marks, Json]]) -> None:
         """`bodies` are those of WHOLE_KINDS."""
-        self._claim_prefixes: dict[tuple[str, str], Key] = {}
+        self._claim_prefixes: dict[tuple[str, str], tuple[Key, Json]] = {}
         self._volumes: dict[Key, Origin] = {}
         for marks, body in bodies:
             spec = body.get("spec") or {}
             for template in spec.get("volumeClaimTemplates") or ():
                 prefix = f"{(template.get('metadata') or {}).get('name')}-{marks.id.name}"
-                self._claim_prefixes[marks.id.namespace, prefix] = marks.key
+                self._claim_prefixes[marks.id.namespace, prefix] = marks.key, spec
             # A released volume still names the claim that it had, and another may have that name by now.
             if (claim := spec.get("claimRef")) and (body.get("status") or {}).get("phase") != "Released":
                 policy = spec.get("persistentVolumeReclaimPolicy") or "Retain"
@@ -93,8 +95,29 @@ class Origins:
             return self._volumes.get(marks.key)
         if (group, kind) == CLAIM:
             prefix, _, ordinal = name.rpartition("-")
-            parent = self._claim_prefixes.get((namespace, prefix)) if ordinal.isdecimal() else None
-            return parent and Origin(parent, False, "A StatefulSet leaves its claims behind.")
+            found = self._claim_prefixes.get((namespace, prefix)) if ordinal.isdecimal() else None
+            return found and _of_a_claim(*found, int(ordinal))
         if parent := operators.unreferenced_parent(marks):
             return Origin(parent, True, f"Kubernetes deletes it with its {parent[1]}.")
-        return None
+        if (group, kind) == ("", "Endpoints"):
+            parent = "", "Service", namespace, name
+        elif (group, kind) == ("", "Secret") and (account := marks.annotations.get(operators.TOKEN_OF)):
+            parent = "", "ServiceAccount", namespace, account
+        return parent and Origin(parent, True, f"Kubernetes deletes it with its {parent[1]}.", is_made=False)
+
+
+def ordinals(spec: Json) -> range:
+    """Those of the pods of a StatefulSet."""
+    first, replicas = (spec.get("ordinals") or {}).get("start") or 0, spec.get("replicas")
+    return range(first, first + (1 if replicas is None else replicas))
+
+
+def deletes_claims(spec: Json, when: str) -> bool:
+    return (spec.get("persistentVolumeClaimRetentionPolicy") or {}).get(when) == "Delete"
+
+
+def _of_a_claim(stateful_set: Key, spec: Json, ordinal: int) -> Origin:
+    """The controller gives the claims of its pods an owner reference, but may not have done so yet."""
+    if deletes_claims(spec, "whenDeleted") and ordinal in ordinals(spec):
+        return Origin(stateful_set, True, "Its StatefulSet has the retention policy whenDeleted: Delete.")
+    return Origin(stateful_set, False, "A StatefulSet leaves its claims behind.")

@@ -72,6 +72,14 @@ def parse_object(text: str) -> ObjectName:
     return ObjectName(resource, group[version.end() :] if version else group, name)
 
 
+def parse_placed(text: str, namespace: str) -> tuple[ObjectName, str]:
+    """With its namespace. KIND/NAMESPACE/NAME is for what is outside `namespace`."""
+    kind, *path = text.split("/")
+    if len(path) == len(["NAMESPACE", "NAME"]) and kind and all(path):
+        return parse_object(f"{kind}/{path[1]}"), path[0]
+    return parse_object(text), namespace
+
+
 def with_slashes(words: Sequence[str]) -> list[str]:
     """kubectl also takes `svc gateway web` for `svc/gateway svc/web`."""
     if len(words) < 2 or ":" in words[0] or any("/" in word for word in words):

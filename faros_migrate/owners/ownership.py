@@ -1,21 +1,17 @@
-"""The model: who holds each object of a cluster, and what removing an owner deletes."""
+"""The model: who holds each object of a cluster, and what ties it to others."""
 
 import difflib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from msgspec.structs import replace
-
-from faros_migrate.owners import cascade
-from faros_migrate.owners.cascade import Cascade
 from faros_migrate.owners.collector import Collector
 from faros_migrate.owners.kubernetes_made import WHOLE_KINDS, Origin, Origins
 from faros_migrate.owners.names import ObjectName
 from faros_migrate.tools import operators
 from faros_migrate.tools.interface import Evidence, Hold, Owner
 from faros_migrate.tools.marks import Key, Marks
-from faros_migrate.tools.records import Records, merged
+from faros_migrate.tools.records import Records
 from namespacecheck import faros, rules
 from namespacecheck.errors import CannotTell
 from namespacecheck.objects import GroupKind, ObjectId
@@ -28,16 +24,16 @@ _DEEPEST = 20
 
 
 class Ownership:
-    """Made by `survey.from_cluster` or `survey.from_dumps`. Asking it reads nothing more, but short names."""
+    """Made by `survey` or `ancestry`. Asking it reads nothing more, but short names."""
 
     def __init__(
         self,
         snapshot: Snapshot,
-        evidence: Evidence,
+        evidence: Evidence | Records,
         source: str,
         short_names: Callable[[], Mapping[GroupKind, Sequence[str]]] = dict,
     ) -> None:
-        """Every object of the snapshot needs its body or its details."""
+        """Every object needs its body or its details. Records that were decoded already learn of them."""
         self.source = source
         """The server, or the dumps."""
         self.notes = list(snapshot.notes)
@@ -60,12 +56,13 @@ class Ownership:
         self.collector = Collector(snapshot, stored, findings)
         self._unseen = {identity: Marks.unseen(identity) for identity in self.collector.unseen}
 
-        self._by_uid = evidence.by_uid = {each.id.uid: each for each in self.objects.values() if each.id.uid}
+        self._by_uid = {each.id.uid: each for each in self.objects.values() if each.id.uid}
+        seen = evidence.evidence if isinstance(evidence, Records) else evidence
+        seen.by_uid = {**seen.by_uid, **self._by_uid}
         dead = (each.owner.uid for each in findings if each.owner and each.rule in rules.OWNER_GONE)
-        evidence.dead_uids = frozenset(dead)
-        self.records = Records(evidence)
+        seen.dead_uids |= frozenset(dead)
+        self.records = evidence if isinstance(evidence, Records) else Records(evidence)
         self._holds: dict[ObjectId, list[Hold]] = {}
-        self._cascades: dict[Owner, Cascade] = {}
 
     @property
     def gaps(self) -> list[Gap]:
@@ -114,18 +111,9 @@ class Ownership:
             *(f"Not seen: {gap.resource}: {gap.reason}" for gap in self.gaps[:3]),
         )
 
-    def claims(self, identity: ObjectId) -> list[Hold]:
-        """One for each owner, with its removal followed all the way. Two that contend are a conflict."""
-        return [self._followed(identity, hold) for hold in merged(self.holds_on(identity))]
-
     def objects_of(self, owner: Owner) -> list[ObjectId]:
         """What it holds itself, without what controllers made from those objects."""
         return sorted(identity for identity, _ in self.holdings(owner) if identity in self.objects)
-
-    def if_removed(self, owner: Owner) -> Cascade:
-        if owner not in self._cascades:
-            self._cascades[owner] = cascade.follow(self, owner)
-        return self._cascades[owner]
 
     def root_of(self, identity: ObjectId) -> ObjectId:
         """The object from which Kubernetes made this one, and so on upwards, or else the object itself."""
@@ -145,7 +133,7 @@ class Ownership:
     def declared_by(self) -> dict[ObjectId, list[Owner]]:
         """The owners that are removed by deleting a Kustomization, an Application or such an object."""
         owners: dict[ObjectId, list[Owner]] = {}
-        for unit in self.records.units.values():
+        for unit in (unit for source in self.records.sources.values() for unit in source.units()):
             if unit.object:
                 owners.setdefault(unit.object, []).append(unit.owner)
         return owners
@@ -191,15 +179,4 @@ class Ownership:
         if reference := operators.generator(marks):
             return self._by_uid.get(reference.uid)
         origin = self._origins.of(marks)
-        return self.by_key.get(origin.parent) if origin else None
-
-    def _followed(self, identity: ObjectId, hold: Hold) -> Hold:
-        doubted = hold.by_reference and self.collector.is_irregular(identity)
-        # An owner that was not seen may still hold the object's Namespace or CRD.
-        settled = not hold.exists and (hold.exists is False or hold.removal_deletes is not False)
-        if settled or not hold.owner.name or (hold.removal_deletes and not doubted):
-            return hold
-        fate = self.if_removed(hold.owner).fates.get(identity)
-        if not fate or fate.deleted == hold.removal_deletes:
-            return hold
-        return replace(hold, removal_deletes=fate.deleted, cause=fate.cause, warning="")
+        return self.by_key.get(origin.parent) if origin and origin.is_made else None

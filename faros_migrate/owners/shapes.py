@@ -28,10 +28,17 @@ class _Names(_Shape):
     short_names: list[str] | None = None
 
 
+class _Ordinals(_Shape):
+    start: int | None = None
+
+
 class _Spec(_Shape):
     """Of a StatefulSet, a volume, a volume claim or a CustomResourceDefinition."""
 
     volume_claim_templates: list[_Template] | None = None
+    persistent_volume_claim_retention_policy: Json | None = None
+    replicas: int | None = None
+    ordinals: _Ordinals | None = None
     claim_ref: _Name | None = None
     volume_name: str | None = None
     group: str = ""

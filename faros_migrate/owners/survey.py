@@ -13,7 +13,7 @@ from faros_migrate.tools import releases
 from faros_migrate.tools.interface import Evidence, Read
 from faros_migrate.tools.marks import CRD, Marks
 from faros_migrate.tools.records import Records
-from faros_migrate.tools.registry import READS
+from faros_migrate.tools.registry import READS, RECONCILERS, SOURCES
 from namespacecheck import faros
 from namespacecheck.dumps import label, read_dumps
 from namespacecheck.errors import CannotTell
@@ -94,7 +94,7 @@ def read_records(client: Client, served: list[Resource]) -> Records:
 def read_reconcilers(client: Client) -> Records:
     """`read_records`, unless no tool that keeps running has records here. Then one request shows that."""
     groups = {group["name"] for group in client.read("/apis", "discover the API groups").get("groups") or []}
-    installed = any(read.kind[0] in groups for read in READS)
+    installed = any(read.kind[0] in groups for tool in RECONCILERS for read in SOURCES[tool].reads)
     return read_records(client, discover(client).served) if installed else Records()
 
 

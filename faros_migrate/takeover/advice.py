@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+from faros_migrate.changes.cascade import Forecast
 from faros_migrate.manifests.managed_fields import Written, writers_of
 from faros_migrate.takeover.rendered import Wanted
 from faros_migrate.takeover.surroundings import Surroundings
 from faros_migrate.takeover.verdicts import Controlled, Previewed
-from faros_migrate.tools.marks import CRD, Key, key_from
+from faros_migrate.tools.marks import CRD, Key, key_from, key_of
 from faros_migrate.tools.target import Destination
 from faros_migrate.tools.targets import applies_manifests
 from namespacecheck.kube.errors import ApiError
@@ -19,13 +20,15 @@ _SHARED = {("", "Namespace"), CRD}
 
 
 def add_later_deletions(
-    entries: Mapping[Key, Previewed], wanted: Sequence[Wanted], to: Destination, around: Surroundings
+    entries: Mapping[Key, Previewed], wanted: Sequence[Wanted], to: Destination, forecast: Forecast
 ) -> None:
     policies = {each.key: to.target.keep_policy(each.manifest, to) for each in wanted}
+    known = forecast.ownership.by_key
+    pruned = {known[key].id: "It is pruned." for key, policy in policies.items() if policy and key in known}
+    lost = set(map(key_of, forecast.if_deleted(pruned).losses))
     for each in wanted:
         if entry := entries.get(each.key):
-            contained = any(policies.get(key) for key in around.containers_of(each.id))
-            entry.removal_deletes = bool(policies[each.key]) or contained
+            entry.removal_deletes = each.key in lost
             shared = each.id.group_kind in _SHARED or any(claim.role == "shares" for claim in entry.claims)
             if entry.verdict != "generated" and (shared or each.id.group_kind in _STATEFUL):
                 entry.keep_policy = policies[each.key]

@@ -1,26 +1,38 @@
-"""What an owner does to the objects that its record has and its new manifests lack."""
+"""What an apply deletes: what the owner's record has and the manifests lack, and what goes with that."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
-from faros_migrate.owners import cascade, survey
+from faros_migrate.changes import reach
+from faros_migrate.changes.change_set import ChangeSet, Fate
 from faros_migrate.owners.inventory import as_claim
-from faros_migrate.owners.kubernetes_made import CLAIM, VOLUME, is_made_by_kubernetes
+from faros_migrate.owners.kubernetes_made import (
+    CLAIM,
+    STATEFUL_SET,
+    VOLUME,
+    deletes_claims,
+    is_made_by_kubernetes,
+    ordinals,
+)
+from faros_migrate.owners.ownership import Ownership
 from faros_migrate.takeover.surroundings import Surroundings
 from faros_migrate.takeover.verdicts import Previewed
-from faros_migrate.tools.marks import Key, Marks, key_of
+from faros_migrate.tools.interface import Hold
+from faros_migrate.tools.marks import CRD, Key, Marks, key_of
 from faros_migrate.tools.records import merged
-from faros_migrate.tools.syncs import is_custom
 from faros_migrate.tools.target import Destination
 from faros_migrate.tools.targets import is_by_hand, promised_to
+from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.kube.resource import NAMESPACE
-from namespacecheck.objects import ObjectId
+from namespacecheck.objects import Json, ObjectId
 from namespacecheck.snapshot import Gap
+
+_WITH_DATA = {CLAIM, VOLUME, NAMESPACE.group_kind}
 
 
 def read_dropped(
     wanted: Collection[Key], to: Destination, around: Surroundings, gaps: list[Gap]
-) -> list[Marks]:
+) -> list[Json]:
     """Those that still exist."""
     keys = set()
     for group, kind, namespace, name in to.listed:
@@ -31,20 +43,18 @@ def read_dropped(
                 Gap(at, why) for at, why in around.discovery.failed.items() if at.startswith(f"{group}/")
             ]
 
-    def read(key: Key) -> Marks | None:
+    def read(key: Key) -> Json | None:
         resource = around.resources[key[:2]]
         try:
-            body = around.client.get(resource, key[2], key[3], metadata_only=True)
+            return around.client.get(resource, key[2], key[3], metadata_only=key[:2] != VOLUME)
         except ApiError as error:
             gaps.append(Gap(str(ObjectId(resource.api_version, *key[1:])), str(error)))
             return None
-        return Marks.of(body) if body else None
 
     return list(filter(None, around.client.each(read, sorted(keys.difference(wanted)))))
 
 
-def judge_dropped(marks: Marks, to: Destination, around: Surroundings) -> Previewed:
-    holds = around.holds(marks)
+def judge_dropped(marks: Marks, holds: list[Hold], to: Destination) -> Previewed:
     deleted, cause = to.target.dropped(marks, to)
     others = [str(hold.owner) for hold in holds if hold.contends and not to.is_behind(hold)]
     # An object may be stamped for its next owner before that owner's record has it.
@@ -59,36 +69,52 @@ def judge_dropped(marks: Marks, to: Destination, around: Surroundings) -> Previe
     )
 
 
-def consequences(
-    entries: dict[Key, Previewed], to: Destination, around: Surroundings, gaps: list[Gap]
-) -> Iterator[Previewed]:
-    """What goes with the deleted objects. Only a kind that can take much with it is worth a survey."""
-    deleted = [entry.object for entry in entries.values() if entry.verdict == "deletes"]
-    if not any(
-        each.group_kind in (NAMESPACE.group_kind, CLAIM) or is_custom({"apiVersion": each.api_version})
-        for each in deleted
-    ):
-        return
-    ownership = survey.from_cluster(around.client)
-    gaps += ownership.gaps
-    roots = [marks.id for each in deleted if (marks := ownership.by_key.get(key_of(each)))]
-    followed = cascade.follow_deletion(ownership, roots)
-    for identity, fate in followed.fates.items():
-        marks = ownership.objects.get(identity)
-        if not marks or identity in roots or fate.deleted is False:
-            continue
-        holds = merged(ownership.holds_on(identity))
-        made = ownership.root_of(identity) != identity or (not holds and is_made_by_kubernetes(marks))
-        if made and identity.group_kind not in (CLAIM, VOLUME):
-            continue
-        ours = [hold for hold in holds if to.is_behind(hold) or hold.owner in followed.removed]
-        others = [hold for hold in holds if hold.exists is not False and hold not in ours]
-        yield Previewed(
-            object=identity,
-            verdict="deletes",
-            cause=fate.cause if fate.deleted else f"It may go, which could not be told. {fate.cause}",
-            file=entries[marks.key].file if marks.key in entries else None,
-            claims=list(map(as_claim, holds)),
-            taken_from=[str(hold.owner) for hold in others if not is_by_hand(hold)],
-            changes_owner=bool(others) or not (ours or made),
-        )
+def scaled_away(live: Json, synced: Json) -> Iterator[tuple[Key, str]]:
+    """The claims that a StatefulSet deletes when it is scaled down, each with the cause."""
+    identity, spec = ObjectId.of(live), synced.get("spec") or {}
+    if identity.group_kind == STATEFUL_SET and deletes_claims(spec, "whenScaled"):
+        cause = f"{identity} is scaled down, and has the retention policy whenScaled: Delete."
+        for ordinal in set(ordinals(live["spec"])) - set(ordinals(spec)):
+            for template in spec.get("volumeClaimTemplates") or ():
+                name = f"{template['metadata']['name']}-{identity.name}-{ordinal}"
+                yield (*CLAIM, identity.namespace, name), cause
+
+
+def add_cascade(
+    entries: dict[Key, Previewed], causes: Mapping[Key, str], to: Destination, client: Client
+) -> list[Gap]:
+    """Gives an entry to all that goes with the objects in `causes`. Returns what could not be seen."""
+    ownership, changes = reach.follow(client, causes)
+    gaps = ownership.gaps
+    for identity, fate in changes.losses.items():
+        key = key_of(identity)
+        if key not in causes or key not in entries:
+            earlier = entries.get(key)
+            entries[key] = _lost(identity, fate, ownership, changes, to)
+            entries[key].file = earlier.file if earlier else None
+        if fate.action == "unknown":
+            gaps.append(Gap(str(identity), f"Whether it is deleted is not known. {fate.cause}"))
+    defining = {(*CRD, "", name) for name in ownership.collector.definitions_with_objects}
+    for key, entry in entries.items():
+        if (entry.is_lost or key in causes) and (key[:2] in _WITH_DATA or key in defining):
+            entry.loses_data, entry.verdict = True, "unknown" if entry.verdict == "unknown" else "deletes"
+    return gaps
+
+
+def _lost(
+    identity: ObjectId, fate: Fate, ownership: Ownership, changes: ChangeSet, to: Destination
+) -> Previewed:
+    marks = ownership.objects.get(identity)
+    holds = merged(ownership.holds_on(identity))
+    made = marks and (ownership.root_of(identity) != identity or (not holds and is_made_by_kubernetes(marks)))
+    ours = [hold for hold in holds if to.is_behind(hold) or hold.owner in changes.removed]
+    others = [hold for hold in holds if hold.exists is not False and hold not in ours]
+    return Previewed(
+        object=identity,
+        verdict="deletes" if fate.action == "deletes" else "unknown",
+        cause=fate.cause,
+        via=fate.via,
+        claims=list(map(as_claim, holds)),
+        taken_from=[str(hold.owner) for hold in others if not is_by_hand(hold)],
+        changes_owner=bool(others) or not (ours or made),
+    )

@@ -3,24 +3,30 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from faros_migrate.changes.cascade import Forecast
 from faros_migrate.manifests.differences import changes
+from faros_migrate.owners import ancestry
 from faros_migrate.owners.inventory import as_claim
+from faros_migrate.owners.names import plural_of
 from faros_migrate.takeover import advice, dropped
+from faros_migrate.takeover.creation import preview_creation
 from faros_migrate.takeover.preview import preview_object
 from faros_migrate.takeover.rendered import Rendered, Wanted, place
 from faros_migrate.takeover.surroundings import Surroundings
 from faros_migrate.takeover.verdicts import Preview, Previewed, Verdict
 from faros_migrate.tools import operators
 from faros_migrate.tools.interface import Hold, Owner
-from faros_migrate.tools.marks import Key, Marks, key_of
+from faros_migrate.tools.marks import CRD, Key, Marks
 from faros_migrate.tools.party import MOVING_TO
 from faros_migrate.tools.syncs import Outcome
 from faros_migrate.tools.target import Destination
-from faros_migrate.tools.targets import destination_of, is_by_hand, is_generating
+from faros_migrate.tools.targets import destination_of, is_by_hand, is_generating, replaces_hook
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import Json
 from namespacecheck.snapshot import Gap
 from namespacecheck.text import some
+
+_RUNS = {("batch", "Job"), ("", "Pod")}
 
 
 @dataclass(frozen=True)
@@ -28,12 +34,11 @@ class _Tried:
     wanted: Wanted
     live: Json | None
     outcome: Outcome
+    is_new: bool
+    """Whether the object was seen not to exist."""
 
 
-def foresee(
-    client: Client, rendered: Rendered, owner: Owner, namespace: str = "", *, whole: bool = True
-) -> Preview:
-    """Without `whole` the manifests are only some of the owner's, so it drops nothing for their lack."""
+def foresee(client: Client, rendered: Rendered, owner: Owner, namespace: str = "") -> Preview:
     around = Surroundings.read(client)
     to = destination_of(owner, around.records)
     wanted = place(rendered, to, around.discovery.served, namespace)
@@ -42,8 +47,9 @@ def foresee(
     gaps: list[Gap] = []
 
     tried = client.each(lambda each: _try(each, listed.get(each.key), keys, to, around), wanted)
-    lacking = dropped.read_dropped(keys, to, around, gaps) if whole else []
-    around.look_up_parents([*(Marks.of(each.live) for each in tried if each.live), *lacking])
+    lacking = dropped.read_dropped(keys, to, around, gaps)
+    bodies = [*(each.live or _placeholder(each.wanted) for each in tried), *lacking]
+    forecast = Forecast(ancestry.around(client, around.discovery.served, around.records, bodies))
     autoscalers = advice.autoscalers(wanted, around, gaps)
 
     entries: dict[Key, Previewed] = {}
@@ -51,12 +57,16 @@ def foresee(
         if each.outcome.unknown:
             gaps.append(Gap(str(each.wanted.id), each.outcome.unknown))
         # Of an object that could not be read, not even a verdict is known.
-        if each.live or not each.outcome.unknown:
-            entry = entries[each.wanted.key] = _judge(each, to, around)
+        if each.live or each.is_new:
+            entry = entries[each.wanted.key] = _judge(each, to, forecast)
             advice.add_controlled(entry, each.wanted, each.live, autoscalers.get(each.wanted.key), to)
-    advice.add_later_deletions(entries, wanted, to, around)
-    entries |= {marks.key: dropped.judge_dropped(marks, to, around) for marks in lacking}
-    entries |= {key_of(each.object): each for each in dropped.consequences(entries, to, around, gaps)}
+    advice.add_later_deletions(entries, wanted, to, forecast)
+    for marks in map(Marks.of, lacking):
+        entries[marks.key] = dropped.judge_dropped(marks, forecast.claims(marks.id), to)
+    if causes := dict(_deletions(entries, tried, to)):
+        gaps += dropped.add_cascade(entries, causes, to, client)
+    for entry in entries.values():
+        entry.owner = str(owner)
 
     doubts = (Gap(str(owner), reason) for reason in _doubts(wanted, to, around))
     gaps = sorted({*gaps, *doubts, *around.records.gaps})
@@ -70,9 +80,33 @@ def foresee(
     )
 
 
+def _placeholder(wanted: Wanted) -> Json:
+    """Stands for a new object in the forecast of a later removal."""
+    at = wanted.id
+    metadata = {"namespace": at.namespace, "name": at.name, "uid": f"new {wanted.key}"}
+    return {"apiVersion": at.api_version, "kind": at.kind, "metadata": metadata}
+
+
+def _deletions(
+    entries: dict[Key, Previewed], tried: list[_Tried], to: Destination
+) -> Iterator[tuple[Key, str]]:
+    """What the apply deletes by itself, or has a controller delete, each with the cause."""
+    yield from ((key, entry.cause) for key, entry in entries.items() if entry.is_lost)
+    for each in tried:
+        key = each.wanted.key
+        if each.live and each.outcome.synced:
+            yield from dropped.scaled_away(each.live, each.outcome.synced)
+        # The pods of a hook's last run are meant to go with it.
+        is_hook = each.live and entries[key].hook and key[:2] not in _RUNS
+        if is_hook and replaces_hook(Marks.of(each.wanted.manifest), to):
+            yield key, entries[key].cause
+
+
 def _doubts(wanted: list[Wanted], to: Destination, around: Surroundings) -> Iterator[str]:
     if not all(to.signature.items() <= Marks.of(each.manifest).labels.items() for each in wanted):
         yield from to.unseen
+    if to.uninstalls:
+        yield f"It first uninstalls its release, because {to.uninstalls}."
     if to.remote:
         yield "It may apply to another cluster, and only this one was looked at."
     source = around.records.sources[to.owner.tool]
@@ -84,40 +118,48 @@ def _doubts(wanted: list[Wanted], to: Destination, around: Surroundings) -> Iter
 def _try(
     wanted: Wanted, listed: Json | None, keys: set[Key], to: Destination, around: Surroundings
 ) -> _Tried:
-    client, identity = around.client, wanted.id
+    client, identity, declared = around.client, wanted.id, Marks.of(wanted.manifest)
     if wanted.resource:
         # A hook is never patched.
-        manifest = None if to.target.hook(Marks.of(wanted.manifest)) else wanted.manifest
-        found = preview_object(
+        manifest = None if to.target.hook(declared) else wanted.manifest
+        live, outcome = preview_object(
             client, wanted.resource, identity, manifest, to, listed=listed, with_caveats=True
         )
-        return _Tried(wanted, *found)
+        is_new = not (live or outcome.unknown)
+        # What the owner decrypts or rewrites first, the server would refuse for no real fault.
+        is_as_sent = "sops" not in wanted.manifest and to.is_as_applied(wanted.manifest)
+        if is_new and is_as_sent and not to.target.skips(declared):
+            outcome = preview_creation(client, wanted.resource, wanted.manifest, to)
+        return _Tried(wanted, live, outcome, is_new)
     if why := around.discovery.failed.get(identity.api_version):
-        return _Tried(wanted, None, Outcome(unknown=why))
+        return _Tried(wanted, None, Outcome(unknown=why), is_new=False)
     live, outcome = None, Outcome()
     if other_version := around.resources.get(wanted.key[:2]):
         live, outcome = preview_object(client, other_version, identity, None, to)
-    if around.containers_of(identity)[1] not in keys:
+    is_new, group = not (live or outcome.unknown), identity.group_kind[0]
+    if (*CRD, "", str(other_version or f"{plural_of(identity.kind)}.{group}")) not in keys:
         refusal = f"The server does not serve {identity.kind} at {identity.api_version}."
-        return _Tried(wanted, live, Outcome(refusal=refusal, unknown=outcome.unknown))
+        return _Tried(wanted, live, Outcome(refusal=refusal, unknown=outcome.unknown), is_new)
     unknown = f"The server will serve {identity.api_version} only once its definition is applied."
-    return _Tried(wanted, live, Outcome(unknown=unknown if live else outcome.unknown))
+    return _Tried(wanted, live, Outcome(unknown=unknown if live else outcome.unknown), is_new)
 
 
-def _judge(tried: _Tried, to: Destination, around: Surroundings) -> Previewed:
+def _judge(tried: _Tried, to: Destination, forecast: Forecast) -> Previewed:
     wanted, live, outcome = tried.wanted, tried.live, tried.outcome
     faults = f"It has {some(outcome.faults)}." if outcome.faults else ""
     entry = Previewed(object=wanted.id, verdict="creates", file=wanted.file, caveats=outcome.caveats)
     entry.failure = "" if outcome.recreates else outcome.refusal or faults
+    declared = Marks.of(wanted.manifest)
+    entry.hook, entry.previewed = bool(to.target.hook(declared)), outcome.synced is not None
     if not live:
         return entry
-    marks, declared = Marks.of(live), Marks.of(wanted.manifest)
-    holds = around.holds(marks)
+    marks = Marks.of(live)
+    holds = forecast.claims(marks.id)
     entry.object, entry.claims = marks.id, list(map(as_claim, holds))
     own = [hold for hold in holds if to.is_behind(hold)]
     skipped = to.target.skips(declared) or to.target.skips(marks)
     if skipped or (own and all(hold.role == "installed" for hold in own)):
-        entry.verdict, entry.failure, entry.caveats = "keeps", "", []
+        entry.verdict, entry.failure, entry.caveats, entry.previewed = "keeps", "", [], True
         entry.cause = f"{to.target.title} leaves it as it is: {skipped or 'it only ever creates it'}."
         return entry
 
@@ -126,16 +168,25 @@ def _judge(tried: _Tried, to: Destination, around: Surroundings) -> Previewed:
     entry.taken_from = [str(hold.owner) for hold in rivals]
     entry.verdict, entry.cause = _verdict(marks, holds, rivals, is_own=is_own)
     entry.changes_owner = not is_own or entry.verdict == "takes"
-    entry.previewed = outcome.synced is not None
     entry.changes = changes(live, outcome.synced) if outcome.synced else []
     if hook := to.target.hook(declared):
         # Nothing records a hook's run but the hook itself, which is made to be thrown away.
         entry.changes_owner = bool(rivals) or not (is_own or to.target.hook(marks))
         entry.verdict = "deletes" if entry.changes_owner else "creates"
         entry.cause = f"It has {hook}, so the object that is there is deleted when the hook runs."
+        if any(hold.role == "applies" for hold in own) and not to.target.hook(marks):
+            entry.verdict, entry.cause = _becomes_a_hook(marks, declared, to)
     elif outcome.recreates:
         entry.verdict, entry.cause = "deletes", f"It is deleted and created again. {outcome.refusal}"
     return entry
+
+
+def _becomes_a_hook(live: Marks, hook: Marks, to: Destination) -> tuple[Verdict, str]:
+    """To its owner it is an object that was dropped, whenever the hook runs."""
+    if replaces_hook(hook, to):
+        return "deletes", "It becomes a hook, so the object that is there is deleted."
+    deleted, cause = to.target.dropped(live, to)
+    return "deletes" if deleted else "keeps", f"It becomes a hook. {cause}"
 
 
 def _verdict(marks: Marks, holds: list[Hold], rivals: list[Hold], *, is_own: bool) -> tuple[Verdict, str]:

@@ -10,7 +10,7 @@ from faros_migrate.owners.survey import read_records
 from faros_migrate.tools.records import DECLARATIONS, Records
 from faros_migrate.tools.target import Progress
 from namespacecheck.kube.client import Client
-from namespacecheck.kube.discovery import discover
+from namespacecheck.kube.discovery import Discovery, discover
 from namespacecheck.kube.resource import Resource
 from namespacecheck.objects import Json, ObjectId, group_of
 from namespacecheck.snapshot import Gap
@@ -28,7 +28,7 @@ class Given(Protocol):
 G = TypeVar("G", bound=Given)
 
 
-def other_tools(client: Client) -> tuple[list[Resource], Records]:
+def read_tools(client: Client) -> tuple[Discovery, Records]:
     """What the server serves, and the records that tools keep there."""
     found = discover(client)
     records = read_records(client, found.served)
@@ -36,7 +36,7 @@ def other_tools(client: Client) -> tuple[list[Resource], Records]:
     records.gaps += [
         Gap(version, why) for version, why in found.failed.items() if group_of(version) in groups
     ]
-    return found.served, records
+    return found, records
 
 
 def read_live(client: Client, objects: Sequence[G], *, metadata_only: bool = False) -> list[tuple[G, Json]]:

@@ -59,7 +59,7 @@ def preview_object(
         except Unsupported:
             return live, Outcome(unknown="The server takes no patch for it.")
         except ApiError as error:
-            return live, Outcome(unknown=_shown(error, resource))
+            return live, Outcome(unknown=shown(error, resource))
     return live, Outcome(unknown="It is being rewritten all the time.")
 
 
@@ -97,17 +97,22 @@ class _DryRuns:
         except ApiError as error:
             if error.status == _UNSUPPORTED_MEDIA_TYPE:
                 raise Unsupported from error
-            misfit = error.status == _SERVER_ERROR and any(words in str(error) for words in _MISFITS)
-            # A webhook that takes no dry run says nothing of the real write.
-            denied = error.status == _BAD_REQUEST and "does not support dry run" not in str(error)
-            invalid = error.status == _INVALID or "immutable" in str(error)
-            if misfit or denied or invalid:
-                raise Refused(_shown(error, self.resource), invalid=invalid) from error
+            if refusal := refusal_in(error, self.resource):
+                raise refusal from error
             raise
         return msgspec.json.decode(reply, type=Json)
 
 
-def _shown(error: ApiError, resource: Resource) -> str:
+def refusal_in(error: ApiError, resource: Resource) -> Refused | None:
+    """None where the error says nothing of the object."""
+    misfit = error.status == _SERVER_ERROR and any(words in str(error) for words in _MISFITS)
+    # A webhook that takes no dry run says nothing of the real write.
+    denied = error.status == _BAD_REQUEST and "does not support dry run" not in str(error)
+    invalid = error.status == _INVALID or "immutable" in str(error)
+    return Refused(shown(error, resource), invalid=invalid) if misfit or denied or invalid else None
+
+
+def shown(error: ApiError, resource: Resource) -> str:
     """A refusal may quote the object."""
     hidden = resource.kind == "Secret" and error.status not in (401, 403)
     return f"The server answered {error.status}." if hidden else str(error)

@@ -12,12 +12,20 @@ from faros_migrate.takeover.pipes import as_stdin
 from faros_migrate.takeover.verdicts import Preview
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.output import to_yaml
-from namespacecheck.text import count
+from namespacecheck.text import count, shell
 
 _FEW, _MANY = 10, 25
-_TONES: dict[str, Tone] = {"deletes": "bad", "takes": "bad", "generated": "bad", "adopts": "warn"}
+_TONES: dict[str, Tone] = {
+    "deletes": "bad",
+    "unknown": "bad",
+    "takes": "bad",
+    "generated": "bad",
+    "adopts": "warn",
+}
+_LOST = ("deletes", "unknown")
 _VERBS = {
     "deletes": "deletes {}",
+    "unknown": "may delete {}",
     "takes": "takes {} from another owner",
     "generated": "overwrites {} that a controller makes",
     "adopts": "adopts {}",
@@ -59,8 +67,8 @@ def page(preview: Json) -> Page:
         words.format(f"{tally[verdict]:,}") for verdict, words in _VERBS.items() if tally[verdict]
     )
     lead = [f"Of {count(len(objects), 'object')}, it {does}."] if does else []
-    if tally["creates"]:
-        lead.append("What it creates was not validated, so the server may still refuse that.")
+    if unchecked := sum(e["verdict"] == "creates" and not (e["previewed"] or e["failure"]) for e in objects):
+        lead.append(f"The server could not validate {count(unchecked, 'new object')}, and may still refuse.")
     return Page(
         f"If {preview['owner']} applied these manifests",
         *_verdict(preview, len(failing)),
@@ -83,28 +91,32 @@ def page(preview: Json) -> Page:
 
 def _verdict(preview: Json, failing: int) -> tuple[str, Tone]:
     objects = preview["objects"]
-    lost = sum(each["changesOwner"] and each["verdict"] == "deletes" for each in objects)
-    moved = sum(each["changesOwner"] for each in objects) - lost
+    data = sum(each["losesData"] for each in objects)
+    foreign = [each for each in objects if each["changesOwner"] and not each["losesData"]]
+    lost = sum(each["verdict"] in _LOST for each in foreign)
+    moved = len(foreign) - lost
+    tone: Tone = "bad" if failing or any(each["failsOn"] for each in objects) else "warn"
     harms = [
+        *[f"delete {count(data, 'object')} with data"] * bool(data),
         *[f"delete {count(lost, 'object')} that it does not own alone"] * bool(lost),
         *[f"change who owns {count(moved, 'object')}"] * bool(moved),
         *[f"fail on {count(failing, 'object')}"] * bool(failing),
     ]
     if harms:
-        return f"Applying would {', and '.join(harms)}", "bad"
+        return f"Applying would {', and '.join(harms)}", tone
     if not preview["complete"]:
         return "Cannot tell: not everything could be previewed", "warn"
     if deleted := sum(each["verdict"] == "deletes" for each in objects):
-        return f"No object changes its owner, but applying would delete {deleted:,} of its own", "warn"
+        return f"No object changes its owner, but applying would delete {deleted:,} of its own", tone
     fields = sum(len(each["changes"]) for each in objects)
     return (
         f"No object changes its owner, and {count(fields, 'field') if fields else 'no field'} would change",
-        "good",
+        "bad" if tone == "bad" else "good",
     )
 
 
-def _gravity(entry: Json) -> tuple[bool, int]:
-    return not entry["changesOwner"], list(_TONES).index(entry["verdict"])
+def _gravity(entry: Json) -> tuple[bool, bool, int]:
+    return not entry["losesData"], not entry["changesOwner"], list(_TONES).index(entry["verdict"])
 
 
 def _ownership(entries: list[Json]) -> list[Block]:
@@ -112,15 +124,21 @@ def _ownership(entries: list[Json]) -> list[Block]:
         words = [entry["cause"]]
         if entry["verdict"] == "generated":
             words.append("Leave it out of the manifests.")
-        elif entry["verdict"] == "deletes" and entry["takenFrom"]:
+        elif entry["verdict"] in _LOST and entry["takenFrom"]:
             words.append(f"It is held by {', '.join(entry['takenFrom'])}.")
-        tone = _TONES[entry["verdict"]] if entry["changesOwner"] else "warn"
-        return _node(entry, " ".join(words), tone, f"{entry['verdict']} ")
+        tone = _TONES[entry["verdict"]] if entry["failsOn"] else "warn"
+        verb = "may delete" if entry["verdict"] == "unknown" else entry["verdict"]
+        return _node(entry, " ".join(words), tone, f"{verb} ")
 
-    # A deletion cannot be undone, so none is folded away.
-    deleted = [each for each in entries if each["verdict"] == "deletes"]
-    others = [each for each in entries if each["verdict"] != "deletes"]
-    return _tree([*map(node, deleted), *map(node, others)], len(deleted) + _MANY)
+    def is_generated(entry: Json) -> bool:
+        return bool(entry["via"]) and not (entry["claims"] or entry["losesData"] or entry["changesOwner"])
+
+    # A deletion cannot be undone, so none is folded away but those of pods and the like.
+    deleted = [each for each in entries if each["verdict"] in _LOST and not is_generated(each)]
+    others = [each for each in entries if each["verdict"] not in _LOST]
+    nodes = folded_after(len(deleted) + _MANY, [*map(node, deleted), *map(node, others)], "object")
+    generated = [node(each) for each in entries if is_generated(each)]
+    return _tree([*nodes, *folded_after(0, generated, "deleted object")], None)
 
 
 def _changed(entry: Json) -> Node:
@@ -175,9 +193,14 @@ def _later(objects: list[Json]) -> list[Block]:
 
 
 def _closing(preview: Json) -> list[str]:
+    data = [each for each in preview["objects"] if "data-loss" in each["failsOn"]]
+    named = [e["object"] for e in data if not (e["via"] and e["object"]["kind"] == "PersistentVolume")]
+    paths = ("/".join(filter(None, (obj["kind"].lower(), obj["namespace"], obj["name"]))) for obj in named)
+    flags = shell(*(word for path in paths for word in ("--allow-deletion", path)))
+    lines = ["If that data is meant to go, add:", f"  {flags}"] * bool(named)
     if not preview["transfer"]:
-        return []
-    lines = ["To move exactly the objects that it adopts or takes, before you apply:"]
+        return lines
+    lines += ["To move exactly the objects that it adopts or takes, before you apply:"]
     lines += [f"  {command}" for command in preview["transfer"]]
     if any(" --manifests - " in f"{command} " for command in preview["transfer"]):
         lines.append(

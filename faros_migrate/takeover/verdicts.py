@@ -10,7 +10,8 @@ from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.snapshot import Gap
 
-Verdict = Literal["creates", "keeps", "adopts", "takes", "generated", "deletes"]
+Verdict = Literal["creates", "keeps", "adopts", "takes", "generated", "deletes", "unknown"]
+Gate = Literal["data-loss", "takeover", "deletion", "change"]
 
 
 class Controlled(msgspec.Struct):
@@ -22,8 +23,13 @@ class Controlled(msgspec.Struct):
 
 class Previewed(msgspec.Struct, rename="camel", kw_only=True):
     object: ObjectId
+    owner: str = ""
+    """The one whose apply this is."""
     verdict: Verdict
     cause: str = ""
+    via: ObjectId | None = None
+    """The object with which it is deleted."""
+    hook: bool = False
     file: str | None = None
     """None for an object that the manifests lack."""
     claims: list[OwnerClaim] = []
@@ -32,6 +38,10 @@ class Previewed(msgspec.Struct, rename="camel", kw_only=True):
     """The owners, other than the one that applies, that write the object."""
     changes_owner: bool = False
     """Whether the object is not yet this owner's, and would be written or deleted all the same."""
+    loses_data: bool = False
+    """Whether it is a volume, a claim, a Namespace or a definition with objects, and is deleted."""
+    fails_on: list[Gate] = []
+    """The gates of --fail-on that it fails."""
     changes: list[Change] = []
     previewed: bool = True
     """False where `changes` is empty only because no dry run succeeded."""
@@ -46,6 +56,11 @@ class Previewed(msgspec.Struct, rename="camel", kw_only=True):
     ignore_rule: Json | None = None
     """What to add to the owner's declaration so that it leaves those fields alone."""
 
+    @property
+    def is_lost(self) -> bool:
+        """What may be deleted counts as what is."""
+        return self.verdict in ("deletes", "unknown")
+
 
 class Preview(msgspec.Struct, rename="camel", kw_only=True):
     source: str
@@ -58,6 +73,6 @@ class Preview(msgspec.Struct, rename="camel", kw_only=True):
 
     @property
     def exit_code(self) -> int:
-        if any(each.changes_owner or each.failure for each in self.objects):
+        if any(each.fails_on or each.failure for each in self.objects):
             return FAILED
         return CLEAN if self.complete else CANNOT_TELL

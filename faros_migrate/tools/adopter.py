@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple, Protocol
 
 from faros_migrate.manifests.checkout import Contents
 from faros_migrate.manifests.managed_fields import without_managers
-from faros_migrate.tools import argocd, flux, helm, target
+from faros_migrate.tools import argocd, flux, helm, kubectl, others, target
 from faros_migrate.tools.helm_program import ChartRepository, Renderer
 from faros_migrate.tools.installed_release import InstalledRelease
 from faros_migrate.tools.interface import Owner
@@ -179,9 +179,11 @@ def owner_marks(body: Json) -> dict[str, list[str]]:
     """The labels and annotations that only say who has the object, and that a new owner rewrites."""
     marks = Marks.of(body)
     by_helm = marks.labels.get(helm.MANAGED_BY) in ("Helm", "Tiller")
+    theirs = others.marks_on(marks)
+    labels = [name for name in (*_MARKS_OF_FLUX, kubectl.PART_OF) if name in marks.labels]
     return {
-        "labels": [name for name in _MARKS_OF_FLUX if name in marks.labels] + [helm.MANAGED_BY] * by_helm,
-        "annotations": [name for name in _MARKS if name in marks.annotations],
+        "labels": labels + [helm.MANAGED_BY] * by_helm + theirs["labels"],
+        "annotations": [name for name in _MARKS if name in marks.annotations] + theirs["annotations"],
     }
 
 

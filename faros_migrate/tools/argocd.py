@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -38,6 +38,7 @@ class _Resource(msgspec.Struct):
 class _Status(msgspec.Struct, rename="camel", frozen=True):
     resources: tuple[_Resource, ...] = ()
     controller_namespace: str = ""
+    history: tuple[Any, ...] = ()
 
 
 class _Destination(msgspec.Struct, frozen=True):
@@ -67,6 +68,7 @@ class _Application:
     owner: Owner
     resources: dict[Key, bool]
     """Whether each is in sync. An Application lists an object as soon as it has compared it."""
+    has_synced: bool
     cascades: bool
     local: bool
     """Whether its destination is plainly this cluster."""
@@ -88,6 +90,9 @@ class ArgoCd(Source):
         ]
         configured = [(each.get("data") or {}).get("application.instanceLabelKey") for each in settings]
         self._labels = [str(label or INSTANCE) for label in configured] or [_OWN_INSTANCE, INSTANCE]
+        self._methods = {
+            (e.get("data") or {}).get("application.resourceTrackingMethod") for e in settings
+        } - {None, ""}
         homes = {ObjectId.of(each).namespace for each in settings}
         gaps = len(evidence.gaps)
         applications = [self._read(*pair, homes) for pair in evidence.decoded(_APPLICATION, _Body)]
@@ -122,7 +127,7 @@ class ArgoCd(Source):
             yield Hold(owner, None, False, spared) if spared else hold
 
     def units(self) -> Iterator[Unit]:
-        return (Unit(owner, application.id) for owner, application in self._applications.items())
+        return (Unit(owner, each.id, cascades=each.cascades) for owner, each in self._applications.items())
 
     def listed(self, owner: Owner) -> Collection[Key]:
         application = self._applications.get(owner)
@@ -130,9 +135,14 @@ class ArgoCd(Source):
 
     def has_applied(self, name: str, marks: Marks) -> bool:
         application = self._applications.get(Owner(self.tool, name))
-        if not application or application in self._by_instance.get(self._marked(marks)[0], ()):
-            return True
-        return marks.key[:2] == CRD and application.resources.get(marks.key, False)
+        if not application or marks.key[:2] == CRD:
+            return not application or application.resources.get(marks.key, False)
+        instance, certain = self._marked(marks)
+        if application not in self._by_instance.get(instance, ()):
+            return False
+        # Charts set the label too. It shows something only to an Argo CD that tracks by nothing else.
+        by_label = self._methods == {"label"} or (not self._methods and certain and application.has_synced)
+        return TRACKING_ID in marks.annotations or by_label
 
     def party(self, owner: Owner, reader: "Reader") -> "Party":
         from faros_migrate.tools.argocd_party import ApplicationParty
@@ -159,6 +169,7 @@ class ArgoCd(Source):
             instance,
             Owner(self.tool, instance.replace("_", "/")),
             {key: each.status == "Synced" for key, each in zip(keys, body.status.resources, strict=True)},
+            has_synced=bool(body.status.history),
             cascades=any(name.partition("/")[0] == _FINALIZER for name in body.metadata.finalizers),
             local=is_local(destination.server, destination.name),
         )

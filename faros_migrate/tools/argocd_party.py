@@ -6,18 +6,22 @@ from faros_migrate.tools import argocd, argocd_apply, kubectl
 from faros_migrate.tools.argocd_target import ARGO_CD
 from faros_migrate.tools.interface import Owner
 from faros_migrate.tools.marks import Key, Marks, key_from
-from faros_migrate.tools.party import Party, Reader, Switch, short_digest
+from faros_migrate.tools.party import Edit, Party, Reader, Switch, short_digest
+from faros_migrate.tools.unknown import Unknown
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import excerpt, shell
 
 _SPARING = ("Prune=false", "Delete=false")
+_REFRESH = "argocd.argoproj.io/refresh"
+_DELETE_HOOKS = ("pre-delete", "post-delete")
+_PLACE = ("repoURL", "path", "chart", "targetRevision")
 
 
 class ApplicationParty(Party):
     managers = ("argocd-controller", "argocd-application-controller")
     memos = (kubectl.LAST_APPLIED,)
     common_marks = (argocd.INSTANCE,)
-    reconciles = True
+    reconciles = lists_its_source = True
 
     def __init__(
         self,
@@ -38,6 +42,22 @@ class ApplicationParty(Party):
         sync = (body.get("status") or {}).get("sync") or {}
         compared = ", ".join(sync.get("revisions") or [sync.get("revision") or "not compared"])
         return f"{compared} (spec {short_digest(body['spec'] | {'syncPolicy': None})})"
+
+    def delete_hooks(self) -> list[str]:
+        """The controller adds a finalizer for each kind that the source has."""
+        finalizers = ((self._declaration() or {}).get("metadata") or {}).get("finalizers") or []
+        return [hook for hook in _DELETE_HOOKS if f"{hook}-finalizer.argocd.argoproj.io" in finalizers]
+
+    def refresh(self, token: str) -> list[Edit]:
+        request = {"metadata": {"annotations": {_REFRESH: "normal"}}}
+        return [Edit(body, request, "refresh it")] if (body := self._declaration()) else []
+
+    def is_refreshing(self, token: str) -> bool:
+        body = self._declaration()
+        return bool(body and _REFRESH in Marks.of(body).annotations)
+
+    def doubt(self) -> Unknown | None:
+        return _doubt(body) if (body := self._declaration()) else None
 
     def switches(self) -> list[Switch]:
         if not (body := self._declaration()):
@@ -67,15 +87,37 @@ class ApplicationParty(Party):
         return {part: names for part, names in found.items() if names}
 
     def guard(self, marks: Marks) -> dict[str, str]:
-        others = (o for o in argocd_apply.options_of(marks) if not o.startswith(("Prune=", "Delete=")))
+        options = argocd_apply.options_of(marks)
+        if set(_SPARING) <= set(options):
+            return {argocd_apply.OPTIONS: marks.annotations[argocd_apply.OPTIONS]}
+        others = (option for option in options if not option.startswith(("Prune=", "Delete=")))
         return {argocd_apply.OPTIONS: ",".join((*others, *_SPARING))}
 
-    def declared(self, keys: Collection[Key]) -> list[Key]:
-        resources = ((self._declaration() or {}).get("status") or {}).get("resources") or []
+    def wipes_guard(self, marks: Marks) -> str:
+        body = self._declaration() or {"spec": {}}
+        live, applied = argocd_apply.options_of(marks), kubectl.last_applied(marks)
+        declared = set(argocd_apply.options_of(applied) if applied else live)
+        replaces = "Replace=true" in ((body["spec"].get("syncPolicy") or {}).get("syncOptions") or ())
+        if not set(_SPARING) <= declared:
+            cause = "it syncs with Replace=true" if replaces else "the manifest has sync options of its own"
+            return cause if replaces or declared else ""
+        revisions = {str(_synced(entry)) for entry in (body.get("status") or {}).get("history") or ()}
+        earlier = len(revisions) > 1 and (replaces or declared != set(_SPARING))
+        return "an earlier revision in its history may lack those options" * earlier
+
+    def can_take_back(self) -> bool:
+        """A sync to a revision in its history marks the objects again."""
+        return bool(self._declaration())
+
+    def listing(self, keys: Collection[Key]) -> set[Key] | Unknown:
+        if not (body := self._declaration()):
+            return set()
+        resources = (body.get("status") or {}).get("resources") or []
         listed = {
             key_from(r.get("group", ""), r["kind"], r.get("namespace", ""), r["name"]) for r in resources
         }
-        return sorted(listed.intersection(keys))
+        doubt = _doubt(body)
+        return listed & set(keys) if doubt is None else doubt
 
     def how_to_drop(self, flags: Sequence[str]) -> list[str]:
         return [
@@ -91,8 +133,34 @@ class ApplicationParty(Party):
             *([placing] if namespace and not given.get("namespace") else []),
             f"{verb}, and sync it without --force or --replace:",
             f"  {shell('argocd', 'app', 'sync', self.owner.name)}",
+            "Automated sync and ApplyOutOfSyncOnly=true skip an object that lacks only its mark.",
         ]
 
     def _declaration(self) -> Json | None:
         found = self._application
         return self.reader.get(found.group_kind, found.namespace, found.name) if found else None
+
+
+def _synced(entry: Json) -> object:
+    return entry.get("revisions") or entry.get("revision")
+
+
+def _doubt(application: Json) -> Unknown | None:
+    """Where it cannot read its source, it lists only the objects that bear its mark."""
+    status = application.get("status") or {}
+    sync = status.get("sync") or {}
+    for condition in status.get("conditions") or ():
+        if condition.get("type", "").endswith("Error") and condition["type"] != "SyncError":
+            return Unknown(f"It has a {condition['type']}: {excerpt(condition.get('message', ''), 500)}")
+    compared = _places(sync.get("comparedTo") or {})
+    if sync.get("status") not in ("Synced", "OutOfSync") or _places(application["spec"]) not in (
+        [],
+        compared,
+    ):
+        return Unknown("It has not compared its present source with the cluster.")
+    return None
+
+
+def _places(holder: Json) -> list[list[str]]:
+    sources = holder.get("sources") or [holder.get("source")]
+    return [[source.get(name, "") for name in _PLACE] for source in sources if source]

@@ -46,8 +46,10 @@ class _Inventory(msgspec.Struct):
     entries: list[_Entry] = []
 
 
-class _Snapshot(msgspec.Struct):
+class _Snapshot(msgspec.Struct, rename="camel"):
     name: str = ""
+    namespace: str = ""
+    chart_name: str = ""
 
 
 class _Status(msgspec.Struct, rename="camel"):
@@ -81,7 +83,12 @@ class _Flux(Source):
 
     def units(self) -> Iterator[Unit]:
         for owner, (identity, declaration) in self._declared.items():
-            yield Unit(owner, identity, SUSPENDED if declaration.spec.suspend else "")
+            yield Unit(
+                owner, identity, SUSPENDED * declaration.spec.suspend, self._cascades(declaration.spec)
+            )
+
+    def _cascades(self, spec: _Spec) -> bool:
+        return True
 
     def _labelled(self, labels: dict[str, str]) -> Owner | None:
         name, namespace = labels.get(f"{self._group}/name"), labels.get(f"{self._group}/namespace")
@@ -139,6 +146,9 @@ class Kustomizations(_Flux):
     def asks_to_keep(self, marks: Marks) -> bool:
         return is_marked_against_pruning(marks)
 
+    def _cascades(self, spec: _Spec) -> bool:
+        return spec.prune if spec.deletion_policy in ("", "MirrorPrune") else spec.deletion_policy != "Orphan"
+
     def _hold(self, owner: Owner, marks: Marks, labelled: Owner | None) -> Hold:
         spec = self._declared[owner][1].spec
 
@@ -156,7 +166,7 @@ class Kustomizations(_Flux):
             return kept("The Kustomization is suspended.", pruned)
         if spec.deletion_policy == "Orphan":
             return kept("The Kustomization's deletion policy is Orphan.", pruned)
-        if spec.deletion_policy in ("", "MirrorPrune") and not spec.prune:
+        if not self._cascades(spec):
             return kept("The Kustomization does not prune.")
         if not marks.seen:
             return Hold(
@@ -277,19 +287,56 @@ class HelmReleases(_Flux):
 
 
 def release_run_by(helm_release: Json) -> Owner:
+    return _release_of(*_decoded(helm_release))
+
+
+def changed_target(helm_release: Json, chart: Json | None = None) -> str:
+    """Why helm-controller uninstalls the release before it goes on. `chart` is its live HelmChart."""
+    identity, declaration = _decoded(helm_release)
+    spec, status = declaration.spec, declaration.status
+    if not (status and status.history):
+        return ""
+    last, wanted = status.history[0], (helm_release["spec"].get("chart") or {}).get("spec") or {}
+    # In git the chart is a path, and only the HelmChart says which name the chart there has.
+    is_named = (wanted.get("sourceRef") or {}).get("kind") == "HelmRepository"
+    chart_name = (
+        wanted.get("chart") if is_named else ((chart or {}).get("status") or {}).get("observedChartName")
+    )
+    path = None if is_named else ((chart or {}).get("spec") or {}).get("chart")
+    then_and_now = {
+        "release name": (last.name, _release_name(identity, spec)),
+        "target namespace": (last.namespace, spec.target_namespace or identity.namespace),
+        "storage namespace": (status.storage_namespace, spec.storage_namespace or identity.namespace),
+        "chart's name": (last.chart_name, chart_name),
+        "chart's path, and perhaps its name,": (path, wanted.get("chart")),
+    }
+    changes = (
+        f"its {what} changes from {then} to {now}"
+        for what, (then, now) in then_and_now.items()
+        if then and now and then != now
+    )
+    return next(changes, "")
+
+
+def _decoded(helm_release: Json) -> tuple[ObjectId, _Declaration]:
     kind = ObjectId.of(helm_release).group_kind
-    return _release_of(*next(Evidence({kind: [helm_release]}).decoded(kind, _Declaration)))
+    return next(Evidence({kind: [helm_release]}).decoded(kind, _Declaration))
+
+
+def _release_name(identity: ObjectId, spec: _Spec) -> str:
+    name = spec.release_name or "-".join(filter(None, (spec.target_namespace, identity.name)))
+    if len(name) <= _LONGEST_RELEASE_NAME:
+        return name
+    digest = hashlib.sha256(name.encode()).hexdigest()[:_HASH_LENGTH]
+    return f"{name[: _LONGEST_RELEASE_NAME - _HASH_LENGTH - 1]}-{digest}"
 
 
 def _release_of(identity: ObjectId, declaration: _Declaration) -> Owner:
     """The release that it last wrote, which is the one it would uninstall, or else the one it will write."""
     spec, status = declaration.spec, declaration.status or _Status()
-    name = spec.release_name or "-".join(filter(None, (spec.target_namespace, identity.name)))
-    if len(name) > _LONGEST_RELEASE_NAME:
-        digest = hashlib.sha256(name.encode()).hexdigest()[:_HASH_LENGTH]
-        name = f"{name[: _LONGEST_RELEASE_NAME - _HASH_LENGTH - 1]}-{digest}"
+    name = status.history[0].name if status.history else _release_name(identity, spec)
     namespace = status.storage_namespace or spec.storage_namespace or identity.namespace
-    return Owner(helm.Helm.tool, f"{namespace}/{status.history[0].name if status.history else name}")
+    return Owner(helm.Helm.tool, f"{namespace}/{name}")
 
 
 def _is_named_after(release: Owner, helm_release: Owner) -> bool:

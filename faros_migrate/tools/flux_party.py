@@ -11,10 +11,17 @@ from faros_migrate.tools.marks import Key, Marks
 from faros_migrate.tools.party import Edit, Party, Switch, short_digest
 from faros_migrate.tools.records import Records
 from faros_migrate.tools.target import Destination
-from namespacecheck.objects import GroupKind, Json
+from faros_migrate.tools.unknown import Unknown
+from namespacecheck.objects import GroupKind, Json, ObjectId
 from namespacecheck.text import excerpt, shell
 
+_REQUESTED_AT = "reconcile.fluxcd.io/requestedAt"
 _STILL_TRYING = ("DependencyNotReady", "SourceNotReady")
+
+_KEEP_ITS_TARGET = (
+    "Keep its releaseName, its chart's name, its targetNamespace and its storageNamespace: at a change to "
+    "any of them it uninstalls its release."
+)
 
 
 class _FluxParty(Party):
@@ -97,6 +104,27 @@ class KustomizationParty(_FluxParty):
     kind = flux.KUSTOMIZE, "Kustomization"
     managers = ("kustomize-controller",)
 
+    def refresh(self, token: str) -> list[Edit]:
+        request = {"metadata": {"annotations": {_REQUESTED_AT: token}}}
+        return [Edit(source, request, "have it fetch") for source in self._fetching()]
+
+    def is_refreshing(self, token: str) -> bool:
+        return any((s.get("status") or {}).get("lastHandledReconcileAt") != token for s in self._fetching())
+
+    def doubt(self) -> Unknown | None:
+        source = self.source(body) if (body := self.declaration()) else None
+        if source and not self._fetching():
+            return Unknown(f"{ObjectId.of(source)} is suspended, or cannot be asked to fetch.")
+        if source and (ready := _ready(source)).get("status") != "True":
+            return Unknown(f"{ObjectId.of(source)} is not ready. {excerpt(ready.get('message', ''), 500)}")
+        return None
+
+    def _fetching(self) -> list[Json]:
+        source = self.source(body) if (body := self.declaration()) else None
+        if not source or source["kind"] == "ExternalArtifact" or source["spec"].get("suspend"):
+            return []
+        return [source]
+
     def records(self) -> list[Json]:
         return [body] if (body := self.declaration()) else []
 
@@ -178,12 +206,18 @@ class HelmReleaseParty(_FluxParty):
             found.append("upgrade.remediation.strategy: uninstall")
         return found
 
+    def uninstalls(self) -> str:
+        if not (body := self.declaration()):
+            return ""
+        return flux.changed_target(body, self.source(body))
+
     def guard(self, marks: Marks) -> dict[str, str]:
         return {helm.POLICY: "keep"}
 
     def how_to_drop(self, flags: Sequence[str]) -> list[str]:
         return [
-            "Change its chart or its values so that they render none of them.",
+            "Change its values, or its chart's templates or version, so that they render none of them.",
+            _KEEP_ITS_TARGET,
             *self._how_to_delete(flags),
         ]
 
@@ -200,7 +234,11 @@ class HelmReleaseParty(_FluxParty):
 
     def how_to_add(self, manifests: Sequence[str], namespace: str, flags: Sequence[str]) -> list[str]:
         if self.declaration():
-            return ["Have its chart and values render them, and let it sync:", self._sync_command(flags)]
+            return [
+                _KEEP_ITS_TARGET,
+                "Have its chart and values render them, and let it sync:",
+                self._sync_command(flags),
+            ]
         placing = f"Set its targetNamespace and storageNamespace to {namespace}."
         return [
             f"Create it, with releaseName: {self.name}, and a chart and values that render them.",

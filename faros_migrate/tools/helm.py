@@ -20,6 +20,7 @@ MANAGED_BY = "app.kubernetes.io/managed-by"
 RELEASE_NAME = "meta.helm.sh/release-name"
 RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
 HOOK, POLICY = releases.HOOK, releases.POLICY
+_NO_RECORD = "Its mark names a release that has no record here: it is gone, or in Helm's SQL storage."
 
 
 class _File(msgspec.Struct):
@@ -27,8 +28,13 @@ class _File(msgspec.Struct):
     data: str | None = None
 
 
+class _About(msgspec.Struct):
+    annotations: dict[str, str] | None = None
+
+
 class _Chart(msgspec.Struct):
     files: list[_File] | None = None
+    metadata: _About | None = None
 
 
 class _Hook(msgspec.Struct):
@@ -56,9 +62,8 @@ class Helm(Releases):
             for file in (stored.chart and stored.chart.files) or ()
             if file.name.startswith("crds/") and file.name.lower().endswith((".yaml", ".yml", ".json"))
         ]
-        return Contents(
-            stored.namespace, stored.manifest, [hook.manifest for hook in stored.hooks or ()], crds
-        )
+        hooks, about = [hook.manifest for hook in stored.hooks or ()], stored.chart and stored.chart.metadata
+        return Contents(stored.namespace, stored.manifest, hooks, crds, (about and about.annotations) or {})
 
     def __init__(self, evidence: Evidence, earlier: Sequence[Source]) -> None:
         super().__init__(evidence, earlier)
@@ -81,9 +86,14 @@ class Helm(Releases):
         for release in installed:
             if not release.readable and all(hold.owner != release.last.owner for hold in listing):
                 yield Hold(release.last.owner, True, None, "A record of the release cannot be read.")
-        if not installed:
-            neighbours = stamped.name.partition("/")[0] in self._namespaces
-            yield by_mark(stamped, self.evidence.absence(self.reads, has_neighbours=neighbours), "a release")
+        if installed:
+            return
+        neighbours = stamped.name.partition("/")[0] in self._namespaces
+        exists = self.evidence.absence(self.reads, has_neighbours=neighbours)
+        if exists is False and stamped not in self._by_stamp:
+            yield Hold(stamped, False, None, _NO_RECORD)
+        else:
+            yield by_mark(stamped, exists, "a release")
 
 
 def stamped_for(marks: Marks) -> Owner | None:

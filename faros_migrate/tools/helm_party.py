@@ -17,10 +17,24 @@ _Fields = dict[str, msgspec.Raw]
 """What is not decoded is written back byte for byte."""
 
 
+class _Run(msgspec.Struct):
+    phase: str = ""
+
+
+class _Hook(msgspec.Struct):
+    events: list[str] | None = None
+    last_run: _Run | None = None
+
+
+class _Hooks(msgspec.Struct):
+    hooks: list[_Hook] | None = None
+
+
 class HelmParty(ReleaseParty):
     managers = ("helm",)
     common_marks = (helm.MANAGED_BY,)
     selector = "owner=helm,name={}"
+    undeployed = "owner=helm,status!=deployed"
     decode = staticmethod(helm.Helm.decode)
 
     @staticmethod
@@ -34,6 +48,22 @@ class HelmParty(ReleaseParty):
 
     def runs(self, release: Owner) -> bool:
         return release == self.owner
+
+    def busy(self) -> str:
+        """`helm test` leaves the status as it is, and stores the record that it read when it ends."""
+        for last, body in self.history()[-1:]:
+            with suppress(stored_release.BadRecord), stored_release.reading():
+                hooks = msgspec.json.decode(stored_release.unpack(body), type=_Hooks).hooks or ()
+                if any("test" in (h.events or ()) and h.last_run == _Run("Running") for h in hooks):
+                    return f"revision {last.number} of {self.owner} is being tested"
+        return super().busy()
+
+    def guard(self, marks: Marks) -> dict[str, str]:
+        return {helm.POLICY: "keep"}
+
+    def can_take_back(self) -> bool:
+        """An upgrade that is still rendering shows nowhere, and goes by the record as it read it."""
+        return True
 
     def failure(self) -> str | None:
         return "".join(

@@ -34,6 +34,7 @@ class _HelmRelease(ThroughHelm):
             to,
             server_side=server_side,
             declaration=declaration,
+            uninstalls=flux.changed_target(declaration) if declaration else "",
             remote=bool(spec.get("kubeConfig")),
             signature={f"{flux.HELM}/name": name, f"{flux.HELM}/namespace": namespace},
             common_metadata=spec.get("commonMetadata") or {},

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-Role = Literal["applies", "hook", "controls", "shares", "installed", "record"]
+Role = Literal["applies", "hook", "controls", "shares", "installed", "record", "patches"]
 """How an owner holds an object:
 
 applies    the owner writes the object from its manifests
@@ -25,6 +25,7 @@ controls   by an owner reference that names the object's controller
 shares     by any other owner reference
 installed  the owner lists it but does not write it, as with what a chart's crds folder once installed
 record     the tool keeps its own books in it
+patches    the owner writes some of its fields, beside the one that holds it
 """
 
 
@@ -52,7 +53,7 @@ class Hold(msgspec.Struct, frozen=True, gc=False):
     warning: str = ""
     """How the owner could still delete an object that its removal keeps."""
     through: Owner | None = None
-    """The Helm release by which the owner holds the object. The two are one owner."""
+    """The Helm release, or kubectl, by which the owner holds the object. The two are one owner."""
     short_name: str = ""
     """What a claim calls the owner, where that leaves out a namespace that the owner's name has."""
 
@@ -60,6 +61,11 @@ class Hold(msgspec.Struct, frozen=True, gc=False):
     def contends(self) -> bool:
         """Whether the owner writes the object, so that two such holds are a conflict."""
         return self.exists is not False and self.role in ("applies", "hook", "controls")
+
+    @property
+    def is_unseen(self) -> bool:
+        """Whether only a mark speaks of the owner, which may yet delete the object from out of sight."""
+        return self.exists is None or (self.exists is False and self.removal_deletes is None)
 
     @property
     def by_reference(self) -> bool:
@@ -80,6 +86,8 @@ class Unit(NamedTuple):
     """The object whose deletion removes the owner. A Helm release has none."""
     state: str = ""
     """Empty while it works. Otherwise `suspended`, or a release's status such as `failed`."""
+    cascades: bool = True
+    """Whether deleting `object` deletes what the owner holds."""
 
     @property
     def stuck(self) -> bool:

@@ -12,6 +12,7 @@ from namespacecheck.snapshot import Gap
 
 _CONFIG_MAP = ("", "ConfigMap")
 _APP, _IS_APP, _CHANGE_OF = "kapp.k14s.io/app", "kapp.k14s.io/is-app", "kapp.k14s.io/app-change-app"
+_OWNED = "kapp.k14s.io/owned-for-deletion"
 _SUFFIX = ".apps.k14s.io"
 
 
@@ -49,7 +50,7 @@ class Kapp(Source):
             if owner := self._by_record.get((marks.id.namespace, name.removesuffix(_SUFFIX))):
                 yield Hold(owner, True, True, "It is a record of the app.", "record")
         label = marks.labels.get(_APP)
-        if not label or not _has_own_identity(marks):
+        if not label or not ((is_own := _has_own_identity(marks)) or _OWNED in marks.annotations):
             return
         owner, exists = self._by_label.get(label), True
         if not owner:
@@ -59,7 +60,7 @@ class Kapp(Source):
             owner, exists = Owner(self.tool, label), False
         orphaned = self.asks_to_keep(marks)
         cause = "Its delete strategy is orphan." if orphaned else "It has the app's label."
-        yield Hold(owner, exists or None, not orphaned, cause)
+        yield Hold(owner, exists or None, not orphaned, cause, "applies" if is_own else "installed")
 
     def units(self) -> Iterator[Unit]:
         return map(Unit, self._by_label.values())

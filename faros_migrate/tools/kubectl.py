@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from faros_migrate.tools.party import Party, Reader
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+PART_OF = "applyset.kubernetes.io/part-of"
 
 
 class _Name(msgspec.Struct):
@@ -29,9 +30,9 @@ class Kubectl(Source):
     _HOLD = Hold(Owner(tool), True, False, "kubectl keeps no record, so there is nothing to remove.")
 
     def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
-        if any(hold.role not in ("shares", "installed") for hold in found):
+        if any(hold.role not in ("shares", "installed", "patches") for hold in found):
             return
-        if "kubectl" in marks.appliers or _was_applied(marks):
+        if has_applied(marks):
             yield self._HOLD
 
     def has_taken(self, owner: Owner, marks: Marks, holds: Sequence[Hold]) -> bool:
@@ -44,14 +45,41 @@ class Kubectl(Source):
         return KubectlParty(owner, reader)
 
 
+class ApplySets(Source):
+    """`kubectl apply --prune --applyset` deletes by a label alone, whoever has applied the object since."""
+
+    tool, example = "applyset", "applyset:applyset-ID-v1"
+    name_pattern = r"\S+"
+
+    def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
+        if name := marks.labels.get(PART_OF):
+            cause = "It has the ApplySet's label, so an apply with --prune that lacks it deletes it."
+            yield Hold(Owner(self.tool, name), True, True, cause, through=Owner(Kubectl.tool))
+
+    def party(self, owner: Owner, reader: "Reader") -> "Party":
+        from faros_migrate.tools.kubectl_party import ApplySetParty
+
+        return ApplySetParty(owner, reader)
+
+
 def apply_words(path: str) -> list[str]:
     """kubectl reads the value of -f as a line of CSV."""
     quoted = '"' + path.replace('"', '""') + '"'
     return ["apply", "-f", quoted if "," in path or '"' in path else path]
 
 
-def _was_applied(marks: Marks) -> bool:
+def last_applied(marks: Marks) -> Marks | None:
+    """The marks that the manifest had, where the annotation says."""
+    try:
+        return Marks.of(msgspec.json.decode(marks.annotations[LAST_APPLIED]))
+    except (msgspec.MsgspecError, KeyError, TypeError, AttributeError):
+        return None
+
+
+def has_applied(marks: Marks) -> bool:
     """Not where the annotation was copied from another object."""
+    if "kubectl" in marks.appliers:
+        return True
     if LAST_APPLIED not in marks.annotations:
         return False
     try:

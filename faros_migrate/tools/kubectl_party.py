@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 
 from faros_migrate.tools import kubectl
+from faros_migrate.tools.interface import Owner
+from faros_migrate.tools.marks import Marks
 from faros_migrate.tools.party import Party
 from faros_migrate.tools.sources import KUSTOMIZATION_FILES
 from namespacecheck.text import shell
@@ -21,6 +23,17 @@ class KubectlParty(Party):
     def how_to_add(self, manifests: Sequence[str], namespace: str, flags: Sequence[str]) -> list[str]:
         flags = [*(["--namespace", namespace] if namespace else []), *flags]
         return ["Apply them:", *(f"  {shell('kubectl', *_apply_words(p), *flags)}" for p in manifests)]
+
+
+class ApplySetParty(KubectlParty):
+    def runs(self, release: Owner) -> bool:
+        return release.tool == kubectl.Kubectl.tool
+
+    def marks(self, marks: Marks) -> dict[str, list[str]]:
+        return {"labels": [kubectl.PART_OF]} if marks.labels.get(kubectl.PART_OF) == self.owner.name else {}
+
+    def how_to_drop(self, flags: Sequence[str]) -> list[str]:
+        return ["Take them out of its files before you next apply those, which would label them again."]
 
 
 def _apply_words(path: str) -> list[str]:

@@ -46,7 +46,7 @@ class Marks(msgspec.Struct, frozen=True, gc=False):
     owners: list[OwnerRef]
     managers: list[str]
     appliers: list[str]
-    """The field managers that used server-side apply."""
+    """The field managers that used server-side apply, and not only on its status."""
     seen: bool = True
     """False for an object that must exist but was not read, so that its marks are unknown."""
 
@@ -73,7 +73,7 @@ class Marks(msgspec.Struct, frozen=True, gc=False):
             _texts(details.annotations),
             owners,
             sorted({entry.manager for entry in entries if entry.manager}),
-            [entry.manager for entry in entries if entry.manager and entry.operation != "Update"],
+            [e.manager for e in entries if e.manager and e.operation != "Update" and not e.subresource],
         )
 
     @staticmethod

@@ -10,6 +10,7 @@ from faros_migrate.tools.releases import releases_of
 from namespacecheck import faros
 from namespacecheck.objects import ObjectId, OwnerRef, group_of
 
+TOKEN_OF = "kubernetes.io/service-account.name"
 _BUILT_IN_GROUPS = {"", "apps", "batch", "extensions", "discovery.k8s.io", "networking.k8s.io"}
 _GENERATED_KINDS = {"Pod", "ReplicaSet", "Job", "ControllerRevision", "EndpointSlice", "Lease", "CSINode"}
 _GENERATED_KINDS |= {"PersistentVolumeClaim", "ResourceClaim"}
@@ -44,7 +45,7 @@ def is_generated_endpoints(marks: Marks) -> bool:
 def unreferenced_parent(marks: Marks) -> Key | None:
     """The object for which a built-in controller makes this one without a reference, if it exists."""
     group, kind, namespace, name = marks.key
-    account = marks.annotations.get("kubernetes.io/service-account.name")
+    account = marks.annotations.get(TOKEN_OF)
     if may_be_generated_endpoints(marks):
         return "", "Service", namespace, name
     if kind == "Secret" and account and name.startswith(f"{account}-token-"[:58]):

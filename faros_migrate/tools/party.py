@@ -1,7 +1,7 @@
 """One owner in a transfer: how it is frozen, made to release objects, and thawed. Writes are data."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import msgspec
@@ -10,6 +10,7 @@ from faros_migrate.tools.interface import Owner
 from faros_migrate.tools.marks import Key, Marks
 from faros_migrate.tools.records import Records
 from faros_migrate.tools.target import Destination
+from faros_migrate.tools.unknown import Unknown
 from namespacecheck.errors import Problem
 from namespacecheck.objects import GroupKind, Json, ObjectId
 
@@ -60,21 +61,25 @@ class Switch(NamedTuple):
     def frozen_by(self) -> str:
         return Marks.of(self.body).annotations.get(FROZEN_BY, "")
 
+    @property
+    def noted_value(self) -> str:
+        return msgspec.json.encode(self.value).decode()
+
     def freeze(self, by: str, at: str) -> list[Edit]:
         """One that somebody else has turned off is not ours to turn on again, and gets no annotations."""
         if self.is_off:
             return []
-        was = msgspec.json.encode(self.value).decode()
-        notes = {} if self.frozen_by else {FROZEN_BY: by, FROZEN_AT: at, FROZEN_FROM: was}
+        notes = {} if self.frozen_by else {FROZEN_BY: by, FROZEN_AT: at, FROZEN_FROM: self.noted_value}
         return [self._set(self.off, notes, self.purpose)]
 
-    def thaw(self) -> list[Edit]:
-        if not self.frozen_by:
+    def thaw(self, noted: str) -> list[Edit]:
+        """`noted` is the earlier value from the journal, since a parent may strip the annotations."""
+        if not (self.frozen_by or (noted and self.is_off)):
             return []
         was = self.value
         if self.is_off:
             try:
-                was = msgspec.json.decode(Marks.of(self.body).annotations.get(FROZEN_FROM, "null"))
+                was = msgspec.json.decode(Marks.of(self.body).annotations.get(FROZEN_FROM, noted or "null"))
             except msgspec.DecodeError as error:
                 raise Problem(
                     f"{ObjectId.of(self.body)} cannot be thawed: its annotation {FROZEN_FROM} is not JSON.",
@@ -100,6 +105,8 @@ class Party:
     reconciles: ClassVar[bool] = False
     """Whether it takes an object back by itself while its source has it."""
     upgrades_when_thawed: ClassVar[bool] = False
+    lists_its_source: ClassVar[bool] = False
+    """Whether its `listing` follows its source even while it is frozen. Otherwise only a sync shows that."""
     mixes_namespaces: ClassVar[bool] = True
     """Whether it can be given a default namespace for manifests of which some name another."""
 
@@ -118,6 +125,27 @@ class Party:
         """Its settings by which a failed sync deletes its objects."""
         return []
 
+    def uninstalls(self) -> str:
+        """Why its next sync begins by deleting all that it holds."""
+        return ""
+
+    def delete_hooks(self) -> list[str]:
+        """The hooks that deleting it runs, even once it holds nothing."""
+        return []
+
+    # Looking at its source
+
+    def refresh(self, token: str) -> list[Edit]:
+        """Asks it to look now, and not at its next poll."""
+        return []
+
+    def is_refreshing(self, token: str) -> bool:
+        return False
+
+    def doubt(self) -> Unknown | None:
+        """Why its status does not show what its source has."""
+        return None
+
     # Freezing
 
     def switches(self) -> list[Switch]:
@@ -126,8 +154,8 @@ class Party:
     def freeze(self, by: str, at: str) -> list[Edit]:
         return [edit for switch in self.switches() for edit in switch.freeze(by, at)]
 
-    def thaw(self) -> list[Edit]:
-        return [edit for switch in self.switches() for edit in switch.thaw()]
+    def thaw(self, noted: Mapping[ObjectId, str]) -> list[Edit]:
+        return [edit for each in self.switches() for edit in each.thaw(noted.get(ObjectId.of(each.body), ""))]
 
     def busy(self) -> str:
         """What it is in the middle of. A freeze does not stop that."""
@@ -143,12 +171,16 @@ class Party:
         """What `release` and `retire` change. They may hold Secrets."""
         return []
 
-    def listing(self, keys: Collection[Key]) -> set[Key]:
-        """Those that its records have."""
-        return set(self.declared(keys) or ())
+    def listing(self, keys: Collection[Key]) -> set[Key] | Unknown:
+        """Returns which of the objects are listed in this owner's records."""
+        return set()
 
     def release(self, keys: Collection[Key]) -> list[Edit]:
         """Takes the objects out of its records."""
+        return []
+
+    def spare(self, keys: Collection[Key]) -> list[Edit]:
+        """Has its earlier revisions keep these objects, as its last one does."""
         return []
 
     def restore(self, keys: Collection[Key], saved: Sequence[Json]) -> list[Edit]:
@@ -167,9 +199,13 @@ class Party:
         """The annotations with which it would not delete the object even if it took it back."""
         return {}
 
-    def declared(self, keys: Collection[Key]) -> list[Key] | None:
-        """Those that its source still has. None where only a sync can show that."""
-        return None
+    def wipes_guard(self, marks: Marks) -> str:
+        """How a sync of its own could take the guard off the object."""
+        return ""
+
+    def can_take_back(self) -> bool:
+        """Whether it can list the objects again after it has let go, so that the guard must stay."""
+        return False
 
     def how_to_drop(self, flags: Sequence[str]) -> list[str]:
         """Sentences, and indented commands. `flags` choose the cluster, and are spelled as for kubectl."""

@@ -16,7 +16,7 @@ DECLARATIONS = {read.kind for read in READS if read.reveals_claims and read.kind
 class Records:
     def __init__(self, evidence: Evidence | None = None) -> None:
         """With no evidence, only an object's own marks speak."""
-        evidence = evidence or Evidence()
+        self.evidence = evidence = evidence or Evidence()
         self.gaps = evidence.gaps
         self.sources: dict[str, Source] = {}
         for tool, source in SOURCES.items():
@@ -68,7 +68,7 @@ class Records:
 
     def _is_recorded(self, hold: Hold, marks: Marks) -> bool:
         owner = hold.through or hold.owner
-        return hold.role == "record" or marks.key in self.sources[owner.tool].listed(owner)
+        return hold.role in ("record", "installed") or marks.key in self.sources[owner.tool].listed(owner)
 
 
 def merged(holds: Iterable[Hold]) -> list[Hold]:

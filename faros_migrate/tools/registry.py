@@ -2,13 +2,13 @@
 
 import re
 
-from faros_migrate.tools import argocd, flux, flux_v1, helm, kapp, kubectl, operators, tiller
+from faros_migrate.tools import argocd, flux, flux_v1, helm, kapp, kubectl, operators, others, tiller
 from faros_migrate.tools.interface import Owner, Source
 from namespacecheck.errors import CannotTell
 
 SOURCES: dict[str, type[Source]] = {
     source.tool: source
-    # Releases come before what runs them, and kubectl last, since it holds only what nothing else does.
+    # Releases come before what runs them, and kubectl late, since it holds only what nothing else does.
     for source in (
         operators.Faros,
         helm.Helm,
@@ -19,7 +19,9 @@ SOURCES: dict[str, type[Source]] = {
         flux_v1.FluxV1,
         argocd.ArgoCd,
         kapp.Kapp,
+        others.Others,
         kubectl.Kubectl,
+        kubectl.ApplySets,
     )
 }
 READS = tuple(dict.fromkeys(read for source in SOURCES.values() for read in source.reads))

@@ -7,13 +7,15 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import ClassVar
 
+from faros_migrate.manifests.fields import with_metadata
 from faros_migrate.tools import manifests, stored_release
 from faros_migrate.tools.marks import Key, Marks
 from faros_migrate.tools.party import Edit, Party
-from faros_migrate.tools.releases import STORES, Contents, Revision, revision_of
+from faros_migrate.tools.releases import POLICY, STORES, Contents, Revision, revision_of
 from faros_migrate.tools.stored_release import BadRecord
 from namespacecheck.errors import Problem
-from namespacecheck.objects import Json
+from namespacecheck.objects import Json, ObjectId
+from namespacecheck.text import some
 
 _DOCUMENT = re.compile(r"^(?=---(?:\s|$))", re.M)
 
@@ -25,6 +27,8 @@ class UnreadableRecord(Problem):
 class ReleaseParty(Party, ABC):
     selector: ClassVar[str]
     """Finds every revision, given the release's name."""
+    undeployed: ClassVar[str]
+    """Finds the revisions of every release but those that are deployed."""
 
     @staticmethod
     @abstractmethod
@@ -55,19 +59,49 @@ class ReleaseParty(Party, ABC):
     def records(self) -> list[Json]:
         return [body for _, body in self.history()]
 
+    @classmethod
+    def listed_in(cls, revision: Revision, body: Json, keys: Collection[Key]) -> set[Key]:
+        """Which of the objects that record has, as objects or as hooks."""
+        with _reading(revision):
+            contents = cls.decode(stored_release.unpack(body))
+            namespace = contents.namespace or revision.record.namespace
+            texts = (split(text, namespace, keys)[1] for text in (contents.manifest, *contents.hooks))
+            return {key for text in texts for obj in _objects(text) for key in _keys(obj, namespace)} & {
+                *keys
+            }
+
     def listing(self, keys: Collection[Key]) -> set[Key]:
-        found = set()
+        return {key for revision, body in self.history() for key in self.listed_in(revision, body, keys)}
+
+    def lacking(self, keys: Collection[Key]) -> dict[Key, list[int]]:
+        """For each object that a rollback could delete, the retained revisions that do not list it."""
+        found: dict[Key, list[int]] = {}
+        deployed: set[Key] = set()
         for revision, body in self.history():
+            listed: set[Key] = set()
+            with suppress(UnreadableRecord):
+                listed = self.listed_in(revision, body, keys)
+            deployed |= listed if revision.status == "deployed" else set()
+            for key in set(keys) - listed:
+                found.setdefault(key, []).append(revision.number)
+        # Until a deployed revision has it, one that lacks it may yet come first.
+        return {key: [] for key in keys if key not in deployed} | found
+
+    def spare(self, keys: Collection[Key]) -> list[Edit]:
+        edits = []
+        for revision, body in self.history() if keys else ():
             with _reading(revision):
-                contents = self.decode(stored_release.unpack(body))
-                namespace = contents.namespace or revision.record.namespace
-                for text in (contents.manifest, *contents.hooks):
-                    found |= {
-                        key
-                        for obj in _objects(split(text, namespace, keys)[1])
-                        for key in _keys(obj, namespace)
-                    }
-        return found & set(keys)
+                release = stored_release.unpack(body)
+                others, chosen = self._split(release, keys)
+                objects = _objects(chosen)
+                if all(Marks.of(obj).annotations.get(POLICY) == "keep" for obj in objects):
+                    continue
+                kept = (with_metadata(obj, "annotations", {POLICY: "keep"}) for obj in objects)
+                manifest = others + "".join(f"\n---\n{json.dumps(obj)}\n" for obj in kept)
+                data = stored_release.packed(body, self.rewritten(release, manifest, lambda _: True))
+            named = some(ObjectId.of(obj) for obj in objects)
+            edits.append(Edit(body, {"data": data}, f"have revision {revision.number} keep {named}"))
+        return edits
 
     def release(self, keys: Collection[Key]) -> list[Edit]:
         edits = []

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
@@ -49,6 +49,7 @@ class Contents(NamedTuple):
     hooks: Sequence[str] = ()
     crds: Sequence[bytes] = ()
     """The files in the chart's crds folder."""
+    chart_annotations: Mapping[str, str] = {}
 
 
 @dataclass
@@ -62,6 +63,7 @@ class Release:
     readable: bool = True
     labels: dict[str, str] = field(default_factory=dict)
     """Those of one object in its manifest, where whatever installed the release may have signed it."""
+    chart_annotations: Mapping[str, str] = field(default_factory=dict)
     holds: dict[Key, Hold] = field(default_factory=dict)
     """Each object twice, with a namespace and without."""
 
@@ -167,6 +169,7 @@ class Releases(Source):
     def _index(self, release: Release, contents: Contents, is_last: bool) -> None:
         owner = release.last.owner
         release.namespace = contents.namespace or release.namespace
+        release.chart_annotations = contents.chart_annotations
 
         def key(marks: Marks) -> Key:
             group, kind, namespace, name = marks.key
@@ -187,16 +190,21 @@ class Releases(Source):
         release.holds |= holds | deleted
 
     def _hook(self, owner: Owner, marks: Marks, is_last: bool) -> Hold:
-        events = marks.annotations.get(HOOK, "").lower()
-        policy = marks.annotations.get(_HOOK_POLICY, self.default_hook_policy).lower()
-        replaced = marks.key[:2] != CRD and ("before-hook-creation" in policy or "hook-succeeded" in policy)
-        if replaced and is_last and "-delete" in events:
+        if is_last and is_replaced(marks, self.default_hook_policy, "delete"):
             cause = "It is a hook that an uninstall runs, which deletes the object that is there now."
             return Hold(owner, True, True, cause, "hook")
-        warning = "Each upgrade deletes it and runs the hook again." * (replaced and "-upgrade" in events)
+        replaced = is_replaced(marks, self.default_hook_policy, "upgrade")
+        warning = "Each upgrade deletes it and runs the hook again." * replaced
         return Hold(
             owner, True, False, "It is a hook, and an uninstall leaves hooks behind.", "hook", warning
         )
+
+
+def is_replaced(hook: Marks, default_policy: str, action: str) -> bool:
+    """Whether an install, an upgrade or a delete runs the hook, and deletes the object that is there."""
+    policy = hook.annotations.get(_HOOK_POLICY, default_policy).lower()
+    deletes = hook.key[:2] != CRD and ("before-hook-creation" in policy or "hook-succeeded" in policy)
+    return deletes and f"-{action}" in hook.annotations.get(HOOK, "").lower()
 
 
 _Fate = Literal["deleted", "kept", "in a list", "dropped"]

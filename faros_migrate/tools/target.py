@@ -91,6 +91,8 @@ class Destination:
     """For a release, whether it applies on the server."""
     remote: bool = False
     """Whether it may apply to another cluster than the one that holds it."""
+    uninstalls: str = ""
+    """Why its next sync begins by uninstalling its release."""
     notes: Sequence[str] = ()
     unseen: Sequence[str] = ()
     """What it does to manifests that a preview cannot follow, unless they already have its `signature`."""
@@ -98,6 +100,11 @@ class Destination:
     """Whether those steps are sure to leave a manifest as it is."""
     guards: Mapping[str, str] = field(default_factory=dict)
     """The annotations that only tell the tool to leave something alone. To gain one is no change."""
+
+    def is_as_applied(self, manifest: Json) -> bool:
+        """Whether no step that a preview cannot follow is still to change the manifest."""
+        is_built = self.signature.items() <= Marks.of(manifest).labels.items()
+        return not self.unseen or is_built or self.is_spared(manifest)
 
     def is_behind(self, hold: interface.Hold) -> bool:
         """A release and what runs it are one owner."""

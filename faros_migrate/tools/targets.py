@@ -1,6 +1,6 @@
 """The tools that objects can be given to."""
 
-from faros_migrate.tools import helm, interface, kubectl, operators
+from faros_migrate.tools import helm, interface, kubectl, operators, others, releases
 from faros_migrate.tools.argocd_target import ARGO_CD
 from faros_migrate.tools.flux_target import FLUX
 from faros_migrate.tools.helm_release_target import HELM_RELEASE
@@ -15,7 +15,6 @@ from namespacecheck.errors import CannotTell
 TARGETS: dict[Tool, DeclaredTarget] = {"helm": HELM, "flux": FLUX, "argocd": ARGO_CD}
 """By the name that `handoff --to` takes."""
 _BY_TOOL = {target.tool: target for target in (HELM, FLUX, HELM_RELEASE, ARGO_CD, KUBECTL)}
-_APPLIERS = ("kubectl", "helm", "kustomize-controller", "argocd", "faros", "kapp", "tiller", "before-first")
 
 
 def can_be_given_objects(owner: interface.Owner) -> bool:
@@ -49,6 +48,16 @@ def promised_to(marks: Marks, to: Destination) -> list[interface.Owner]:
     return [stamped] if stamped and to.stamp and not ours else []
 
 
+def replaces_hook(hook: Marks, to: Destination) -> bool:
+    """Whether the owner's next apply runs that hook, and deletes the object that is there."""
+    if to.release:
+        return releases.is_replaced(
+            hook, helm.Helm.default_hook_policy, "upgrade" if to.exists else "install"
+        )
+    events = hook.annotations.get(to.target.hook(hook), "").lower()
+    return any(event in events for event in ("sync", "install", "upgrade"))
+
+
 def is_by_hand(hold: interface.Hold) -> bool:
     """Whether nothing stands behind the claim that could take the object back or delete it."""
     return hold.owner.tool == kubectl.Kubectl.tool
@@ -61,4 +70,4 @@ def is_generating(hold: interface.Hold) -> bool:
 
 def applies_manifests(field_manager: str) -> bool:
     """As against a controller, which writes values of its own."""
-    return field_manager.lower().startswith(_APPLIERS)
+    return field_manager.lower().startswith(others.TOOL_APPLIERS)

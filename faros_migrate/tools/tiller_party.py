@@ -12,6 +12,7 @@ from namespacecheck.objects import ObjectId
 class TillerParty(ReleaseParty):
     managers = ("tiller",)
     selector = "OWNER=TILLER,NAME={}"
+    undeployed = "OWNER=TILLER,STATUS!=DEPLOYED"
     decode = staticmethod(tiller.Tiller.decode)
 
     @staticmethod

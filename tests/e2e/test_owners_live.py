@@ -3,9 +3,10 @@
 import json
 
 from faros_migrate import api
+from faros_migrate.changes.cascade import Forecast
+from faros_migrate.changes.removal import foresee
 from faros_migrate.owners import survey
 from faros_migrate.owners.inventory import Selection, take_inventory
-from faros_migrate.owners.removal import foresee
 from faros_migrate.tools.registry import parse_owner
 from tests.commands import faros_migrate
 from tests.owner_cases import ANSWERS, CASES, assert_right_answers, claims_in, make_default_accounts, names
@@ -69,7 +70,9 @@ def test_each_case_gets_its_right_answer_live(plane_of):
             for claims in ANSWERS[case].values()
             for owner, _ in claims
         }
-        assert_right_answers(case, take_inventory(ownership, Selection()), removals.get)
+        assert_right_answers(
+            case, take_inventory(ownership, Selection(), Forecast(ownership).claims), removals.get
+        )
         for obj in objects:
             if place := obj["metadata"].get("namespace"):
                 plane.api.delete(obj["kind"], obj["metadata"]["name"], place)

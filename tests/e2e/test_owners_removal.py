@@ -8,9 +8,10 @@ from contextlib import suppress
 import yaml
 
 from faros_migrate import api
+from faros_migrate.changes.cascade import Forecast
+from faros_migrate.changes.removal import foresee
 from faros_migrate.owners import survey
 from faros_migrate.owners.inventory import Selection, take_inventory
-from faros_migrate.owners.removal import foresee
 from faros_migrate.tools.interface import Owner
 from tests.commands import faros_migrate
 from tests.owner_cases import make_default_accounts
@@ -135,7 +136,7 @@ def test_what_is_gone_after_a_real_uninstall_is_exactly_what_was_foretold(plane_
     assert not any(removal.unknown or removal.gaps for removal in removals) and len(kept) > 5
     claimed = {
         entry.object.uid: claim.removal_deletes
-        for entry in take_inventory(ownership, Selection()).objects
+        for entry in take_inventory(ownership, Selection(), Forecast(ownership).claims).objects
         for claim in entry.claims
         if claim.tool == "helm" and not claim.name.endswith("/other")
     }

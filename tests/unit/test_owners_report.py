@@ -10,7 +10,8 @@ import jsonschema
 import pytest
 
 from faros_migrate import api
-from faros_migrate.owners import inventory_page, removal_page
+from faros_migrate.changes import removal_page
+from faros_migrate.owners import inventory_page
 from faros_migrate.reports.output import Output, Report
 from faros_migrate.tools.registry import SOURCES
 from tests import browser

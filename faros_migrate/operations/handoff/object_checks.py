@@ -121,6 +121,14 @@ def claims(plan: HandoffPlan, facts: Facts) -> Iterator[Objection]:
                 [subject.id],
                 "Have that tool release it first. `faros-migrate owners` says what removing it does.",
             )
+        holds = facts.records.holds(Marks.of(subject.live)) if subject.live else []
+        for hold in holds:
+            if hold.exists is False and hold.is_unseen and hold.owner.name != plan.owner.path:
+                message = f"{subject.id} may be held by {hold.owner}. {hold.cause}"
+                yield blocker("claims-unseen", message, [subject.id], "Accept this if that release is gone.")
+            elif hold.role == "patches":
+                message = f"{subject.id} is written by {hold.owner} too."
+                yield blocker("other-owner", message, [subject.id], "Make sure that it never deletes it.")
     for gap in sorted(set(facts.records.gaps)):
         yield blocker(
             "claims-unseen",

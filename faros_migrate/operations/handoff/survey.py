@@ -20,7 +20,7 @@ from faros_migrate.operations.handoff.checkout import read_as_faros, read_checko
 from faros_migrate.operations.handoff.facts import Facts, Folder, Subject
 from faros_migrate.operations.handoff.plan import HandoffPlan, Request
 from faros_migrate.runs.history import History
-from faros_migrate.takeover.new_owner import other_tools
+from faros_migrate.takeover.new_owner import read_tools
 from faros_migrate.takeover.preview import preview
 from faros_migrate.tools import manifests, sources
 from faros_migrate.tools.marks import Marks, key_of
@@ -40,7 +40,8 @@ def gather(client: Client, installation: Installation, request: Request) -> Fact
     chosen = selection.chosen_tracks(installation, request.track)
     tracked = selection.held_by(installation, (track.id for track in chosen))
     owner = selection.new_owner(request, chosen[0].id, tracked)
-    served, records = other_tools(client)
+    discovery, records = read_tools(client)
+    served = discovery.served
     subjects, unreadable = read_subjects(client, tracked, served)
     target, declared = TARGETS[owner.tool], read_declaration(client, owner, served, records)
     facts = Facts(

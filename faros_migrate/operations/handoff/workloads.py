@@ -6,7 +6,7 @@ from faros_migrate.faros.tracked import list_tracked
 from faros_migrate.operations.handoff.new_owner import HandoffTakeover
 from faros_migrate.operations.handoff.plan import Handed
 from faros_migrate.operations.handoff.survey import read_declaration
-from faros_migrate.takeover.new_owner import other_tools, read_live
+from faros_migrate.takeover.new_owner import read_live, read_tools
 from faros_migrate.tools.target import Owner
 from namespacecheck.kube.client import Client
 from namespacecheck.live import NoFaros
@@ -23,5 +23,5 @@ def tracked_now(client: Client, objects: list[Handed]) -> list[tuple[Handed, Obj
 
 def look(client: Client, owner: Owner, objects: list[Handed]) -> HandoffTakeover:
     live = read_live(client, objects)
-    served, records = other_tools(client)
-    return HandoffTakeover(live, records, read_declaration(client, owner, served, records), owner)
+    found, records = read_tools(client)
+    return HandoffTakeover(live, records, read_declaration(client, owner, found.served, records), owner)

@@ -1,10 +1,13 @@
 """What stands in the way of a transfer."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from faros_migrate.operations.transfer.facts import Facts
 from faros_migrate.operations.transfer.notices import blocker, warning
 from faros_migrate.runs.notices import Objection
+from faros_migrate.tools.helm import Helm
+from faros_migrate.tools.others import is_other
 from faros_migrate.tools.registry import SOURCES
 from faros_migrate.tools.targets import is_generating
 from namespacecheck.text import count, some
@@ -14,6 +17,18 @@ def objections(facts: Facts) -> Iterator[Objection]:
     yield from _objects(facts)
     yield from _previews(facts)
     yield from _owners(facts)
+    yield from other_managers(facts)
+
+
+def other_managers(facts: Facts) -> Iterator[Objection]:
+    managed = defaultdict(list)
+    for subject in facts.subjects:
+        for hold in subject.holds:
+            if is_other(hold) and hold.through != facts.move.new.owner:
+                managed[hold.owner].append(subject.id)
+    for owner, objects in managed.items():
+        message = f"{owner} manages these objects. A transfer cannot stop it, and it may delete them."
+        yield blocker("other-manager", message, objects, "First have it give them up without deleting them.")
 
 
 def _objects(facts: Facts) -> Iterator[Objection]:
@@ -94,10 +109,23 @@ def _owners(facts: Facts) -> Iterator[Objection]:
     elif hidden := [side.owner for side in facts.move.old if side.unseen]:
         message = f"The objects have the marks of {some(hidden)}, which was not found and cannot be frozen."
         remedy = "If it runs in another cluster, stop it there until its source lacks the objects."
+        if all(owner.tool == Helm.tool for owner in hidden):
+            message = f"The objects have the marks of {some(hidden)}, which has no record in the cluster."
+            remedy = (
+                "If it was uninstalled, accept this. If it is in Helm's SQL storage, its uninstall deletes "
+                "them: first drop them from it, marked to be kept."
+            )
         yield blocker("claims-unseen", message, [], remedy)
+    for container, objects in facts.containers.items():
+        message = f"{container} stays with the old owner, and would take {some(objects)} with it."
+        remedy = "Move it too, or mark it to be kept in that owner's source and let it sync."
+        yield blocker("container-stays", message, [container], remedy)
     for owner, standing in facts.standings.items():
         if standing.busy:
-            remedy = "Wait for it to finish. If it was killed, roll the release back first."
+            remedy = (
+                "Wait for it to finish. If it was killed, run the test again, or delete only the record of "
+                "the pending revision. Do not roll back: that deletes what the earlier revision lacks."
+            )
             yield blocker(
                 "release-pending", f"A release is in the middle of a change: {standing.busy}.", [], remedy
             )
@@ -109,12 +137,20 @@ def _owners(facts: Facts) -> Iterator[Objection]:
             yield blocker(
                 "deleting-remediation", message, [], "Remove that setting until the transfer is done."
             )
-        if standing.containers:
-            message = (
-                f"{some(standing.containers)} stays with {owner}, and would take objects that move with it."
+        if standing.uninstalls:
+            message = f"{owner} uninstalls its release at its next sync, because {standing.uninstalls}."
+            yield blocker("would-uninstall", message, [], "Take that change back.")
+        if standing.delete_hooks:
+            message = f"Deleting {owner} runs its {some(standing.delete_hooks)} hooks, even once it is empty."
+            remedy = "They may delete what has moved. Take them out of its source, and refresh it."
+            yield blocker("delete-hooks", message, [], remedy)
+        for cause, objects in standing.unprotected.items():
+            message = f"A sync of {owner} would take the guard against pruning off these objects: {cause}."
+            remedy = (
+                "Add Prune=false,Delete=false to their sync options in its source, and sync it with "
+                "revisionHistoryLimit: 1, so that no earlier revision is left to go back to."
             )
-            remedy = "Move it too, or mark it to be kept in that owner's source and let it sync."
-            yield blocker("container-stays", message, standing.containers, remedy)
+            yield blocker("unprotected", message, objects, remedy)
         for switch, parents in standing.undone_by.items():
             message = f"{some(parents)} holds {switch}, and would undo the freeze."
             remedy = f"Stop {parents[0]} first. {SOURCES[parents[0].tool].pause_advice}"

@@ -52,8 +52,10 @@ class Standing:
     """The parents that would undo a freeze."""
     unreadable: str = ""
     """Why its records cannot be edited."""
-    containers: list[ObjectId] = field(default_factory=list)
-    """What stays with it, and would take a moved object along."""
+    uninstalls: str = ""
+    delete_hooks: list[str] = field(default_factory=list)
+    unprotected: dict[str, list[ObjectId]] = field(default_factory=dict)
+    """By the way in which it would take their guard off."""
 
 
 @dataclass
@@ -66,6 +68,8 @@ class Facts:
     edits: dict[str, list[Edit]]
     """By the name of the step."""
     resources: dict[GroupKind, Resource]
+    containers: dict[ObjectId, list[ObjectId]]
+    """What an old owner could still delete, each with the objects that it would take along."""
     unseen: list[str]
     unsupported: dict[Owner, list[ObjectId]]
     """The owners that cannot give objects up."""

@@ -14,6 +14,8 @@ class Frozen(msgspec.Struct, frozen=True):
     object: ObjectId
     owner: str
     since: str
+    was: str = ""
+    """The value of the field before, as JSON."""
 
 
 class _Facts(msgspec.Struct, rename="camel"):
@@ -33,7 +35,7 @@ def frozen(history: History) -> list[Frozen]:
 def frozen_for(history: History) -> tuple[Json, ...]:
     now = datetime.now(UTC)
     return tuple(
-        msgspec.to_builtins(each)
+        {"object": msgspec.to_builtins(each.object), "owner": each.owner, "since": each.since}
         | {"seconds": round((now - datetime.fromisoformat(each.since)).total_seconds())}
         for each in frozen(history)
     )

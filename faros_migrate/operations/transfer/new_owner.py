@@ -32,6 +32,8 @@ class Arrival(Takeover[Moved]):
         """Never complete: the owner may be older than the transfer."""
         existing = [self.title] if self.party.revision() else []
         failures = [f"{self.title} has failed: {failure}"] if (failure := self.party.failure()) else []
+        if cause := self.party.uninstalls():
+            failures.append(f"{self.title} uninstalls its release at its next sync, because {cause}.")
         return Progress(existing, existing, failures, unfinished=sentence(self.party.busy()))
 
     def is_expected(self, given: Moved, body: Json) -> bool:

@@ -8,12 +8,16 @@ Acceptable = Literal[
     "already-frozen",
     "claims-unseen",
     "container-stays",
+    "delete-hooks",
     "deleting-remediation",
     "difference",
     "freeze-undone",
     "invalid-manifest",
     "no-manifests",
+    "other-manager",
     "preview-failed",
+    "unprotected",
+    "would-uninstall",
 ]
 Absolute = Literal[
     of_runs.Absolute,
@@ -30,7 +34,7 @@ Absolute = Literal[
     "would-skip",
 ]
 OnlyWarning = Literal[of_runs.OnlyWarning, "caveat", "left-behind", "stays-suspended"]
-Later = Literal[of_runs.Later, "revision-changed", "source-unchanged", "upgrade-differs"]
+Later = Literal[of_runs.Later, "moved-on", "revision-changed", "source-unchanged", "upgrade-differs"]
 
 NOTICES = of_runs.Notices[Acceptable | Absolute | Later, OnlyWarning](
     acceptable=Acceptable, absolute=Absolute, only_warning=OnlyWarning, later=Later

@@ -1,7 +1,7 @@
 """Why a transfer can no longer be rolled back, and which transfers then move the objects back."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from faros_migrate.operations.transfer.new_owner import Arrival
 from faros_migrate.operations.transfer.notices import blocker
@@ -11,26 +11,45 @@ from faros_migrate.runs.invocation import Invocation
 from faros_migrate.runs.plan import Notice
 from faros_migrate.takeover.preview_page import transfer_words
 from faros_migrate.tools.interface import Owner
+from faros_migrate.tools.marks import Marks
 from faros_migrate.tools.targets import can_be_given_objects
+from faros_migrate.tools.unknown import Unknown
 from namespacecheck.objects import ObjectId
 from namespacecheck.text import count, some
 
 TAKEN_OVER = "taken-over"
 _ANY_OWNER = "OWNER"
+_UNRECORDED = ("kubectl", "applyset:", "other:")
 
 
-def changed_owners(parties: Parties) -> dict[Owner, str]:
-    """Those that are at another revision than the plan found, and how."""
+def changed_owners(parties: Parties, doubts: Mapping[Owner, Unknown]) -> dict[Owner, str]:
+    """Those that are or may be at another revision than the plan found, and how."""
     sides = [(side, parties.old[side.owner]) for side in parties.giving] + [(parties.move.new, parties.new)]
     return {
         side.owner: f"{side.owner} has gone from {side.revision or 'not existing'} to {now or 'not existing'}"
         for side, party in sides
         if (now := party.revision()) != side.revision
+    } | {
+        owner: f"{owner} may be at another revision. {doubt.reason.removesuffix('.')}"
+        for owner, doubt in doubts.items()
     }
+
+
+def moved_on(parties: Parties) -> dict[ObjectId, list[str]]:
+    """The objects that a third owner has come to hold, or is about to."""
+    found = {}
+    for moved, body in parties.live():
+        owners = parties.bystanders(Marks.of(body))
+        # Where the plan did not note them, these may have been there all along.
+        earlier = [o for o in owners if o.startswith(_UNRECORDED)] if moved.others is None else moved.others
+        if new := [owner for owner in owners if owner not in earlier]:
+            found[moved.object] = new
+    return found
 
 
 def obstacles(
     parties: Parties,
+    changed: Mapping[Owner, str],
     accepted: Collection[str],
     foreseen: Collection[Owner],
     invocation: Invocation,
@@ -43,11 +62,16 @@ def obstacles(
         moved.object for moved, body in arrival.live if not moved.taken and arrival.is_adopted(moved, body)
     ]
     passed = {*foreseen, parties.new.owner} if "revision-changed" in accepted else set()
-    changes = [change for owner, change in changed_owners(parties).items() if owner not in passed]
+    changes = [change for owner, change in changed.items() if owner not in passed]
     way_back = _way_back(parties, invocation, finished=finished)
     if taken:
         message = f"{arrival.title} has taken over {count(len(taken), 'object')}."
         notices.append(blocker("taken-over", message, taken, way_back).notice)
+    elif elsewhere := moved_on(parties):
+        owners = sorted({owner for each in elsewhere.values() for owner in each})
+        message = f"These objects have moved on to {some(owners)}, and the old owner would delete them."
+        remedy = "To leave them there, and roll back only the rest, add --accept moved-on."
+        notices.append(blocker("taken-over", message, elsewhere, remedy).notice)
     elif changes:
         message = f"{some(changes)}. An owner that has dropped an object would prune it."
         remedy = (
@@ -55,6 +79,10 @@ def obstacles(
             f"owner's records then stay as they are, and so does the guard. {way_back}"
         )
         notices.append(blocker("taken-over", message, [], remedy).notice)
+    for side in parties.giving:
+        if (cause := parties.old[side.owner].uninstalls()) and parties.thaws([side]):
+            message = f"Once it is thawed, {side.owner} uninstalls its release, because {cause}."
+            notices.append(blocker("would-uninstall", message, [], "Take that change back.").notice)
     if gaps := sorted({gap.resource for gap in parties.records.gaps}):
         message = f"Whether the new owner has taken over cannot be told without reading {some(gaps)}."
         notices.append(blocker("claims-unseen", message, [], "Run this as a user who may list them.").notice)

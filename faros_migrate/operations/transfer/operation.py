@@ -18,7 +18,6 @@ from faros_migrate.runs.permissions import denied_permissions, needed_permission
 from faros_migrate.runs.plan import Plan, stamped
 from faros_migrate.runs.verification import Examined
 from faros_migrate.runs.verifying import Inquiry
-from faros_migrate.takeover.baseline import saved_baseline
 from faros_migrate.takeover.pipes import as_stdin, files_among
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
@@ -53,8 +52,7 @@ class Transfer(TransferProcedure, Operation):
     def examine(self, inquiry: Inquiry) -> Examined:
         if inquiry.history is None:
             raise CannotTell("A transfer can be verified only with its state directory.")
-        move, baseline = inquiry.history.plan_as(TransferPlan).move, saved_baseline(inquiry.history)
-        return verification.examine(inquiry.client, move, baseline, inquiry.accepted)
+        return verification.examine(inquiry.client, inquiry.history, inquiry.accepted)
 
     def outline(self, plan: Json) -> Outline:
         return page.outline(plan)

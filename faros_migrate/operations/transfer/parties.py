@@ -5,16 +5,21 @@ from functools import cached_property
 
 from faros_migrate.engine import writes
 from faros_migrate.engine.writes import Write
+from faros_migrate.operations.transfer import journal
 from faros_migrate.operations.transfer.plan import Move, Moved, Side, move_of
 from faros_migrate.runs.context import Context, View
+from faros_migrate.runs.history import History
 from faros_migrate.takeover.baseline import differing
-from faros_migrate.takeover.new_owner import other_tools, read_live
+from faros_migrate.takeover.new_owner import read_live, read_tools
+from faros_migrate.tools import helm, kubectl
+from faros_migrate.tools.helm_party import HelmParty
 from faros_migrate.tools.interface import Owner
-from faros_migrate.tools.marks import Marks, key_of
+from faros_migrate.tools.marks import Key, Marks, key_of
 from faros_migrate.tools.party import MOVING_TO, Edit, Party
 from faros_migrate.tools.records import Records
 from faros_migrate.tools.target import Destination
 from faros_migrate.tools.targets import destination_of
+from faros_migrate.tools.unknown import Unknown
 from namespacecheck.errors import Problem
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.resource import Resource
@@ -51,18 +56,22 @@ class Parties:
         self.reader, self.records, self.move = reader, records, move
         self.new = self._party(move.new.owner)
         self.old = {side.owner: self._party(side.owner) for side in move.old}
+        self.history: History | None = None
+        """Of the run whose journal says what is frozen."""
 
     @staticmethod
-    def look(client: Client, move: Move) -> "Parties":
-        served, records = other_tools(client)
-        return Parties(LiveReader(client, served), records, move)
+    def look(client: Client, move: Move, history: History | None = None) -> "Parties":
+        found, records = read_tools(client)
+        parties = Parties(LiveReader(client, found.served), records, move)
+        parties.history = history
+        return parties
 
     @staticmethod
     def of(view: View) -> "Parties":
         """Every tool's records are read once an attempt. What a party is asked, it still reads anew."""
         if not isinstance(view, Context):
             return Parties.look(view.client, move_of(view.plan))
-        parties = view.take(Parties) or Parties.look(view.client, move_of(view.plan))
+        parties = view.take(Parties) or Parties.look(view.client, move_of(view.plan), view.history)
         view.pass_on(parties)
         return parties
 
@@ -83,6 +92,18 @@ class Parties:
     def stamp(self) -> Json:
         return self.destination.stamp
 
+    @cached_property
+    def unlisted(self) -> dict[Key, list[int]]:
+        """The objects that a rollback of the new release could delete, with the revisions that lack each."""
+        release = self.destination.release
+        staying = {side.owner for side in self.move.old if self.shares_release(side)}
+        keys = {key_of(moved.object) for moved in self.move.objects if staying.isdisjoint(moved.owners)}
+        return HelmParty(release, self.reader).lacking(keys) if release else {}
+
+    def thaws(self, sides: Iterable[Side]) -> list[Edit]:
+        noted = {each.object: each.was for each in journal.frozen(self.history)} if self.history else {}
+        return [edit for side in sides for edit in self.old[side.owner].thaw(noted)]
+
     def shares_release(self, side: Side) -> bool:
         """Whether that owner is, or runs, the very release by which the new owner will hold the objects."""
         release = self.destination.release
@@ -99,7 +120,12 @@ class Parties:
         return [self.reader.as_write(edit) for edit in edits]
 
     def releases(self, sides: Iterable[Side]) -> list[Edit]:
-        return [edit for side in sides for edit in self.old[side.owner].release(self.move.keys_of(side))]
+        return [
+            edit
+            for side in sides
+            for party in [self.old[side.owner]]
+            for edit in (*party.release(self.move.keys_of(side)), *party.spare(side.spared))
+        ]
 
     def old_marks(self, moved: Moved, marks: Marks, sides: Iterable[Side]) -> Json:
         """The patch of metadata that removes them. What the stamp replaces is left to the stamp."""
@@ -112,8 +138,23 @@ class Parties:
         return patch
 
     def guards(self, moved: Moved, marks: Marks, sides: Iterable[Side]) -> dict[str, str]:
+        """Against those old owners, and against a rollback of the new one."""
         parties = (self.old[side.owner] for side in sides if side.owner in moved.owners)
-        return {name: value for party in parties for name, value in party.guard(marks).items()}
+        guards = {name: value for party in parties for name, value in party.guard(marks).items()}
+        return guards | ({helm.POLICY: "keep"} if key_of(moved.object) in self.unlisted else {})
+
+    def bystanders(self, marks: Marks) -> list[str]:
+        """The owners that have a sign on the object, and take no part in the transfer."""
+        parties = {self.new.owner, self.destination.release, *self.old}
+        holds = (hold for hold in self.records.holds(marks) if hold.through not in parties - {None})
+        owners = {hold.owner for hold in holds if hold.contends or hold.role == "patches"}
+        owners |= {Owner(kubectl.Kubectl.tool)} if kubectl.has_applied(marks) else set()
+        names = {str(owner) for owner in owners - parties} | {marks.annotations.get(MOVING_TO, "")}
+        is_ours = self.stamp and self.stamp["annotations"].items() <= marks.annotations.items()
+        is_theirs = any(helm.RELEASE_NAME in p.marks(marks).get("annotations", ()) for p in self.old.values())
+        if not (is_ours or is_theirs):
+            names.add(str(helm.stamped_for(marks) or ""))
+        return sorted(names - {"", str(self.new.owner)})
 
     def unmarkings(self, sides: Sequence[Side], guarded: Sequence[Side]) -> list[Edit]:
         """One patch an object, so that it is never without both its old marks and its guard."""
@@ -158,13 +199,20 @@ class Parties:
                 edits.append(Edit(body, {"metadata": patch}, "remove the old owner's field manager"))
         return edits
 
-    def holds_again(self, side: Side) -> list[ObjectId]:
+    def holds_again(self, side: Side) -> list[ObjectId] | Unknown:
         """The objects that an old owner's record or marks have now."""
         listed = self.old[side.owner].listing(self.move.keys_of(side))
         marked = {
             moved.object for moved, body in self.live() if self.old_marks(moved, Marks.of(body), [side])
         }
+        if isinstance(listed, Unknown):
+            return sorted(marked) or listed
         return [m.object for m in self.move.objects if m.object in marked or key_of(m.object) in listed]
+
+    def known_to_hold(self, side: Side) -> list[ObjectId]:
+        """For callers that deal with an unknown by themselves."""
+        held = self.holds_again(side)
+        return [] if isinstance(held, Unknown) else held
 
     def _lacks_destination(self, marks: Marks) -> bool:
         noted = self.stamp or marks.annotations.get(MOVING_TO) == str(self.new.owner)

@@ -35,6 +35,8 @@ class Moved(Record, kw_only=True):
     """What the annotations that guard it go back to."""
     taken: bool = False
     """Whether the new owner has it already."""
+    others: list[str] | None = None
+    """The owners that had signs on it and take no part. None in a plan that did not note them."""
 
 
 class Side(Record, kw_only=True):
@@ -46,6 +48,8 @@ class Side(Record, kw_only=True):
     """Only marks speak of it, so nothing can show that it has let go."""
     absent: list[Key] = []
     """What its record has and the cluster lacks, and the new owner will create."""
+    spared: list[Key] = []
+    """What the objects depend on, and it keeps, but would not after a rollback to a retained revision."""
     retire: bool = False
 
 

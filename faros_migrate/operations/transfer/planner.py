@@ -41,7 +41,9 @@ def plan_transfer(facts: Facts) -> TransferPlan:
     # Not the values of the changes: an autoscaler may move them at any time.
     outcomes = [(m.object, m.owners, m.previewed, [c.field for c in m.changes]) for m in move.objects]
     plan.id = plan_id(outcomes, [(side.owner, side.retire) for side in move.old], new)
-    if not (move.old or facts.unsupported or facts.unseen) and all(moved.taken for moved in move.objects):
+    if not (move.old or any(checks.other_managers(facts)) or facts.unsupported or facts.unseen) and all(
+        moved.taken for moved in move.objects
+    ):
         plan.reason = f"{new} has {objects} already, and no other owner does."
         return plan
     plan.steps = _steps(facts)
@@ -92,7 +94,10 @@ def _steps(facts: Facts) -> list[Step]:
     ]
     if facts.guarded:
         steps.append(
-            Unguard(summary="Remove the guard against pruning", changes=["Remove the guard's annotation"])
+            Unguard(
+                summary="Remove each guard that is no longer needed",
+                changes=["Remove the guard's annotation"],
+            )
         )
     if edits["retire"]:
         summary = "Delete the records of the emptied release. The backup keeps them"

@@ -1,19 +1,21 @@
 """Previews an object for its new owner, and the upgrade that thawing an old one sets off."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-from faros_migrate.manifests.differences import changes
 from faros_migrate.operations.transfer.parties import Parties
 from faros_migrate.operations.transfer.plan import Side, TransferPlan
 from faros_migrate.runs.context import View
+from faros_migrate.takeover.foresight import foresee
 from faros_migrate.takeover.preview import preview_object
-from faros_migrate.takeover.rendered import Wanted, place, read_manifests
-from faros_migrate.tools.marks import Marks
+from faros_migrate.takeover.rendered import Wanted, read_manifests
+from faros_migrate.takeover.verdicts import Preview
+from faros_migrate.tools.marks import key_of
 from faros_migrate.tools.syncs import Outcome
 from faros_migrate.tools.target import Destination
-from faros_migrate.tools.targets import destination_of
+from faros_migrate.tools.targets import target_of
 from namespacecheck.kube.client import Client
-from namespacecheck.objects import Json, ObjectId
+from namespacecheck.objects import Json
 from namespacecheck.text import some
 
 _SHOWN = 20
@@ -24,8 +26,7 @@ def preview_wanted(client: Client, wanted: Wanted, to: Destination) -> tuple[Jso
         refusal = f"The server does not serve {wanted.id.kind} at {wanted.id.api_version}."
         return None, Outcome(refusal=refusal, remedy="Change its apiVersion.")
     live, outcome = preview_object(client, wanted.resource, wanted.id, wanted.manifest, to, with_caveats=True)
-    is_built = to.signature.items() <= Marks.of(wanted.manifest).labels.items()
-    if to.unseen and not (is_built or to.is_spared(wanted.manifest)):
+    if not to.is_as_applied(wanted.manifest):
         outcome = replace(outcome, unknown=outcome.unknown or " ".join(to.unseen), remedy="")
     return live, outcome
 
@@ -40,11 +41,11 @@ def objections_to_upgrade(parties: Parties, side: Side, view: View) -> list[str]
             f"{owner} upgrades as soon as it is thawed, and that upgrade has not been previewed.",
             "Render its chart with its new values, and pass the whole result with --remaining FILE",
         ]
-    to, moving = destination_of(owner, parties.records), parties.move.keys_of(side)
-    remaining = place(read_manifests(paths, to.target), to, parties.reader.served)
-    if rendered := [each.id for each in remaining if each.key in moving]:
-        return [f"--remaining still has {some(rendered)}, so the upgrade of {owner} would take them back."]
-    if "upgrade-differs" in view.accepted or not (effects := _effects(parties, remaining, to, side)):
+    rendered = read_manifests(paths, target_of(owner))
+    preview, moving = foresee(parties.reader.client, rendered, owner), parties.move.keys_of(side)
+    if kept := [each.object for each in preview.objects if each.file and key_of(each.object) in moving]:
+        return [f"--remaining still has {some(kept)}, so the upgrade of {owner} would take them back."]
+    if "upgrade-differs" in view.accepted or not (effects := list(_effects(preview))):
         return []
     return [
         f"The upgrade of {owner} would do more than drop the objects: {some(effects, _SHOWN)}.",
@@ -52,18 +53,13 @@ def objections_to_upgrade(parties: Parties, side: Side, view: View) -> list[str]
     ]
 
 
-def _effects(parties: Parties, remaining: list[Wanted], to: Destination, side: Side) -> list[str]:
-    client, effects = parties.reader.client, []
-    applied = [each for each in remaining if not to.target.hook(Marks.of(each.manifest))]
-    previews = client.each(lambda each: preview_wanted(client, each, to), applied)
-    for each, (live, outcome) in zip(applied, previews, strict=True):
-        if trouble := outcome.refusal or outcome.unknown or some(outcome.faults):
-            effects.append(f"it may fail on {each.id} ({trouble.removesuffix('.')})")
-        elif live and outcome.synced:
-            effects += [f"it changes {change.field} of {each.id}" for change in changes(live, outcome.synced)]
-    expected = {each.key for each in remaining} | parties.move.keys_of(side)
-    for group, kind, namespace, name in sorted(set(to.listed) - expected):
-        body = parties.reader.get((group, kind), namespace, name)
-        if body and (marks := Marks.of(body)).key not in expected and to.target.dropped(marks, to)[0]:
-            effects.append(f"it deletes {ObjectId.of(body)}")
-    return effects
+def _effects(preview: Preview) -> Iterator[str]:
+    for each in preview.objects:
+        if each.is_lost:
+            yield f"it {'deletes' if each.verdict == 'deletes' else 'may delete'} {each.object}"
+        elif each.failure:
+            yield f"it may fail on {each.object} ({each.failure.removesuffix('.')})"
+        elif not each.hook:
+            yield from (f"it changes {change.field} of {each.object}" for change in each.changes)
+    for gap in preview.gaps:
+        yield f"it may do anything to {gap.resource} ({gap.reason.removesuffix('.')})"

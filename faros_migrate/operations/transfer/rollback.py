@@ -1,13 +1,28 @@
 """The rollback of a transfer: the old owners get the objects back, and are thawed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from faros_migrate.operations.transfer.obstacles import TAKEN_OVER, changed_owners, obstacles, transfers_back
+from msgspec.structs import replace
+
+from faros_migrate.operations.transfer.obstacles import (
+    TAKEN_OVER,
+    changed_owners,
+    moved_on,
+    obstacles,
+    transfers_back,
+)
 from faros_migrate.operations.transfer.parties import Parties
 from faros_migrate.operations.transfer.plan import TransferPlan, TransferRollbackPlan
 from faros_migrate.operations.transfer.planner import described
 from faros_migrate.operations.transfer.procedure import TransferProcedure
-from faros_migrate.operations.transfer.steps.give_back import GiveBack, ThawAgain, returns, thaws
+from faros_migrate.operations.transfer.refreshing import refresh
+from faros_migrate.operations.transfer.steps.give_back import (
+    GiveBack,
+    ThawAgain,
+    guarded_after_rollback,
+    returns,
+    thaws,
+)
 from faros_migrate.operations.transfer.verification import nothing_frozen
 from faros_migrate.runs.cluster import identify
 from faros_migrate.runs.context import View
@@ -21,9 +36,11 @@ from faros_migrate.runs.verifying import Inquiry, Verify
 from faros_migrate.takeover import checks
 from faros_migrate.takeover.baseline import saved_baseline
 from faros_migrate.takeover.new_owner import read_live
+from faros_migrate.tools.interface import Owner
+from faros_migrate.tools.unknown import Unknown
 from namespacecheck.errors import CannotTell, Problem
 from namespacecheck.objects import Json, ObjectId
-from namespacecheck.text import count
+from namespacecheck.text import count, some
 
 
 class TransferRollback(TransferProcedure, Rollback):
@@ -34,24 +51,39 @@ class TransferRollback(TransferProcedure, Rollback):
 
     def plan(self, session: Session, done: History) -> TransferRollbackPlan:
         move = done.plan_as(TransferPlan).move
-        parties = Parties.look(session.client, move)
-        changed = [owner for owner in changed_owners(parties) if owner != move.new.owner]
-        plan = TransferRollbackPlan(
-            reason=f"Undoes run {done.run.number}, a transfer of {count(len(move.objects), 'object')}.",
-            cluster=identify(session.client),
-            undoes=done.run.number,
-            move=move,
-            changed=changed,
-            blockers=obstacles(
-                parties, session.accepted, changed, session.invocation, finished=done.run.finished
-            ),
-        )
+        parties = Parties.look(session.client, move, done)
+        left = moved_on(parties) if "moved-on" in session.accepted else {}
+        parties.move = move = replace(move, objects=[m for m in move.objects if m.object not in left])
+
+        def planned(doubts: Mapping[Owner, Unknown]) -> TransferRollbackPlan:
+            changed = changed_owners(parties, doubts)
+            old = [owner for owner in changed if owner != move.new.owner]
+            return TransferRollbackPlan(
+                reason=f"Undoes run {done.run.number}, a transfer of {count(len(move.objects), 'object')}.",
+                cluster=identify(session.client),
+                undoes=done.run.number,
+                move=move,
+                changed=old,
+                blockers=obstacles(
+                    parties, changed, session.accepted, old, session.invocation, finished=done.run.finished
+                ),
+            )
+
+        plan = planned({})
+        if not (session.dry_run or plan.open_blockers(session.accepted)):
+            plan = planned(refresh(parties, session.timeout))
         if any(notice.id == TAKEN_OVER for notice in plan.blockers):
             plan.instead = next(iter(transfers_back(parties).values()), [])
             return plan
         plan.left = [
             "Your charts and repositories. First revert what you committed for the transfer.",
-            *(f"The records of {owner}, and any guard against its pruning." for owner in changed),
+            *(f"The records of {owner}, and any guard against its pruning." for owner in plan.changed),
+            *(
+                f"The guard against {side.owner}, since a change to its values may be on its way."
+                for side in guarded_after_rollback(parties, plan)
+                if side.owner not in plan.changed
+            ),
+            *(f"{identity}, which {some(owners)} has now." for identity, owners in left.items()),
         ]
         plan.steps = [
             GiveBack(
@@ -80,7 +112,7 @@ class TransferRollback(TransferProcedure, Rollback):
         if not (inquiry.history and (undone := inquiry.history.undone())):
             raise CannotTell("A rollback can be verified only with its state directory.")
         plan = inquiry.history.plan_as(TransferRollbackPlan)
-        parties, objects = Parties.look(inquiry.client, plan.move), plan.move.objects
+        parties, objects = Parties.look(inquiry.client, plan.move, inquiry.history), plan.move.objects
         live = read_live(inquiry.client, objects)
         (kept, *_), uids = checks.unchanged(objects, live, saved_baseline(undone), inquiry.accepted, "object")
         given_back = judge(

@@ -1,7 +1,7 @@
 """Finds the objects that the command line names."""
 
 from faros_migrate.operations.transfer.plan import Request
-from faros_migrate.owners.names import ObjectName, parse_object
+from faros_migrate.owners.names import parse_placed
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.owners.survey import from_cluster
 from faros_migrate.tools.interface import Owner
@@ -14,7 +14,6 @@ from namespacecheck.text import some
 
 _BARE = {tool for tool, source in SOURCES.items() if not source.name_pattern}
 """The owners that are written without a name."""
-_QUALIFIED = len(["KIND", "NAMESPACE", "NAME"])
 
 
 class NothingNamed(CannotTell):
@@ -59,17 +58,8 @@ def objects_of(
     )
 
 
-def _name_and_place(text: str, namespace: str) -> tuple[ObjectName, str]:
-    """KIND/NAMESPACE/NAME is for what is outside `namespace`."""
-    parts = text.split("/")
-    if len(parts) == _QUALIFIED and all(parts):
-        kind, namespace, name = parts
-        return parse_object(f"{kind}/{name}"), namespace
-    return parse_object(text), namespace
-
-
 def named_objects(client: Client, request: Request) -> tuple[Ownership, list[ObjectId]]:
-    names = [_name_and_place(text, request.namespace) for text in request.subjects]
+    names = [parse_placed(text, request.namespace) for text in request.subjects]
     namespaces = {place for _, place in names}
     ownership = from_cluster(client, () if "" in namespaces else namespaces)
     if "" not in namespaces and not all(ownership.find(name, [place]) for name, place in names):

@@ -3,21 +3,25 @@
 from collections import defaultdict
 
 from faros_migrate.manifests import differences, fields
-from faros_migrate.operations.transfer import containers, namespaces, selection
+from faros_migrate.operations.transfer import namespaces, selection
+from faros_migrate.operations.transfer.exposure import exposure
 from faros_migrate.operations.transfer.facts import Facts, Standing, Subject
 from faros_migrate.operations.transfer.parties import LiveReader, Parties
 from faros_migrate.operations.transfer.plan import Move, Moved, Request, Side
 from faros_migrate.operations.transfer.previews import preview_wanted
+from faros_migrate.operations.transfer.retained import earlier_holders
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.runs.cluster import identify
 from faros_migrate.takeover.rendered import Wanted, place, read_manifests
 from faros_migrate.tools.interface import SUSPENDED, Owner
 from faros_migrate.tools.marks import Key, Marks
+from faros_migrate.tools.others import is_other
 from faros_migrate.tools.party import Party, Switch
 from faros_migrate.tools.records import DECLARATIONS, merged
 from faros_migrate.tools.registry import RECONCILERS, parse_owner
 from faros_migrate.tools.release_party import UnreadableRecord
 from faros_migrate.tools.targets import is_generating, target_of
+from faros_migrate.tools.unknown import Unknown
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import Json, ObjectId, group_of
@@ -35,6 +39,7 @@ def gather(client: Client, request: Request) -> Facts:
         raise CannotTell(f"{new} is both the old owner and the new one.")
     reader = LiveReader(client, [each for group in ownership.snapshot.served.values() for each in group])
     subjects = client.each(lambda identity: _subject(identity, ownership, reader, new), chosen)
+    unlisted = _add_earlier_holders(subjects, ownership, reader, new)
     move, unsupported = _move(subjects, ownership, reader, new)
     move.assumed_namespace = request.namespace
     parties = Parties(reader, ownership.records, move)
@@ -52,8 +57,12 @@ def gather(client: Client, request: Request) -> Facts:
             if key not in ownership.by_key and not to.target.hook(Marks.of(each.manifest))
         ]
         _empty(whole, parties, created, retire=not request.keep_records)
-    standings = _standings(parties, subjects)
+    standings = _standings(parties, subjects, whole)
     readable = [side for side in parties.giving if not standings[side.owner].unreadable]
+    exposed = exposure(parties, (subject.live for subject in subjects))
+    for side in (each for each in readable if parties.old[each.owner].spare(exposed.kept)):
+        listed = parties.old[side.owner].listing(exposed.kept)
+        side.spared = [] if isinstance(listed, Unknown) else sorted(listed)
     edits = {
         "freeze": [edit for side in parties.giving for edit in parties.old[side.owner].freeze("", "")],
         "records": parties.releases(readable),
@@ -74,7 +83,8 @@ def gather(client: Client, request: Request) -> Facts:
         standings,
         edits,
         reader.resources,
-        _unseen(ownership, whole),
+        exposed.containers,
+        sorted({*_unseen(ownership, whole), *exposed.unseen, *unlisted}),
         unsupported,
         left_behind,
         sorted(staying - set(chosen)),
@@ -107,13 +117,25 @@ def _subject(identity: ObjectId, ownership: Ownership, reader: LiveReader, new: 
     holds = ownership.holds_on(identity)
     own = {new, *(hold.through for hold in holds if hold.owner == new)}
     writing = (hold for hold in holds if hold.role in ("applies", "controls") and not is_generating(hold))
-    owners = [hold.owner for hold in writing if hold.owner not in own]
+    owners = [hold.owner for hold in writing if hold.owner not in own and not is_other(hold)]
     taken = ownership.records.has_taken(new, Marks.of(live))
     moved = Moved(
         object=ObjectId.of(live), resource=resource, owners=list(dict.fromkeys(owners)), taken=taken
     )
     root = ownership.root_of(identity)
     return Subject(moved, live, holds, made_from=None if root == identity else root)
+
+
+def _add_earlier_holders(
+    subjects: list[Subject], ownership: Ownership, reader: LiveReader, new: Owner
+) -> list[str]:
+    """Makes old owners of the releases that a rollback would give an object back. Returns what was unseen."""
+    taker = ownership.records.sources[new.tool].party(new, reader)
+    holders, unseen = earlier_holders(reader, {subject.marks.key for subject in subjects})
+    for subject in subjects:
+        earlier = [each for each in holders.get(subject.marks.key, ()) if not (taker and taker.runs(each))]
+        subject.moved.owners = list(dict.fromkeys([*subject.moved.owners, *earlier]))
+    return unseen
 
 
 def _move(
@@ -123,14 +145,16 @@ def _move(
         return ownership.records.sources[owner.tool].party(owner, reader)
 
     holds = {hold.owner: hold for s in subjects for hold in s.holds if hold.owner in s.moved.owners}
+    owners = dict.fromkeys([*holds, *(owner for subject in subjects for owner in subject.moved.owners)])
     old, unsupported = [], defaultdict(list)
-    for owner, hold in holds.items():
+    for owner in owners:
         if party := party_of(owner):
-            old.append(Side(owner=owner, revision=party.revision(), unseen=hold.exists is None))
+            unseen = owner in holds and holds[owner].is_unseen
+            old.append(Side(owner=owner, revision=party.revision(), unseen=unseen))
             continue
         for subject in (each for each in subjects if owner in each.moved.owners):
             subject.moved.owners.remove(owner)
-            if hold.exists is not False:
+            if holds[owner].exists is not False:
                 unsupported[owner].append(subject.id)
     taker = party_of(new)
     side = Side(owner=new, revision=taker.revision() if taker else "")
@@ -163,6 +187,7 @@ def _preview(subject: Subject, parties: Parties, wanted: Wanted | None) -> None:
     subject.hook = next(filter(None, map(to.target.hook, bodies)), "")
     subject.skipped = next(filter(None, map(to.target.skips, bodies)), "")
     guards = parties.guards(moved, subject.marks, parties.giving)
+    moved.others = parties.bystanders(subject.marks)
     moved.after_guard = {name: Marks.of(final).annotations.get(name) for name in guards}
 
 
@@ -182,20 +207,25 @@ def _without(body: Json, patches: list[Json]) -> Json:
     return body
 
 
-def _standings(parties: Parties, subjects: list[Subject]) -> dict[Owner, Standing]:
-    held = containers.left_with_old_owners(parties, [(subject.moved, subject.live) for subject in subjects])
+def _standings(parties: Parties, subjects: list[Subject], whole: Owner | None) -> dict[Owner, Standing]:
     new = parties.new
     standings = {new.owner: Standing(busy="" if new.reconciles else new.busy(), hazards=new.hazards())}
+    standings[new.owner].uninstalls = new.uninstalls()
     for side in parties.move.old:
         party, switches = parties.old[side.owner], parties.old[side.owner].switches()
         standing = standings[side.owner] = Standing(busy="" if party.reconciles else party.busy())
         if side not in parties.giving:
             continue
-        standing.hazards, standing.containers = party.hazards(), held.get(side.owner, [])
+        standing.hazards, standing.uninstalls = party.hazards(), party.uninstalls()
+        left = {*parties.records.sources[side.owner.tool].listed(side.owner)} - parties.move.keys_of(side)
+        standing.delete_hooks = party.delete_hooks() if whole == side.owner or not left else []
+        for subject in (each for each in subjects if side.owner in each.moved.owners):
+            if cause := party.wipes_guard(subject.marks):
+                standing.unprotected.setdefault(cause, []).append(subject.id)
         standing.frozen_by = {ObjectId.of(s.body): s.frozen_by for s in switches if s.frozen_by}
         standing.stays_suspended = (
             party.reconciles
-            and party.declared(()) is None
+            and not party.lists_its_source
             and any(switch.is_off and not switch.frozen_by for switch in switches)
         )
         standing.undone_by = {

@@ -2,23 +2,30 @@
 
 from collections.abc import Collection
 
-from faros_migrate.operations.transfer import containers
+from faros_migrate.operations.transfer.exposure import exposure
 from faros_migrate.operations.transfer.new_owner import Arrival
 from faros_migrate.operations.transfer.parties import Parties
-from faros_migrate.operations.transfer.plan import Move
+from faros_migrate.operations.transfer.plan import TransferPlan
+from faros_migrate.runs.history import History
 from faros_migrate.runs.verification import Check, Examined, judge
 from faros_migrate.takeover import checks, pods
-from faros_migrate.takeover.baseline import Baseline
+from faros_migrate.takeover.baseline import differing, saved_baseline
+from faros_migrate.tools import others
 from faros_migrate.tools.marks import Marks
 from faros_migrate.tools.records import merged
+from faros_migrate.tools.unknown import Unknown
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import ObjectId
 from namespacecheck.text import some
 
 
-def examine(client: Client, move: Move, baseline: list[Baseline], accepted: Collection[str]) -> Examined:
-    parties = Parties.look(client, move)
+def examine(client: Client, history: History, accepted: Collection[str]) -> Examined:
+    move, baseline = history.plan_as(TransferPlan).move, saved_baseline(history)
+    parties = Parties.look(client, move, history)
     arrival = Arrival.of(parties)
+    exposed = exposure(parties, (body for _, body in arrival.live))
+    held = {side.owner: parties.holds_again(side) for side in parties.giving}
+    unspared = [edit for side in parties.giving for edit in parties.old[side.owner].spare(side.spared)]
     unchanged, uids = checks.unchanged(move.objects, arrival.live, baseline, accepted, "object")
     found = [
         *unchanged,
@@ -26,13 +33,13 @@ def examine(client: Client, move: Move, baseline: list[Baseline], accepted: Coll
         _one_owner(arrival, accepted),
         judge(
             "no-old-claim",
-            [obj for side in parties.giving for obj in parties.holds_again(side)],
+            [obj for objects in held.values() if not isinstance(objects, Unknown) for obj in objects],
             "No old owner has the objects in a record, or its marks on them.",
             "An old owner has these objects again, and could delete them. Run the transfer again.",
         ),
         judge(
             "containers",
-            [obj for held in containers.left_with_old_owners(parties, arrival.live).values() for obj in held],
+            [*exposed.containers, *(ObjectId.of(edit.body) for edit in unspared)],
             "No old owner can delete a Namespace, CRD or other object that these go with.",
             "An old owner can delete these objects, and those that moved would be deleted with them.",
             excused="container-stays" in accepted,
@@ -43,14 +50,18 @@ def examine(client: Client, move: Move, baseline: list[Baseline], accepted: Coll
             "No old owner manages a field.",
             "An old owner still manages fields of these objects.",
         ),
+        _protected(parties, arrival, accepted),
         nothing_frozen(parties),
         *checks.syncs(arrival, accepted),
     ]
-    return Examined(found, len(move.objects), uids, checks.unseen(arrival, accepted))
+    unseen = [] if "claims-unseen" in accepted else [*checks.unseen(arrival, accepted), *exposed.unseen]
+    doubts = {owner: answer for owner, answer in held.items() if isinstance(answer, Unknown)}
+    unseen += [f"Whether {owner} has let go is not known. {doubt.reason}" for owner, doubt in doubts.items()]
+    return Examined(found, len(move.objects), uids, unseen)
 
 
 def nothing_frozen(parties: Parties) -> Check:
-    frozen = [ObjectId.of(edit.body) for party in parties.old.values() for edit in party.thaw()]
+    frozen = [ObjectId.of(edit.body) for edit in parties.thaws(parties.move.old)]
     return judge(
         "thawed",
         frozen,
@@ -59,17 +70,52 @@ def nothing_frozen(parties: Parties) -> Check:
     )
 
 
+def _protected(parties: Parties, arrival: Arrival, accepted: Collection[str]) -> Check:
+    """No check asks for the guard against an old release: the helm commands that it outlasts do end."""
+    lasting = [side for side in parties.giving if parties.old[side.owner].can_take_back()]
+    running = [side for side in lasting if parties.old[side.owner].reconciles]
+    bare = []
+    guards: dict[str, str] = {}
+    for moved, body in arrival.live:
+        marks = Marks.of(body)
+        guards |= dict(parties.guards(moved, marks, lasting).items() & marks.annotations.items())
+        if differing(body, {"annotations": parties.guards(moved, marks, running)}):
+            bare.append(moved.object)
+    dangers = [f"{side.owner} could list them again" for side in running]
+    if revisions := sorted({number for numbers in parties.unlisted.values() for number in numbers}):
+        which = f"revision {some(revisions, 10)} of {parties.destination.release}"
+        dangers.append(f"a rollback to {which} would delete them")
+    kept = some(f"{name}: {value}" for name, value in sorted(guards.items()))
+    late = [
+        f"a helm command that began earlier could restore the records of {s.owner}"
+        for s in lasting
+        if s not in running
+    ]
+    passed = f"They keep {kept}, since {', and '.join(dangers + late)}." if kept else "They need no guard."
+    failed = (
+        f"These lack their guard, and {', and '.join(dangers)}. Put it back, or pass --accept unprotected."
+    )
+    return judge("protected", bare, passed, failed, excused="unprotected" in accepted)
+
+
 def _one_owner(arrival: Arrival, accepted: Collection[str]) -> Check:
     new, wrong = arrival.party.owner, {}
     for moved, body in arrival.live:
-        owners = [hold.owner for hold in merged(arrival.records.holds(Marks.of(body))) if hold.contends]
-        if owners != [new] or not arrival.is_adopted(moved, body):
-            wrong[moved.object] = [owner for owner in owners if owner != new]
-    found = some(f"{obj} has {some(others) or 'none'}" for obj, others in wrong.items())
+        holds = [hold for hold in merged(arrival.records.holds(Marks.of(body))) if hold.contends]
+        rivals = [hold for hold in holds if new not in (hold.owner, hold.through)]
+        if rivals or not (holds and arrival.is_adopted(moved, body)):
+            wrong[moved.object] = rivals, arrival.is_adopted(moved, body)
+    excused = all(
+        ("other-manager" in accepted or not rivals)
+        and all(map(others.is_other, rivals))
+        and (adopted or "stranded-objects" in accepted)
+        for rivals, adopted in wrong.values()
+    )
+    found = some(f"{obj} has {some(h.owner for h in rivals) or 'none'}" for obj, (rivals, _) in wrong.items())
     return judge(
         "one-owner",
         wrong,
         f"{new} alone claims each object.",
         f"{new} should be the one owner of each object, but {found}.",
-        excused="stranded-objects" in accepted and not any(wrong.values()),
+        excused=excused,
     )

@@ -32,7 +32,7 @@ class AwaitTakeover(EditingStep, tag="await-takeover", kw_only=True):
         if new.reconciles and new.busy():
             with suppress(Stalled):  # The pause then says that it is still at it.
                 wait_until_none(lambda: [doing] if (doing := new.busy()) else [], context.timeout, "its sync")
-            context.pass_on(parties := Parties.look(context.client, parties.move))
+            context.pass_on(parties := Parties.look(context.client, parties.move, context.history))
         old = str(parties.giving[0].owner) if len(parties.giving) == 1 else "The transfer"
         return pause_until_taken(context, Arrival.of(parties), old, lambda _: _instructions(parties, context))
 

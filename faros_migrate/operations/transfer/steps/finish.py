@@ -8,6 +8,7 @@ from faros_migrate.operations.transfer.steps.base import EditingStep, converge
 from faros_migrate.runs.context import Context, View
 from faros_migrate.takeover.baseline import differing
 from faros_migrate.takeover.record import write_record
+from faros_migrate.tools import helm
 from faros_migrate.tools.marks import Marks
 from faros_migrate.tools.party import Edit
 from namespacecheck.text import count, some
@@ -27,15 +28,16 @@ class ClearManagers(EditingStep, tag="clear-managers", kw_only=True):
 class Unguard(EditingStep, tag="unguard", kw_only=True):
     def edits(self, parties: Parties, view: View) -> list[Edit]:
         let_go = journal.let_go(view.history) if isinstance(view, Context) else set()
-        settled = [side for side in parties.giving if side.owner in let_go]
+        needed = [s for s in parties.giving if s.owner not in let_go or parties.old[s.owner].can_take_back()]
         edits = []
         for moved, body in parties.live():
             marks = Marks.of(body)
-            needed = parties.guards(moved, marks, (side for side in parties.giving if side not in settled))
+            staying = parties.guards(moved, marks, needed)
+            guards = {helm.POLICY: "keep"} | parties.guards(moved, marks, parties.giving)
             wanted = {
-                name: moved.after_guard.get(name)
-                for name, value in parties.guards(moved, marks, settled).items()
-                if name not in needed and marks.annotations.get(name) == value
+                name: after
+                for name, after in moved.after_guard.items()
+                if name not in staying and name in guards and marks.annotations.get(name) == guards[name]
             }
             if patch := differing(body, {"annotations": wanted}):
                 edits.append(Edit(body, {"metadata": patch}, "remove the guard"))

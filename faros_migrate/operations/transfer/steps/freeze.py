@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from faros_migrate.engine.journal import now
 from faros_migrate.engine.lock import this_user
 from faros_migrate.engine.waiting import wait_until_none
@@ -27,9 +29,12 @@ class Freeze(EditingStep, tag="freeze", kw_only=True):
 
 
 def unsettled(parties: Parties, view: View) -> list[Side]:
-    """A resume leaves an owner alone that has let go, unless it has the objects again."""
-    settled = journal.let_go(view.history) if isinstance(view, Context) else set()
-    return [side for side in parties.giving if side.owner not in settled or parties.holds_again(side)]
+    """A resume leaves an owner alone that has let go, unless it has the objects again or is frozen again."""
+    settled = set()
+    if isinstance(view, Context):
+        frozen = {each.owner for each in journal.frozen(view.history)}
+        settled = {owner for owner in journal.let_go(view.history) if str(owner) not in frozen}
+    return [side for side in parties.giving if side.owner not in settled or parties.known_to_hold(side)]
 
 
 def freeze(context: Context, sides: Sequence[Side]) -> None:
@@ -48,14 +53,16 @@ def freeze(context: Context, sides: Sequence[Side]) -> None:
 
 def note_frozen(context: Context, about_to: Sequence[Side] = ()) -> None:
     parties, earlier = Parties.of(context), journal.frozen(context.history)
-    since = {each.object: each.since for each in earlier}
-    frozen = [
-        Frozen(identity, str(side.owner), since.get(identity) or now())
-        for side in parties.giving
-        for switch in parties.old[side.owner].switches()
-        for identity in [ObjectId.of(switch.body)]
-        if switch.frozen_by or (side in about_to and not switch.is_off)
-    ]
+    noted, frozen = {each.object: each for each in earlier}, []
+    for side in parties.giving:
+        for switch in parties.old[side.owner].switches():
+            identity = ObjectId.of(switch.body)
+            entry = noted.get(identity) or Frozen(identity, str(side.owner), now())
+            if side in about_to and not switch.is_off:
+                frozen.append(replace(entry, was=entry.was or switch.noted_value))
+            # A parent may have stripped the annotations.
+            elif switch.frozen_by or (switch.is_off and entry.was):
+                frozen.append(entry)
     if frozen != earlier:
         context.note(frozen=frozen)
 

@@ -3,9 +3,10 @@
 from faros_migrate.engine.runner import Abandoned
 from faros_migrate.engine.state import Run
 from faros_migrate.operations.transfer import journal
-from faros_migrate.operations.transfer.obstacles import obstacles
+from faros_migrate.operations.transfer.obstacles import changed_owners, obstacles
 from faros_migrate.operations.transfer.parties import Parties
-from faros_migrate.operations.transfer.plan import TransferRollbackPlan
+from faros_migrate.operations.transfer.plan import Side, TransferRollbackPlan
+from faros_migrate.operations.transfer.refreshing import refresh
 from faros_migrate.operations.transfer.steps.base import EditingStep, converge
 from faros_migrate.operations.transfer.steps.freeze import note_frozen
 from faros_migrate.runs.context import Context, View
@@ -25,8 +26,10 @@ class GiveBack(EditingStep, tag="give-back", kw_only=True):
         # A resume may come long after the plan.
         if self.edits(parties, context) or thaws(parties):
             finished = context.invocation.open_state().run(plan.undoes).finished
+            doubts = refresh(parties, context.timeout) if context.history.run.wrote else {}
+            changed = changed_owners(parties, doubts)
             for notice in obstacles(
-                parties, context.accepted, plan.changed, context.invocation, finished=finished
+                parties, changed, context.accepted, plan.changed, context.invocation, finished=finished
             ):
                 if not (notice.acceptable and notice.id in context.accepted):
                     raise Abandoned(notice.message, notice.remedy)
@@ -44,14 +47,20 @@ def returns(parties: Parties, plan: TransferRollbackPlan, undone: Run) -> list[E
         for edit in parties.old[side.owner].restore(plan.move.keys_of(side), saved.get(str(side.owner), []))
     ]
     before = {e.object.uid: e.stamps for each in undone.load("baseline", list[Baseline]) for e in each}
-    changed = [side for side in parties.giving if side.owner in plan.changed]
+    guarded = guarded_after_rollback(parties, plan)
     for moved, body in parties.live():
         marks = before.get(body["metadata"]["uid"], {})
-        guards = parties.guards(moved, Marks.of(body), changed)
+        sides = (parties.old[side.owner] for side in guarded if side.owner in moved.owners)
+        guards = {name: value for party in sides for name, value in party.guard(Marks.of(body)).items()}
         annotations = marks.get("annotations", {}) | guards | {MOVING_TO: None}
         if patch := differing(body, marks | {"annotations": annotations}):
             edits.append(Edit(body, {"metadata": patch}, "restore its labels and annotations"))
     return edits
+
+
+def guarded_after_rollback(parties: Parties, plan: TransferRollbackPlan) -> list[Side]:
+    """A HelmRelease's values may come from any commit, so nothing shows that none is on its way."""
+    return [s for s in parties.giving if s.owner in plan.changed or parties.old[s.owner].upgrades_when_thawed]
 
 
 class ThawAgain(EditingStep, tag="thaw-old-owners", kw_only=True):
@@ -65,4 +74,4 @@ class ThawAgain(EditingStep, tag="thaw-old-owners", kw_only=True):
 
 
 def thaws(parties: Parties) -> list[Edit]:
-    return [edit for party in parties.old.values() for edit in party.thaw()]
+    return parties.thaws(parties.move.old)

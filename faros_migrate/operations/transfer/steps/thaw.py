@@ -14,12 +14,13 @@ from faros_migrate.operations.transfer.steps.cut import cut
 from faros_migrate.operations.transfer.steps.freeze import freeze, note_frozen, unsettled
 from faros_migrate.runs.context import Context, View
 from faros_migrate.tools.party import Edit
+from faros_migrate.tools.unknown import Unknown
 from namespacecheck.text import some
 
 
 class Thaw(EditingStep, tag="thaw", kw_only=True):
     def edits(self, parties: Parties, view: View) -> list[Edit]:
-        return [edit for side in parties.giving for edit in parties.old[side.owner].thaw()]
+        return parties.thaws(parties.giving)
 
     def run(self, context: Context) -> str:
         parties = Parties.of(context)
@@ -36,8 +37,19 @@ def _too_early(parties: Parties, side: Side, context: Context) -> list[str]:
     party = parties.old[side.owner]
     if not (party.reconciles and party.switches()):
         return []
-    if (declared := party.declared(parties.move.keys_of(side))) is not None:
-        return [f"{side.owner} still has {some(parties.holds_again(side))} in its source."] * bool(declared)
+    if party.lists_its_source:
+        held = parties.holds_again(side)
+        if isinstance(held, Unknown):
+            return [
+                f"Whether {side.owner} has let go is not known. {held.reason}",
+                "Mend that, and refresh it.",
+            ]
+        return [f"{side.owner} still has {some(held)} in its source."] * bool(held)
+    if (cause := party.uninstalls()) and "would-uninstall" not in context.accepted:
+        return [
+            f"{side.owner} would uninstall its release and install another, because {cause}.",
+            "Take that change back, or add --accept would-uninstall",
+        ]
     if parties.shares_release(side):
         return [f"{side.owner} runs the same release as {parties.new.owner}, so it must be deleted."]
     revision = party.revision()
@@ -52,9 +64,9 @@ def _too_early(parties: Parties, side: Side, context: Context) -> list[str]:
 
 def _thaw(parties: Parties, side: Side, context: Context) -> str:
     party = parties.old[side.owner]
-    thawed = converge(context, party.thaw)
+    thawed = converge(context, lambda: parties.thaws([side]))
     note_frozen(context)
-    if party.reconciles and party.switches() and party.declared(()) is None:
+    if party.reconciles and party.switches() and not party.lists_its_source:
         if any(switch.is_off for switch in party.switches()):
             return f"{side.owner} stays suspended, as it was found, and the guard stays on"
         _watch_sync(parties, side, context)
@@ -69,7 +81,7 @@ def _watch_sync(parties: Parties, side: Side, context: Context) -> None:
         wait_until_none(lambda: [] if party.failure() is not None else ["its sync"], context.timeout, "")
     failure = party.failure()
     sides = [each for each in parties.giving if each == side or party.runs(each.owner)]
-    taken = sorted({obj for each in sides for obj in parties.holds_again(each)})
+    taken = sorted({obj for each in sides for obj in parties.known_to_hold(each)})
     if failure == "" and not taken:
         return
     freeze(context, sides)

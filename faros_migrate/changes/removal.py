@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from faros_migrate.owners.cascade import Cascade, Fate
+from faros_migrate.changes.cascade import Forecast
+from faros_migrate.changes.change_set import Action, ChangeSet, Fate
 from faros_migrate.owners.inventory import as_claim, unseen_owners
 from faros_migrate.owners.kubernetes_made import CLAIM, VOLUME
 from faros_migrate.owners.ownership import Ownership
@@ -52,50 +53,59 @@ class Removal(msgspec.Struct, rename="camel"):
 
 
 def foresee(ownership: Ownership, owner: Owner) -> Removal:
-    cascade = ownership.if_removed(owner)
-    outcomes: dict[bool | None, list[Outcome]] = {True: [], False: [], None: []}
-    for identity, fate in cascade.fates.items():
-        outcomes[fate.deleted].append(_outcome(ownership, owner, cascade, identity, fate))
-    outcomes[None] += [*_listed_but_unseen(ownership, cascade), *_unseen_volumes(ownership, cascade)]
+    changes = Forecast(ownership).if_removed(owner)
+    outcomes: dict[Action, list[Outcome]] = {"deletes": [], "keeps": [], "unknown": []}
+    for identity, fate in changes.fates.items():
+        outcomes[fate.action].append(_outcome(ownership, owner, changes, identity, fate))
+    outcomes["unknown"] += [*_listed_but_unseen(ownership, changes), *_unseen_volumes(ownership, changes)]
     for listed in outcomes.values():
         listed.sort(key=lambda outcome: (outcome.object.group_kind not in (CLAIM, VOLUME), outcome.object))
-    gaps = [*ownership.gaps, *_unseen_records(ownership, cascade)]
+    gaps = [*ownership.gaps, *_unseen_records(ownership, changes)]
     notes = [
-        *_comebacks(ownership, owner, cascade),
-        *_undumped_contents(ownership, cascade),
+        *_comebacks(ownership, owner, changes),
+        *_undumped_contents(ownership, changes),
         *ownership.notes,
     ]
     return Removal(
-        ownership.source, str(owner), not gaps, gaps, notes, outcomes[True], outcomes[False], outcomes[None]
+        ownership.source,
+        str(owner),
+        not gaps,
+        gaps,
+        notes,
+        outcomes["deletes"],
+        outcomes["keeps"],
+        outcomes["unknown"],
     )
 
 
-def _outcome(ownership: Ownership, owner: Owner, cascade: Cascade, identity: ObjectId, fate: Fate) -> Outcome:
+def _outcome(
+    ownership: Ownership, owner: Owner, changes: ChangeSet, identity: ObjectId, fate: Fate
+) -> Outcome:
     marks = ownership.objects.get(identity)
-    if fate.deleted is False or not marks or owner in ownership.declared_by.get(identity, ()):
+    if fate.is_safe or not marks or owner in ownership.declared_by.get(identity, ()):
         return Outcome(identity, fate.cause, fate.via, warning=fate.warning)
     others = [
         str(hold.owner)
         for hold in merged(ownership.holds_on(identity))
-        if hold.exists is not False and cascade.removed.isdisjoint((hold.owner, hold.through))
+        if hold.exists is not False and changes.removed.isdisjoint((hold.owner, hold.through))
     ]
     return Outcome(identity, fate.cause, fate.via, ownership.records.asks_to_keep(marks), others)
 
 
-def _unseen_records(ownership: Ownership, cascade: Cascade) -> Iterator[Gap]:
-    holds = {hold for owner in cascade.removed for _, hold in ownership.holdings(owner)}
+def _unseen_records(ownership: Ownership, changes: ChangeSet) -> Iterator[Gap]:
+    holds = {hold for owner in changes.removed for _, hold in ownership.holdings(owner)}
     for owner in unseen_owners(ownership, map(as_claim, holds)):
         yield Gap(owner, "Its record was not seen, so it may hold more than the objects that have its mark.")
 
 
-def _listed_but_unseen(ownership: Ownership, cascade: Cascade) -> Iterator[Outcome]:
+def _listed_but_unseen(ownership: Ownership, changes: ChangeSet) -> Iterator[Outcome]:
     """What a record names may be missing from dumps, or be of a kind that could not be listed."""
     snapshot = ownership.snapshot
     if snapshot.live and not snapshot.gaps:
         return
     # A record may not say whether a kind has namespaces, and then lists the object both ways.
-    seen = {*ownership.by_key, *((*each.group_kind, each.namespace, each.name) for each in cascade.fates)}
-    for owner in sorted(cascade.removed):
+    seen = {*ownership.by_key, *((*each.group_kind, each.namespace, each.name) for each in changes.fates)}
+    for owner in sorted(changes.removed):
         listed = set(ownership.records.sources[owner.tool].listed(owner))
         twins = {(group, kind, "", name) for group, kind, namespace, name in listed if namespace}
         for group, kind, namespace, name in sorted(listed - twins - seen):
@@ -105,21 +115,21 @@ def _listed_but_unseen(ownership: Ownership, cascade: Cascade) -> Iterator[Outco
                 yield Outcome(identity, f"The record of {owner} has it, but the object was not seen.")
 
 
-def _unseen_volumes(ownership: Ownership, cascade: Cascade) -> Iterator[Outcome]:
+def _unseen_volumes(ownership: Ownership, changes: ChangeSet) -> Iterator[Outcome]:
     """Dumps may hold a claim without its volume. In a cluster that is a gap."""
     for obj in ownership.snapshot.objects:
-        fate = cascade.fates.get(obj.id) if obj.id.group_kind == CLAIM else None
+        fate = changes.fates.get(obj.id) if obj.id.group_kind == CLAIM else None
         name = ((obj.body or {}).get("spec") or {}).get("volumeName") if fate else None
-        if fate and fate.deleted is not False and name and (*VOLUME, "", name) not in ownership.by_key:
+        if fate and not fate.is_safe and name and (*VOLUME, "", name) not in ownership.by_key:
             cause = "It is not in the dumps. With the reclaim policy Delete, its data goes with its claim."
             yield Outcome(ObjectId("v1", VOLUME[1], "", name), cause, obj.id)
 
 
-def _undumped_contents(ownership: Ownership, cascade: Cascade) -> Iterator[str]:
+def _undumped_contents(ownership: Ownership, changes: ChangeSet) -> Iterator[str]:
     """A Namespace or a CRD takes what the dumps lack too."""
     if ownership.snapshot.live:
         return
-    lost = sorted(identity for identity, fate in cascade.fates.items() if fate.deleted is not False)
+    lost = sorted(changes.losses)
     kinds = {identity.group_kind for identity in ownership.objects}
     if CLAIM not in kinds and (spaces := [each for each in lost if each.group_kind == NAMESPACE.group_kind]):
         yield f"The dumps hold no PersistentVolumeClaims. Any in {some(spaces, 3)} would go too."
@@ -128,7 +138,7 @@ def _undumped_contents(ownership: Ownership, cascade: Cascade) -> Iterator[str]:
         yield f"The dumps hold no objects of {some(definitions, 3)}. Any in the cluster would go too."
 
 
-def _comebacks(ownership: Ownership, owner: Owner, cascade: Cascade) -> list[str]:
+def _comebacks(ownership: Ownership, owner: Owner, changes: ChangeSet) -> list[str]:
     """Whatever declares the owner may bring it back, but not the data that was lost."""
     unit = ownership.records.units.get(owner)
     above = {
@@ -141,6 +151,6 @@ def _comebacks(ownership: Ownership, owner: Owner, cascade: Cascade) -> list[str
         above |= {hold.owner for hold in merged(ownership.holds_on(unit.object)) if hold.contends}
     return [
         f"{parent} holds {owner}, and may create it again."
-        for parent in sorted(above - cascade.removed)
+        for parent in sorted(above - changes.removed)
         if ownership.records.sources[parent.tool].pause_advice
     ]

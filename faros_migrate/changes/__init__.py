@@ -1,0 +1,1 @@
+"""What a removal or an apply deletes. Every command asks `cascade.Forecast`, and gets a `ChangeSet`."""

@@ -1,0 +1,102 @@
+"""Reads only what some objects can be deleted with: enough to tell what deletes them, at any depth."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from faros_migrate.owners.kubernetes_made import CLAIM, STATEFUL_SET, WHOLE_KINDS, Origins
+from faros_migrate.owners.ownership import Ownership
+from faros_migrate.tools.marks import CRD, Marks, key_of
+from faros_migrate.tools.records import Records
+from faros_migrate.tools.syncs import is_custom
+from namespacecheck import faros
+from namespacecheck.kube.client import Client
+from namespacecheck.kube.errors import ApiError
+from namespacecheck.kube.resource import NAMESPACE, Resource
+from namespacecheck.objects import GroupKind, Json, ObjectId, group_of
+from namespacecheck.snapshot import Gap, Snapshot
+
+
+class _Parent(NamedTuple):
+    kind: GroupKind
+    namespace: str
+    name: str
+    """Empty for any of its kind in the namespace."""
+    uid: str = ""
+    """Where an owner reference names it."""
+
+
+def around(client: Client, served: Iterable[Resource], records: Records, bodies: Iterable[Json]) -> Ownership:
+    """The objects and their ancestors. An ancestor that cannot be read is a gap of the snapshot."""
+    ancestry = _Ancestry(client, served, records)
+    found: dict[str, Json] = {}
+    asked: set[_Parent] = set()
+    while new := {ObjectId.of(b).uid: b for b in bodies if ObjectId.of(b).uid not in found}:
+        found |= new
+        known = {key_of(ObjectId.of(body)): uid for uid, body in found.items()}
+        parents = {parent for body in new.values() for parent in ancestry.parents(body)} - asked
+        asked |= parents
+        lacking = [
+            each
+            for each in sorted(parents)
+            if (each.uid not in found if each.uid else (*each.kind, each.namespace, each.name) not in known)
+        ]
+        bodies = [body for answer in client.each(ancestry.read, lacking) for body in answer]
+    ancestry.snapshot.objects = list(map(faros.reduce_whole, found.values()))
+    return Ownership(ancestry.snapshot, records, client.server)
+
+
+class _Ancestry:
+    def __init__(self, client: Client, served: Iterable[Resource], records: Records) -> None:
+        self._client, self._records = client, records
+        self.snapshot = Snapshot([], set(), minor=client.minor, live=True)
+        self._resources: dict[GroupKind, Resource] = {}
+        for resource in served:
+            self._resources.setdefault(resource.group_kind, resource)
+            self.snapshot.served.setdefault(resource.api_version, []).append(resource)
+
+    def parents(self, body: Json) -> Iterator[_Parent]:
+        marks = Marks.of(body)
+        kind, namespace = marks.key[:2], marks.id.namespace
+        if namespace:
+            yield _Parent(NAMESPACE.group_kind, "", namespace)
+        if is_custom(body) and kind in self._resources:
+            yield _Parent(CRD, "", str(self._resources[kind]))
+        for each in marks.owners:
+            yield _Parent((group_of(each.api_version), each.kind), namespace, each.name, each.uid)
+        if origin := Origins([(marks, body)] * (kind in WHOLE_KINDS)).of(marks):
+            yield _Parent(origin.parent[:2], *origin.parent[2:])
+        if kind == CLAIM:
+            yield _Parent(STATEFUL_SET, namespace, "")
+        for hold in self._records.holds(marks):
+            unit = None if hold.by_reference else self._records.units.get(hold.owner)
+            if unit and unit.object:
+                yield _Parent(unit.object.group_kind, unit.object.namespace, unit.object.name)
+
+    def read(self, parent: _Parent) -> list[Json]:
+        if not (resource := self._resources.get(parent.kind)):
+            return []
+        try:
+            return self._read(resource, parent)
+        except ApiError as error:
+            # These two are known to exist, and the records say who holds them.
+            if parent.kind not in (NAMESPACE.group_kind, CRD):
+                self.snapshot.gaps.append(Gap(str(resource), str(error)))
+            return []
+
+    def _read(self, resource: Resource, parent: _Parent) -> list[Json]:
+        client, namespace = self._client, parent.namespace * resource.namespaced
+        if not parent.name:
+            return client.bodies(resource, namespace=namespace, patient=False)
+        brief = parent.kind not in WHOLE_KINDS
+        body = None
+        if namespace or not resource.namespaced:
+            body = client.get(resource, namespace, parent.name, metadata_only=brief, patient=False)
+        if not parent.uid or (body and ObjectId.of(body).uid == parent.uid):
+            return [body] if body else []
+        # Before Kubernetes 1.20 a reference may lead to another namespace.
+        query = {"fieldSelector": f"metadata.name={parent.name}"}
+        namesakes = client.bodies(resource, query=query, metadata_only=brief, patient=False)
+        self.snapshot.lookups[parent.kind, namespace, parent.name] = (
+            body and faros.reduce_whole(body)
+        ) or None
+        return [each for each in namesakes if ObjectId.of(each).uid == parent.uid]

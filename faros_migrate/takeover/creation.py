@@ -1,0 +1,89 @@
+"""Asks the API server, by dry runs, whether it takes an object that does not exist yet."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from faros_migrate.takeover.preview import refusal_in, shown
+from faros_migrate.tools.syncs import Outcome, Refused, Unsupported, is_custom
+from faros_migrate.tools.target import Destination
+from namespacecheck.kube.client import Client
+from namespacecheck.kube.errors import ApiError, Conflict, Forbidden, NotFound
+from namespacecheck.kube.resource import Resource
+from namespacecheck.objects import Json, ObjectId
+
+_OF_THE_USER = ("cannot create resource", "cannot patch resource", "attempting to grant")
+"""The server answers 403 for a user's lack of rights and for a policy alike. Only its words differ."""
+
+
+def preview_creation(client: Client, resource: Resource, manifest: Json, to: Destination) -> Outcome:
+    """Empty where the object needs another that does not exist yet, so that the server cannot judge it."""
+    try:
+        return _created(client, resource, manifest, to)
+    except NotFound:
+        return _without_its_namespace(client, resource, manifest, to)
+    except ApiError as error:
+        if refusal := refusal_in(error, resource):
+            return Outcome(refusal=str(refusal))
+        if not isinstance(error, Forbidden) or any(words in str(error) for words in _OF_THE_USER):
+            return Outcome(unknown=shown(error, resource))
+        # A pod is refused until its service account and its classes exist.
+        awaits_another = resource.kind == "Pod" and "found" in str(error)
+        return Outcome() if awaits_another else Outcome(refusal=shown(error, resource))
+
+
+def _without_its_namespace(client: Client, resource: Resource, manifest: Json, to: Destination) -> Outcome:
+    """What is invalid in one namespace is so in any. Other refusals may be those of that namespace alone."""
+    if not resource.namespaced:
+        return Outcome()
+    try:
+        moved = manifest | {"metadata": manifest["metadata"] | {"namespace": "default"}}
+        return _created(client, resource, moved, to)
+    except Conflict:
+        return Outcome(manifest)  # The server looks for a namesake only after it has validated the object.
+    except ApiError as error:
+        refusal = refusal_in(error, resource)
+        by_policy = "denied" in str(error)
+        return Outcome(refusal=str(refusal)) if refusal and not by_policy else Outcome()
+
+
+def _created(client: Client, resource: Resource, manifest: Json, to: Destination) -> Outcome:
+    stored = client.create(resource, manifest, dry_run=True)
+    try:
+        outcome = to.target.preview(_Created(client, resource, stored), manifest, to)
+    except Refused as refusal:
+        return Outcome(refusal=str(refusal))
+    except Unsupported:
+        return Outcome(stored)
+    # An object that is not there needs no force.
+    return Outcome(
+        stored, outcome.faults, "" if outcome.recreates else outcome.refusal, unknown=outcome.unknown
+    )
+
+
+@dataclass
+class _Created:
+    """Lets a tool judge the manifest by its own rules, as if it had just been created."""
+
+    client: Client
+    resource: Resource
+    live: Json
+
+    @property
+    def minor(self) -> int:
+        return self.client.minor
+
+    def patch(self, patch: Json, style: str) -> Json:
+        if style == "strategic-merge" and is_custom(self.live):
+            raise Unsupported
+        return self.live
+
+    def apply(self, manifest: Json, manager: str) -> Json:
+        at = ObjectId.of(self.live)
+        try:
+            reply = self.client.dry_run_apply(self.resource, at.namespace, at.name, manifest, manager=manager)
+        except ApiError as error:
+            if refusal := refusal_in(error, self.resource):
+                raise refusal from error
+            raise
+        return msgspec.json.decode(reply, type=Json)
