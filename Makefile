@@ -7,7 +7,7 @@ KIND ?= 1.17
 # The tests start the commands thousands of times, and each start would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install lint test demo sandbox chaos bench picture kind
+.PHONY: install lint test demo sandbox chaos histories bench picture kind
 
 install: $(READY)
 
@@ -33,6 +33,11 @@ sandbox: $(READY)
 
 chaos: $(READY)
 	FAROS_SLOW_TESTS=1 $(BIN)/pytest -n 3 --dist worksteal tests/chaos --chaos=all $(ARGS)
+
+histories: LIVES ?= 500
+histories: SEED ?= 1
+histories: $(READY)
+	$(BIN)/python -m tests.histories --lives $(LIVES) --seed $(SEED) $(ARGS)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ARGS)

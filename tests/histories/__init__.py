@@ -1,0 +1,1 @@
+"""Seeded lives of objects among several owners, with every forecast held against what then happened."""
