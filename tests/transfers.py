@@ -83,6 +83,13 @@ class Kustomization:
         return self.flux.get(*self.address)
 
 
+def commit_chart(tool, name, *manifests):
+    """Into the repository of Flux or Argo CD. Returns its folder."""
+    write_chart(tool.repo.path / "charts" / name, *manifests)
+    tool.repo.commit("Change a chart")
+    return f"charts/{name}"
+
+
 def write_manifests(path, *manifests):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(yaml.safe_dump_all(json.loads(json.dumps(manifests))))

@@ -293,10 +293,9 @@ def test_an_application_takes_a_release_over_with_no_change(site):
     site.kubectl("-n", "news", "scale", "deploy/news", "--replicas=0")
     before, words = site.state("news", 0), ("helm:news/news", "--chart-repo", site.flux.charts_url)
     with closing(ArgoCD(site.plane, site.repo)) as argocd:
-        site.install_kind("argoproj.io", "AppProject")
         places = [{"server": "*", "namespace": name} for name in ("argocd", "news")]
         allowed = {"sourceRepos": ["*"], "destinations": places}
-        site.api.create(manifest("argoproj.io/v1", "AppProject", "argocd", "press", spec=allowed))
+        site.api.create(manifest("argoproj.io/v1alpha1", "AppProject", "argocd", "press", spec=allowed))
         policy = {"automated": {"prune": True}}
         argocd.add_application("argocd", "root", "argo", "argocd", project="press", syncPolicy=policy)
         job = re.sub("  annotations.*", "", HOOK)  # Its selector and labels are the server's, and immutable.

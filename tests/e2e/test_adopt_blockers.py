@@ -243,3 +243,34 @@ def test_bad_usage_and_a_missing_program_are_told_apart_from_a_blocker(site):
     words = "adopt", "cm/any", *words[2:], "--path", "apps", "--kubeconfig", site.kubeconfig
     result = commands.faros_migrate(*words, env={"PATH": str(site.folder / "bin")})
     assert "no flux on the PATH" in result.expect(2).text
+
+
+def test_another_manager_blocks_its_marks_are_never_written_and_a_renewed_secret_is_not_declared(site):
+    site.cluster.namespaces("managed")
+    of_olm = {"olm.owner": "op.v1", "olm.owner.kind": "ClusterServiceVersion", "team": "a"}
+    site.api.create(marked(config_map("managed", "by-olm"), of_olm))
+    renewed = {"cert-manager.io/certificate-name": "web"}
+    site.api.create(marked(secret("managed", "tls", key="a"), annotations=renewed))
+    stamps = {"meta.helm.sh/release-name": "in-sql", "meta.helm.sh/release-namespace": "managed"}
+    site.api.create(
+        marked(config_map("managed", "stamped"), {"app.kubernetes.io/managed-by": "Helm"}, stamps)
+    )
+    accepting = "-n", "managed", "--accept", "other-manager"
+
+    assert "other:olm/op.v1" in site.blockers("apps", "cm/by-olm", "-n", "managed")["other-manager"]
+    assert "renewed by cert-manager" in site.blockers("apps", "secret/tls", *accepting)["not-adoptable"]
+    assert "SQL storage" in site.blockers("apps", "cm/stamped", *accepting)["not-seen"]
+    site.adopt("apps", "cm/by-olm", *accepting)
+    assert site.declared("apps/managed-configmap-by-olm.yaml")["ConfigMap"]["metadata"]["labels"] == {
+        "team": "a"
+    }
+
+    chart = site.chart("bundled", publish=False)
+    about = json.loads((chart / "Chart.yaml").read_text())
+    (chart / "Chart.yaml").write_text(json.dumps(about | {"annotations": {"fleet.cattle.io/bundle-id": "b"}}))
+    site.install("managed", "bundled", chart, replicaCount=0)
+    words = "helm:managed/bundled", "--vendor-chart"
+    assert "other:fleet/b" in site.blockers("apps", *words)["other-manager"]
+    site.adopt("apps", *words, *accepting)
+    assert "fleet" not in (site.repo.path / "charts/managed-bundled/Chart.yaml").read_text()
+    site.repo.git("clean", "-fd")

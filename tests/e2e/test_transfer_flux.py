@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from tests.handovers import accept, essence, live, notices
-from tests.owner_tools import marked, tiller_record, write_chart
+from tests.owner_tools import marked, tiller_record
 from tests.sandbox.api import wait_for
 from tests.sandbox.manifests import config_map, deployment, manifest, service
 from tests.transfers import (
@@ -16,6 +16,7 @@ from tests.transfers import (
     Kustomization,
     Release,
     Transfer,
+    commit_chart,
     managers,
     marks,
     write_manifests,
@@ -43,12 +44,6 @@ class Installed(Release):
     def remove(self):
         self.helm("rollback", "1").expect(0)
         self.helm("uninstall").expect(0)
-
-
-def commit_chart(flux, name, *manifests):
-    write_chart(flux.repo.path / "charts" / name, *manifests)
-    flux.repo.commit("Change a chart")
-    return f"charts/{name}"
 
 
 @pytest.mark.parametrize("order", ORDERS)

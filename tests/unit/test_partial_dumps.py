@@ -27,8 +27,9 @@ def test_without_a_release_s_record_no_headline_says_that_all_is_well(tmp_path):
     removal = faros_migrate("owners", "--from", dump, "--if-removed", "helm:shop/web").expect(2)
     assert removal.text.startswith("Cannot tell: removing helm:shop/web may delete 1 object")
     for narrowed in ((), ("--only", "conflicts"), ("--only", "unmanaged")):
-        said = faros_migrate("owners", "--from", dump, *narrowed).text
-        assert "as far as could be seen The records of helm:shop/web were not seen" in said
+        said = faros_migrate("owners", "--from", dump, *narrowed).expect(2).text
+        assert "helm:shop/web: Objects have its marks, but the dumps lack its record." in said
+    assert not api.owners(dump).complete
 
 
 def test_the_volume_of_a_deleted_claim_may_be_deleted_where_the_dumps_lack_it(tmp_path):
