@@ -251,6 +251,8 @@ def steady(value, revisions):
         if "syncPhase" in value:
             # kubectl's warnings follow, and what `auth reconcile` said comes before.
             value["message"] = value["message"].partition(". Warning")[0].split("required recreate")[-1]
+        if value.get("type") == "ComparisonError":
+            value["message"] = value["message"].rstrip(": ")  # Over HTTP, the reply's empty body follows.
         if "syncResult" in value:
             value["syncResult"].get("resources", []).sort(key=lambda each: (each["kind"], each["name"]))
         return value

@@ -341,5 +341,5 @@ def test_a_folder_that_lacks_one_of_argo_cds_programs_is_an_error_that_names_it(
     for program in ("argocd-application-controller", "argocd-applicationset-controller"):
         (tmp_path / program).touch(mode=0o755)
 
-    with pytest.raises(RuntimeError, match="has no executable argocd-repo-server and no crds"):
+    with pytest.raises(RuntimeError, match="has no executable argocd-repo-server and no "):
         real_folder()

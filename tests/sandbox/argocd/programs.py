@@ -28,7 +28,7 @@ def real_folder():
     if not (name := os.environ.get("ARGOCD_BINARIES")):
         return None
     folder = Path(name).resolve()
-    programs = CONTROLLER, _REPO_SERVER, _SET_CONTROLLER
+    programs = CONTROLLER, _REPO_SERVER, _SET_CONTROLLER, "git-verify-wrapper.sh"
     lacking = [f"executable {program}" for program in programs if not shutil.which(folder / program)]
     lacking += [files for files in ("crds/*.yaml", "argocd-cm.yaml") if not any(folder.glob(files))]
     if lacking:
@@ -94,12 +94,14 @@ class RealControllers:
             "metrics-address": "127.0.0.1",
             "metrics-port": self._repo_metrics,
             "disable-tls": "true",
+            "client-ca-path": "",
             "revision-cache-expiration": f"{_NEVER}s",
         }
         self._run(self._folder / _REPO_SERVER, common | repo_server).await_ready(lambda: _listens(self._repo))
         client = {"namespace": HOME, "repo-server-plaintext": "true", "kubeconfig": self._kubeconfig}
         controller = {
             "repo-server": f"127.0.0.1:{self._repo}",
+            "commit-server": "127.0.0.1:1",
             "metrics-port": self._metrics,
             "application-namespaces": "*",
             # A test chooses when a commit is seen.
@@ -115,6 +117,11 @@ class RealControllers:
         first = self._run(self._folder / CONTROLLER, common | client | controller)
         second = self._run(self._folder / _SET_CONTROLLER, client | set_controller)
         first.await_ready(lambda: _metrics_at(self._metrics))
+        if _listens_everywhere(self._metrics):
+            raise RuntimeError(
+                f"{self._folder / CONTROLLER} serves its metrics on every interface, and has no flag for "
+                "that. Build it with 127.0.0.1 in place of 0.0.0.0 in controller/appcontroller.go."
+            )
         second.await_ready(lambda: "Starting workers" in second.log.read_text())
 
     def _run(self, program, flags, words=()):
@@ -124,20 +131,24 @@ class RealControllers:
 
     def _make_environment(self):
         self._kubeconfig = str(self._plane.kubeconfig_for("admin"))
-        tools = binaries.helm(4), _installed("kustomize", "5.8.1")
+        tools = self._folder, binaries.helm(4).parent, _installed("kustomize", "5.8.1").parent
         return {
-            "PATH": os.pathsep.join([*(str(tool.parent) for tool in tools), os.environ["PATH"]]),
+            "PATH": os.pathsep.join([*map(str, tools), os.environ["PATH"]]),
             "HOME": str(self._directory),
             "TMPDIR": self._temporary,
             "KUBECONFIG": self._kubeconfig,
             "ARGOCD_FAKE_IN_CLUSTER": "true",
             "ARGOCD_GPG_ENABLED": "false",
             "ARGOCD_ASK_PASS_SOCK": f"{self._temporary}/ask-pass.sock",
+            "ARGOCD_PLUGINSOCKFILEPATH": self._temporary,
+            "ARGOCD_SSH_DATA_PATH": self._temporary,
+            "ARGOCD_TLS_DATA_PATH": self._temporary,
             "ARGOCD_SYNC_WAVE_DELAY": "0",
             # Whatever is not on loopback goes to the git server, which passes nothing on.
             "HTTP_PROXY": self._git.url,
             "HTTPS_PROXY": self._git.url,
             "http_proxy": self._git.url,
+            "ALL_PROXY": self._git.url.replace("http", "socks5"),
             "NO_PROXY": "127.0.0.1",
             "SSL_CERT_FILE": str(self._git.ca_file),
             "GIT_SSL_CAINFO": str(self._git.ca_file),
@@ -152,6 +163,11 @@ def _installed(program, version):
 def _listens(port):
     with socket.create_connection(("127.0.0.1", port), timeout=5):
         return True
+
+
+def _listens_everywhere(port):
+    sockets = "".join(table.read_text() for table in Path("/proc/net").glob("tcp*"))
+    return bool(re.search(rf": 0+:{port:04X} ", sockets))
 
 
 def _metrics_at(port):
