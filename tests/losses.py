@@ -39,14 +39,14 @@ def deleting_controllers(plane):
 
 
 def claim(namespace, name, volume=None):
-    spec = _REQUEST | ({"volumeName": volume} if volume else {})
+    spec = _REQUEST | ({"volumeName": volume, "storageClassName": volume} if volume else {})
     return manifest("v1", "PersistentVolumeClaim", namespace, name, spec=spec)
 
 
 def volume(folder, name, policy="Delete"):
     """The controller deletes a host path only if it has /tmp/ in it."""
     spec = _STORAGE | {"capacity": {"storage": "1Gi"}, "persistentVolumeReclaimPolicy": policy}
-    spec["hostPath"] = {"path": str(folder / "tmp" / name)}
+    spec |= {"storageClassName": name, "hostPath": {"path": str(folder / "tmp" / name)}}
     return manifest("v1", "PersistentVolume", None, name, spec=spec)
 
 

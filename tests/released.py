@@ -8,7 +8,7 @@ from tests.commands import ROOT
 from tests.operating import Operator
 from tests.sandbox import scenarios
 
-FORMAT_1 = ROOT / "tests/formats/1"
+FORMAT_1, FORMAT_2 = ROOT / "tests/formats/1", ROOT / "tests/formats/2"
 WRITTEN_IN = "/srv/operator"
 
 
@@ -17,10 +17,12 @@ def plan_ids(state):
 
 
 def restore(cluster, fixture, scenario, folder):
-    """Returns an operator in `folder`. Each object has the UID that it had then."""
-    cluster.repo.write_all(scenarios.SCENARIOS[scenario].files)
+    """Returns an operator in `folder`. Each object has the UID that it had then. A transfer has no scenario."""
+    if scenario:
+        cluster.repo.write_all(scenarios.SCENARIOS[scenario].files)
     cluster.plane.restore(json.loads((fixture / "cluster.json").read_text()))
-    cluster.settle()
+    if scenario:
+        cluster.settle()
     operator = Operator(cluster, folder)
     shutil.copytree(cluster.repo.path, folder / "checkout")
     if (fixture / "out").exists():

@@ -109,7 +109,9 @@ def add_instructions(adoption: Adoption, subject: Subject, files: Files) -> None
     adoption.way_back = [
         f"Before the merge, run `{commands.invocation.suggest('rollback')}` if you have begun the cut-over.",
         "Once it is merged, revert it. That deletes nothing: each declaration is marked not to be pruned.",
-        *adopter.way_back(declared, commands.invocation.cluster_flags),
+        *adopter.way_back(
+            declared, proposal.release.hooks if proposal.release else [], commands.invocation.cluster_flags
+        ),
     ]
 
 

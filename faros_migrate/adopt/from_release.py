@@ -35,7 +35,10 @@ def read(adopting: Adopting, owner: Owner) -> InstalledRelease:
     findings, store = adopting.findings, adopting.survey.ownership.records.sources[owner.tool]
     assert isinstance(store, Releases)
     last, deployed = store.releases[owner].last, store.releases[owner].deployed
-    remedy = "Let it finish, or roll it back to a revision that works. Do not uninstall it."
+    remedy = (
+        "Let it finish, or upgrade it until it is deployed. If helm was killed, first delete only the record "
+        "of the pending revision. A rollback or an uninstall deletes objects."
+    )
     state = f"Revision {last.number} of {owner} is {last.status}"
     if not deployed or last.status not in ("deployed", "failed", "superseded"):
         raise findings.stop(
@@ -55,7 +58,7 @@ def read(adopting: Adopting, owner: Owner) -> InstalledRelease:
     findings.check(
         "failed-release",
         [Fault(f"{state}. The declaration is made from revision {deployed.number}.")] * (last != deployed),
-        "Roll it back or finish the upgrade. If you accept this, what that revision changed counts as drift.",
+        "Upgrade it until it is deployed. If you accept this, what that revision changed counts as drift.",
     )
     return release
 

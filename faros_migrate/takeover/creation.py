@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from faros_migrate.manifests.fields import with_metadata
 from faros_migrate.takeover.preview import refusal_in, shown
 from faros_migrate.tools.syncs import Outcome, Refused, Unsupported, is_custom
 from faros_migrate.tools.target import Destination
@@ -76,7 +77,10 @@ class _Created:
     def patch(self, patch: Json, style: str) -> Json:
         if style == "strategic-merge" and is_custom(self.live):
             raise Unsupported
-        return self.live
+        patched = self.live
+        for part in ("labels", "annotations"):  # The tool adds marks of its own.
+            patched = with_metadata(patched, part, (patch.get("metadata") or {}).get(part) or {})
+        return patched
 
     def apply(self, manifest: Json, manager: str) -> Json:
         at = ObjectId.of(self.live)

@@ -27,6 +27,7 @@ from namespacecheck.kube.resource import NAMESPACE
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.snapshot import Gap
 
+_RECLAIM_POLICY = "spec.persistentVolumeReclaimPolicy"
 _WITH_DATA = {CLAIM, VOLUME, NAMESPACE.group_kind}
 
 
@@ -86,7 +87,7 @@ def add_cascade(
     """Gives an entry to all that goes with the objects in `causes`. Returns what could not be seen."""
     ownership, changes = reach.follow(client, causes)
     gaps = ownership.gaps
-    for identity, fate in changes.losses.items():
+    for identity, fate in (changes.losses | dict(_reclaimed(entries, changes))).items():
         key = key_of(identity)
         if key not in causes or key not in entries:
             earlier = entries.get(key)
@@ -99,6 +100,17 @@ def add_cascade(
         if (entry.is_lost or key in causes) and (key[:2] in _WITH_DATA or key in defining):
             entry.loses_data, entry.verdict = True, "unknown" if entry.verdict == "unknown" else "deletes"
     return gaps
+
+
+def _reclaimed(entries: dict[Key, Previewed], changes: ChangeSet) -> Iterator[tuple[ObjectId, Fate]]:
+    """The cascade goes by the live volume, whose policy the same apply may change."""
+    for identity, fate in changes.fates.items():
+        entry = entries.get(key_of(identity))
+        if entry and fate.via and (_RECLAIM_POLICY, "Delete") in ((c.field, c.after) for c in entry.changes):
+            yield (
+                identity,
+                Fate("deletes", "Its claim is deleted, and its reclaim policy becomes Delete.", fate.via),
+            )
 
 
 def _lost(

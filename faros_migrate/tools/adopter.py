@@ -167,8 +167,8 @@ class Adopter(ABC):
         """What to expect, in sentences."""
 
     @abstractmethod
-    def way_back(self, declared: Json | None, flags: list[str]) -> list[str]:
-        """What to do after a revert. `declared` is a release's declaration."""
+    def way_back(self, declared: Json | None, hooks: list[Json], flags: list[str]) -> list[str]:
+        """What to do after a revert. `declared` is a release's declaration, and `hooks` are its chart's."""
 
 
 def folder_of(path: str) -> str:

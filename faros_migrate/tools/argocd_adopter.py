@@ -31,7 +31,7 @@ from faros_migrate.tools.records import Records
 from faros_migrate.tools.sources import KUSTOMIZATION_FILES, under
 from namespacecheck.objects import GroupKind, Json, ObjectId
 from namespacecheck.redaction import without_credentials
-from namespacecheck.text import shell
+from namespacecheck.text import shell, some
 
 _APPLICATION = GROUP, "Application"
 
@@ -169,13 +169,19 @@ class ArgoCdAdopter(Adopter):
             *["It keeps no Helm release, so `helm list` no longer shows this one."] * bool(release),
         ]
 
-    def way_back(self, declared: Json | None, flags: list[str]) -> list[str]:
+    def way_back(self, declared: Json | None, hooks: list[Json], flags: list[str]) -> list[str]:
         if not declared:
             return ["Argo CD shows the objects as out of sync until you remove its tracking mark from them."]
         identity = ObjectId.of(declared)
         words = "delete", f"applications.{GROUP}", identity.name, "--namespace", identity.namespace, *flags
+        first = ""
+        if cleaners := [ObjectId.of(hook).name for hook in hooks if runs_at(hook, "delete")]:
+            first = (
+                f"Deleting it runs the hooks {some(cleaners)}, which may delete workloads. So first turn its "
+                "automated sync off, point it at an empty folder, and refresh it until it has no finalizer. "
+            )
         return [
-            f"{identity} stays too. Delete it with kubectl, which deletes no workload: "
+            f"{identity} stays too. {first}Delete it with kubectl, which {'then ' * bool(first)}deletes no workload: "
             f"`{shell('kubectl', *words)}`",
             "Do not use `argocd app delete` without --cascade=false.",
         ]

@@ -177,7 +177,7 @@ class FluxAdopter(Adopter):
             "If that fails, Flux tries again. It uninstalls nothing, and rolls nothing back.",
         ]
 
-    def way_back(self, declared: Json | None, flags: list[str]) -> list[str]:
+    def way_back(self, declared: Json | None, hooks: list[Json], flags: list[str]) -> list[str]:
         if not declared:
             return ["The objects keep Flux's labels, and Flux no longer writes to them."]
         identity = ObjectId.of(declared)

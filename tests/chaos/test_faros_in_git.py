@@ -52,7 +52,6 @@ def test_every_write_has_its_kill_points(operator, path):
         assert counted[command] in ((first, between, last), (first, between - 1, last)), counted
 
 
-@pytest.mark.slow("cluster-scoped-only")
 def test_a_killed_command_loses_nothing(operator, path, killed, pauses, number, moment, then):
     cluster = faros_in_git.build(operator.cluster, path)
     clone, before = Clone(operator), snapshot(cluster)

@@ -1,7 +1,5 @@
 """A hand-over that is killed at any write keeps every workload, whether it is then resumed or rolled back."""
 
-import pytest
-
 from tests.chaos import killing
 from tests.handovers import (
     Handover,
@@ -64,7 +62,6 @@ class Case(Handover):
         assert self.state_of_faros() == self.faros
 
 
-@pytest.mark.slow("argocd")
 def test_every_write_has_its_kill_points(cluster, tmp_path, to):
     handover, counted = Case(cluster, tmp_path, to), []
     for args, code in ((handover.words, 3), (["rollback"], 0)):

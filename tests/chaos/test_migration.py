@@ -51,7 +51,6 @@ def assert_rolls_back(operator, before):
 
 
 @pytest.mark.parametrize("path", scenarios.PATHS)
-@pytest.mark.slow("cluster-scoped-only", "multi-namespace", "not-impacted")
 def test_every_write_has_its_kill_points(operator, path):
     before = snapshot(scenarios.build(operator.cluster, path))
     counted = []

@@ -9,7 +9,7 @@ from tests.sandbox.proxy import Proxy
 from tests.transfers import EDGE, GATEWAY, HOME, ROUTES, Kustomization, Release, Transfer, managers, marks
 
 # Until the pause, after it, and of a rollback from it. Each has the lock's two.
-WRITES = {"helm": (5, 4, 5), "flux": (6, 5, 5)}
+WRITES = {"helm": (6, 4, 5), "flux": (6, 5, 6)}
 STAGES = {"killed_transfer": 0, "killed_finish": 1, "killed_rollback": 2}
 
 
@@ -94,7 +94,6 @@ class Case(Transfer):
 
 
 @pytest.mark.parametrize("old", WRITES)
-@pytest.mark.slow("flux")
 def test_every_write_has_its_kill_points(request, tmp_path, old):
     transfer = Case(request, tmp_path, old)
 

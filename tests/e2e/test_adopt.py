@@ -112,7 +112,6 @@ def test_a_drifted_release_is_upgraded_with_no_change_and_survives_a_revert(site
     assert site.state("web", 2) == before
 
 
-@pytest.mark.slow
 def test_what_any_client_added_is_carried_and_what_a_controller_wrote_is_named(site):
     site.home("edge")
     site.install_kind("example.org", "Gadget")
@@ -178,7 +177,6 @@ def is_a_write(event):
     return event["verb"] not in ("get", "list", "watch") and "dryRun=All" not in event["requestURI"]
 
 
-@pytest.mark.slow
 def test_a_tiller_release_with_no_repository_is_vendored_and_keeps_its_heritage(site):
     site.home("orders")
     chart = site.chart("orders", whole=True, publish=False, summed=SUMMED)
@@ -289,7 +287,7 @@ def test_a_hand_applied_deployment_is_taken_in_place_with_its_companions(site):
 
 def test_an_application_takes_a_release_over_with_no_change(site):
     site.repo.write("argo/keep.yaml", config_map("argocd", "keep"))
-    site.install("news", "news", site.chart("news"), greeting="$HOME")
+    site.install("news", "news", site.chart("news", hook=HOOK.replace("upgrade", "delete")), greeting="$HOME")
     site.kubectl("-n", "news", "scale", "deploy/news", "--replicas=0")
     before, words = site.state("news", 0), ("helm:news/news", "--chart-repo", site.flux.charts_url)
     with closing(ArgoCD(site.plane, site.repo)) as argocd:
@@ -320,7 +318,9 @@ def test_an_application_takes_a_release_over_with_no_change(site):
         assert ".argocd-source.yaml" in site.blockers("argo", *words, to="argocd")["no-home"]
         (site.repo.path / "argo/.argocd-source.yaml").unlink()
 
-        assert carried(site.adopt("argo", *words, to="argocd")) == {("news", "replicas"): "replicaCount"}
+        adoption = site.adopt("argo", *words, to="argocd")
+        assert carried(adoption) == {("news", "replicas"): "replicaCount"}
+        assert "Deleting it runs the hooks migrate" in " ".join(adoption["wayBack"])
         application = site.declared("argo/news-news.yaml")["Application"]
         assert application["spec"]["project"] == "press"
         assert application["spec"]["syncPolicy"]["syncOptions"] == ["FailOnSharedResource=true"]

@@ -4,8 +4,6 @@ import re
 import shlex
 from contextlib import suppress
 
-import pytest
-
 from tests import commands
 from tests.e2e.outcomes import accepting, assert_finished, await_healthy_cluster_tracks, plan_of, track_paths
 from tests.operating import (
@@ -173,7 +171,6 @@ def test_runbook_namespacecheck_again_is_clean_with_long_colliding_and_equal_tra
         assert (spec["subPath"], spec["deployKey"]) == (name.partition("-")[2], key)
 
 
-@pytest.mark.slow
 def test_namespaced_controllers_get_a_derived_deployment_which_rollback_removes(operator):
     cluster = operator.cluster
     scenarios.prepare(cluster, "cluster-scoped-only")
@@ -214,7 +211,6 @@ def test_runbook_gittrack_mode_enabled_is_not_all_that_an_unaffected_cluster_nee
     assert_finished(operator, uids)
 
 
-@pytest.mark.slow
 def test_faros_is_stopped_only_once_the_admission_plugin_knows_the_new_kind(cluster_of, tmp_path):
     cluster = scenarios.build(cluster_of(cluster_track_crd=False), "cluster-scoped-only")
     owner = {"apiVersion": "faros.pusher.com/v1alpha1", "kind": "ClusterGitTrack", "name": "a", "uid": "a"}

@@ -93,7 +93,6 @@ def fates(collector):
 
 
 @pytest.mark.parametrize(("version", "expected"), FORECASTS.items(), ids=FORECASTS)
-@pytest.mark.slow("1.21.2")
 def test_the_real_collector_deletes_what_was_forecast_for_every_row_of_the_table(plane_of, version, expected):
     plane = plane_of(version, collector=False)
     build_every_row(plane)

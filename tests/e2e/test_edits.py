@@ -1,7 +1,5 @@
 """Others go on working on the cluster, and in git, while a run is open or before it is rolled back."""
 
-import pytest
-
 from tests.chaos.killing import kill_at
 from tests.operating import owner_names, setups, track_specs
 from tests.sandbox import manifests, scenarios
@@ -111,7 +109,6 @@ def test_a_resume_keeps_what_others_did_during_the_pause(operator):
     assert owner_names(cluster)["GitTrackObject", "billing", "configmap-rates"] == []
 
 
-@pytest.mark.slow
 def test_a_rollback_whose_old_faros_never_works_is_not_done_and_apply_can_go_on(operator):
     cluster = scenarios.build(operator.cluster, "not-impacted")
     uids = cluster.uids()

@@ -1,6 +1,5 @@
 """What a migration leaves for those who deploy Faros and its tracks with Helm, or by hand."""
 
-import pytest
 import yaml
 
 from tests.e2e.outcomes import Notices, plan_of
@@ -25,7 +24,6 @@ def warnings_of(operator):
     return {check["name"]: check["message"] for check in checks if check["warning"]}
 
 
-@pytest.mark.slow
 def test_a_release_is_warned_of_until_its_chart_has_the_new_image_and_flags(operator, tmp_path):
     cluster = operator.cluster
     scenarios.prepare(cluster, "single-namespace")

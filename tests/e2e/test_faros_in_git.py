@@ -81,7 +81,6 @@ def assert_faros_follows_git(clone, kind, track):
 
 
 @pytest.mark.parametrize("path", MODES)
-@pytest.mark.slow("cluster-scoped-only")
 def test_it_is_migrated_and_rolled_back_with_two_pushes_each(operator, path):
     cluster = faros_in_git.build(operator.cluster, path)
     clone, before = Clone(operator), snapshot(cluster)
@@ -135,7 +134,6 @@ def test_it_is_migrated_and_rolled_back_with_two_pushes_each(operator, path):
     clone.assert_is_as_it_was()
 
 
-@pytest.mark.slow
 def test_several_namespaces_need_no_third_pause_and_faros_follows_git_afterwards(operator):
     cluster = faros_in_git.build(operator.cluster, "multi-namespace")
     clone, uids = Clone(operator), workload_uids(cluster)
@@ -178,7 +176,6 @@ def test_a_checkout_whose_edits_could_not_reach_faros_blocks_the_plan(operator):
     assert "cannot be used as a git checkout" in operator.run("plan", "--checkout", ".").expect(2).text
 
 
-@pytest.mark.slow
 def test_a_push_to_a_fork_is_rolled_back_and_a_track_that_leaves_git_is_not_kept_alive(operator):
     cluster = faros_in_git.build(operator.cluster, "single-namespace")
     clone, before = Clone(operator), snapshot(cluster)

@@ -168,7 +168,6 @@ def test_a_new_faros_that_crash_loops_ends_the_wait_and_can_be_replaced(operator
     assert_finished(operator, uids)
 
 
-@pytest.mark.slow
 def test_a_new_faros_that_cannot_fetch_ends_the_wait(operator, uids, proxy):
     cluster = operator.cluster
     proxy.before = lambda request: setattr(cluster.repo, "unreachable", True) if is_strip(request) else None

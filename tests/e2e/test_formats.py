@@ -2,11 +2,12 @@
 
 import pytest
 
-from tests.handovers import mark, printed_command, sync_as_argo_cd
+from tests.handovers import live, mark, printed_command, sync_as_argo_cd
 from tests.operating import UNATTENDED
 from tests.owner_tools import run_printed
-from tests.released import FORMAT_1, plan_ids, restore
+from tests.released import FORMAT_1, FORMAT_2, plan_ids, restore
 from tests.sandbox.manifests import deployment, service
+from tests.transfers import EDGE, GATEWAY, Release
 
 WEB = [deployment("shop", "web"), service("shop", "web")]
 TOOLS = ("helm", "flux", "argocd")
@@ -59,6 +60,30 @@ def test_a_paused_hand_over_is_finished_and_a_finished_one_verified(cluster_of, 
     operator = restore(cluster_of(), FORMAT_1 / f"handoff-{tool}-finished", "not-impacted", tmp_path / "b")
     verified = operator.run("verify", "-o", "json").expect(0).json
     assert ([verified["planId"]], verified["uids"]["kept"]) == (released_ids(f"handoff-{tool}-finished"), 2)
+
+
+@pytest.mark.parametrize("end", ["finished", "rolled back"])
+def test_a_paused_transfer_is_finished_or_rolled_back(modern_cluster, tmp_path, end):
+    cluster, fixture = modern_cluster, FORMAT_2 / "transfer-paused"
+    operator = restore(cluster, fixture, None, tmp_path)
+    if end == "finished":
+        Release(cluster, tmp_path, "edge").upgrade(EDGE, GATEWAY)
+        words = (
+            "transfer",
+            "svc/gateway",
+            "-n",
+            "platform",
+            "--to",
+            "helm:platform/edge",
+            "--yes",
+            "-o",
+            "json",
+        )
+        assert [operator.run(*words).expect(0).json["verification"]["planId"]] == plan_ids(fixture / "state")
+    else:
+        operator.run("rollback", "--yes").expect(0)
+    Release(cluster, tmp_path, "core").helm("uninstall").expect(0)
+    assert bool(live(cluster, GATEWAY)) == (end == "finished")
 
 
 def test_an_approved_plan_is_still_applied(cluster, tmp_path):

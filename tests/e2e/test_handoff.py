@@ -1,7 +1,5 @@
 """Leaving Faros track by track, and changing one's mind."""
 
-import pytest
-
 from tests.handovers import (
     Handover,
     essence,
@@ -30,7 +28,6 @@ def to_helm(cluster, folder, track):
     return handover
 
 
-@pytest.mark.slow
 def test_once_every_track_is_handed_over_the_crds_can_go(cluster, tmp_path):
     scenarios.build(cluster, "single-namespace")
     manifests = tracked_manifests(cluster)

@@ -2,7 +2,6 @@
 
 import json
 
-import pytest
 import yaml
 
 from tests.handovers import (
@@ -85,7 +84,6 @@ def test_flux_accepts_the_declaration_and_builds_the_objects_that_we_list(cluste
     assert essence(cluster, manifests) == before
 
 
-@pytest.mark.slow
 def test_argo_cd_has_taken_over_when_it_alone_tracks_each_object(cluster, tmp_path):
     teams(cluster)
     handover = Handover(cluster, tmp_path, "shop/storefront", "argocd")

@@ -49,7 +49,6 @@ def large(number):
 
 
 @pytest.mark.parametrize(("version", "major"), [("1.17.5", 3), ("1.34.3", 4)])
-@pytest.mark.slow("1.34.3")
 def test_the_printed_command_adopts_every_object_as_it_is(cluster_of, tmp_path, version, major):
     cluster = cluster_of(version)
     plane, api = cluster.plane, cluster.api
@@ -121,7 +120,6 @@ def test_a_hook_and_a_record_too_large_block_whatever_is_accepted(cluster, tmp_p
     assert "Too long" in helm(cluster.plane, "install", "app", handover.out).expect(1).err
 
 
-@pytest.mark.slow
 def test_a_failed_install_is_continued_by_an_upgrade_and_a_changed_spec_is_caught(cluster, tmp_path):
     teams(cluster)
     manifests = tracked_manifests(cluster)

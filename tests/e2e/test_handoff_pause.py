@@ -2,7 +2,6 @@
 
 import json
 
-import pytest
 import yaml
 
 from tests.commands import ROOT
@@ -37,7 +36,6 @@ def report(cluster, kind, namespace, **status):
     cluster.api.patch(kind, "app", namespace, {"status": status})
 
 
-@pytest.mark.slow
 def test_flux_has_an_unmarked_object_once_it_lists_it_and_its_failures_are_quoted(cluster, tmp_path):
     serve(cluster, f"{FLUX}/v1", "Kustomization")
     serve(cluster, "source.toolkit.fluxcd.io/v1", "GitRepository")
@@ -83,7 +81,6 @@ def test_flux_has_an_unmarked_object_once_it_lists_it_and_its_failures_are_quote
     assert failed_checks(handover).keys() == {"syncs"}
 
 
-@pytest.mark.slow
 def test_argo_cd_has_a_crd_once_it_has_synced_it_and_never_an_excluded_kind(cluster, tmp_path):
     serve(cluster, "argoproj.io/v1alpha1", "Application")
     definition = marked(

@@ -38,7 +38,6 @@ def workloads():
 
 
 @pytest.mark.parametrize("version", ["1.17.5", "1.34.3"])
-@pytest.mark.slow("1.34.3")
 def test_drift_shows_and_blocks_but_defaults_do_not(cluster_of, tmp_path, version):
     cluster = cluster_of(version)
     cluster_track(cluster, {"all.yaml": workloads()}, "shop")
@@ -167,7 +166,6 @@ def test_the_checkout_is_held_against_what_faros_applies(cluster, tmp_path):
     }
 
 
-@pytest.mark.slow
 def test_bad_usage_is_refused_with_the_cause(cluster, tmp_path):
     teams(cluster)
     handover = Handover(cluster, tmp_path, "shop/storefront", "flux")

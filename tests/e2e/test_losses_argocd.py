@@ -196,12 +196,16 @@ def test_the_child_of_an_application_set_gets_its_automated_sync_back(cluster, a
 
 
 def test_an_application_with_delete_hooks_is_not_emptied(cluster, argocd, tmp_path):
-    """The hook has the name of an object that would move, as a chart's clean-up may."""
     hook = marked(config_map(HOME, "ledger"), annotations={"helm.sh/hook": "pre-delete"})
     argocd.add_application(*CORE, commit_chart(argocd, "core", GATEWAY, hook), HOME, finalizer=False)
     argocd.sync(*CORE)
     transfer = Transfer(cluster, tmp_path, "argocd:core", "kubectl", GATEWAY)
     assert list(notices(transfer.plan())) == ["delete-hooks"]
+    argocd.add_application("argocd", "control", commit_chart(argocd, "control", hook), HOME, finalizer=False)
+    ledger = cluster.api.create(config_map(HOME, "ledger"))
+    argocd.delete("argocd", "control")
+    assert (live(cluster, hook) or {}).get("metadata", {}).get("uid") != ledger["metadata"]["uid"]
+    cluster.api.delete("ConfigMap", "ledger", HOME)
 
     commit_chart(argocd, "core", GATEWAY)
     argocd.refresh(*CORE)

@@ -167,6 +167,16 @@ def test_a_preview_lists_all_that_an_upgrade_then_deletes_and_fails_on_the_data(
     assert before - present() == lost
 
 
+def test_a_volume_goes_with_its_claim_under_the_policy_that_the_same_upgrade_gives_it(cluster, tmp_path):
+    data, core = claim(HOME, "data", "disk"), Release(cluster, tmp_path, "core")
+    core.upgrade(volume(tmp_path, "disk", "Retain"), data)
+    await_bound(cluster, data)
+    disk = volume(tmp_path, "disk")
+    assert set(verdicts(by_name(preview(cluster.plane, [disk], CORE, *JSON), 1)).values()) == {"deletes"}
+    core.upgrade(disk)
+    await_gone(cluster, disk)
+
+
 def test_the_gates_and_the_allowed_deletions_decide_the_exit_code(cluster, tmp_path):
     disk, data, tenant = volume(tmp_path, "disk"), claim(HOME, "data", "disk"), namespace("tenant")
     used, unused = (crds.crd(kind, cluster.plane.version, "db.example.com/v1") for kind in ("Shard", "Slot"))

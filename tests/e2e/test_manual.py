@@ -33,7 +33,6 @@ def without_times(text):
 @pytest.mark.parametrize(
     ("page", "path"), [("README.md", "single-namespace"), ("docs/migration.md", "multi-namespace")]
 )
-@pytest.mark.slow("docs/migration.md")
 def test_the_commands_of_a_page_work(cluster, tmp_path, page, path):
     uids = scenarios.build(cluster, path).uids()
     ran = set()

@@ -76,7 +76,6 @@ def test_the_wheel_has_each_file_of_both_packages_and_its_metadata(wheel):
 
 
 @pytest.mark.parametrize(("source", "version"), INSTALLS)
-@pytest.mark.slow("git", "3.11")
 def test_a_new_environment_migrates_a_cluster_and_writes_the_report(source, version, request, tmp_path):
     scripts = tmp_path / "environment" / "bin"
     call(python(version), "-m", "venv", "--without-pip", scripts.parent)

@@ -89,7 +89,6 @@ def test_a_path_goes_from_plan_to_verified_and_survives_the_collector(operator, 
         ("1.15.4", "cluster-scoped-only", False),
     ],
 )
-@pytest.mark.slow("cluster-scoped-only")
 def test_a_path_passes_on_other_versions(cluster_of, tmp_path, version, path, has_crd):
     cluster = scenarios.build(cluster_of(version, cluster_track_crd=has_crd), path)
     operator, uids = Operator(cluster, tmp_path), cluster.uids()
@@ -142,7 +141,6 @@ def test_multi_namespace_pauses_until_the_files_have_moved(operator):
     assert_migrated(operator, "multi-namespace", uids)
 
 
-@pytest.mark.slow
 def test_multi_namespace_goes_on_once_the_proposed_gittracks_are_applied(operator):
     cluster = scenarios.build(operator.cluster, "multi-namespace")
     uids = cluster.uids()

@@ -1,7 +1,5 @@
 """Each finding of a migration's preflight is shown with its objects, and stops `apply` before any write."""
 
-import pytest
-
 from tests.e2e.outcomes import Notices, accepting, assert_finished, plan_of, refusal
 from tests.operating import Operator, owner_names, real_writes
 from tests.sandbox import runbook, scenarios
@@ -63,7 +61,6 @@ def test_all_that_would_undo_the_scale_down_or_the_flags_is_reported_together(op
     assert Notices(with_image["warnings"]).objects == {"unknown-version": {"latest", "by-digest"}}
 
 
-@pytest.mark.slow
 def test_all_that_is_wrong_with_the_tracks_is_reported_together_and_can_be_mended(cluster_of, tmp_path):
     cluster = scenarios.build(cluster_of(collector=False), "multi-namespace")
     api = cluster.api
@@ -113,7 +110,6 @@ def test_all_that_is_wrong_with_the_tracks_is_reported_together_and_can_be_mende
     ]
 
 
-@pytest.mark.slow
 def test_a_proposed_gittrack_needs_its_own_deploy_key_in_its_own_namespace(operator):
     cluster = scenarios.build(operator.cluster, "multi-namespace")
     assert Notices(plan_of(operator)["warnings"]).objects == {"deploy-key-missing": {"deploy-key"}}

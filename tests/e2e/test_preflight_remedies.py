@@ -3,8 +3,6 @@
 import re
 import shlex
 
-import pytest
-
 from tests.e2e.outcomes import (
     Notices,
     accepting,
@@ -24,7 +22,6 @@ def run_printed(cluster, text):
     cluster.kubectl(*shlex.split(re.search(r"`kubectl ([^`]*)`", text)[1]))
 
 
-@pytest.mark.slow
 def test_conflicting_modes_are_resolved_by_the_path_that_is_advised(operator):
     cluster = scenarios.build(operator.cluster, "cluster-scoped-only")
     cluster.repo.write("wide/settings.yaml", config_map("shop", "wide"))
@@ -42,7 +39,6 @@ def test_conflicting_modes_are_resolved_by_the_path_that_is_advised(operator):
     assert track_paths(cluster) == {"wide", "shop-storefront", "billing-ledger", "search-indexer"}
 
 
-@pytest.mark.slow
 def test_a_paused_deployment_is_resumed_by_the_remedy_and_an_unknown_version_can_be_accepted(operator):
     options = {"kind": "Deployment", "image": "quay.io/pusher/faros:latest"}
     cluster = scenarios.build(operator.cluster, "not-impacted", **options)
@@ -58,7 +54,6 @@ def test_a_paused_deployment_is_resumed_by_the_remedy_and_an_unknown_version_can
     assert_finished(operator, uids)
 
 
-@pytest.mark.slow
 def test_a_cluster_that_is_losing_objects_gets_them_back_by_the_remedy(cluster_of, tmp_path):
     cluster = scenarios.build(cluster_of("1.21.2", collector=False), "single-namespace")
     operator, everything = Operator(cluster, tmp_path), cluster.uids()

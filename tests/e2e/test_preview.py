@@ -175,7 +175,9 @@ def test_kubectl_changes_what_it_showed_and_a_refusal_fails_the_gate(plane):
     assert [cause in failure for cause, failure in zip(causes, failures, strict=True)] == [True] * 3
 
     unborn = manifest("v1", "ConfigMap", "shop", "unborn", data={"port": 8080})
-    assert "What it creates was not validated" in preview(plane, [unborn], "kubectl").expect(0).text
+    assert "cannot unmarshal number" in preview(plane, [unborn], "kubectl").expect(1).text
+    kind = crds.crd("Widget", VERSION, "example.com/v1")
+    assert "could not validate 1 new object" in preview(plane, [kind, bad[2]], "kubectl").expect(0).text
 
 
 def test_deleting_what_is_another_owners_fails_the_gate(plane, tmp_path):
@@ -197,9 +199,10 @@ def test_deleting_what_is_another_owners_fails_the_gate(plane, tmp_path):
     }
 
 
-def test_the_shipped_roles_suffice_and_a_user_with_less_is_never_told_that_all_is_well(plane):
+def test_the_shipped_roles_suffice_and_a_user_with_less_is_never_told_that_all_is_well(plane, tmp_path):
     wanted = [deployment("shop", "web"), *(config_map("shop", f"text-{at}") for at in range(20))]
-    apply_with_kubectl(plane, *wanted)
+    release(plane, tmp_path, "web", [*wanted, config_map("shop", "dropped")]).expect(0)
+    wanted.append(config_map("shop", "new"))
     records, objects = yaml.safe_load_all((ROOT / "rbac/faros-migrate-preview.yaml").read_text())
     user = {"apiGroup": "rbac.authorization.k8s.io", "kind": "User", "name": "limited"}
 
@@ -212,11 +215,11 @@ def test_the_shipped_roles_suffice_and_a_user_with_less_is_never_told_that_all_i
         review = {"spec": {"user": "limited", "resourceAttributes": question}}
         path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
         wait_for(lambda: plane.api.request("POST", path, review)["status"]["allowed"], name)
-        return preview(plane, wanted, "kubectl", *JSON, kubeconfig=plane.kubeconfig_for("limited"))
+        return preview(plane, wanted, "helm:shop/web", *JSON, kubeconfig=plane.kubeconfig_for("limited"))
 
     blind = grant(records, "", "list", "secrets")
     entries = by_name(blind, 2)
-    assert "Deployment shop/web" in [gap["resource"] for gap in blind.json["gaps"]]
-    # The ConfigMaps come from one list, and only their dry runs are refused.
-    assert [entry["previewed"] for entry in entries.values()] == [False] * 20
-    assert len(by_name(grant(objects, "shop", "patch", "configmaps"), 0)) == 21
+    assert {"Deployment shop/web", "ConfigMap shop/new"} <= {gap["resource"] for gap in blind.json["gaps"]}
+    assert not any(entry["previewed"] for entry in entries.values() if entry["file"])
+    entries = by_name(grant(objects, "shop", "patch", "configmaps"), 0)
+    assert verdicts(entries, "keeps") == {"ConfigMap/new": "creates", "ConfigMap/dropped": "deletes"}

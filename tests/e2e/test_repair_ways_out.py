@@ -2,8 +2,6 @@
 
 import shlex
 
-import pytest
-
 from tests.commands import finish
 from tests.e2e.check_cluster import absent
 from tests.repairing import Repairer
@@ -11,7 +9,6 @@ from tests.sandbox.proxy import Proxy
 from tests.unit.check_objects import ref, save
 
 
-@pytest.mark.slow
 def test_each_report_of_a_narrowed_repair_claims_only_what_was_done(plane_of, tmp_path):
     plane = plane_of("1.34.3", collector=False)
     user = Repairer(plane, tmp_path)

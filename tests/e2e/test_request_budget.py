@@ -21,7 +21,6 @@ MOST_LISTS = 8
 """Plan, dry run, scale-down, the strip's confirmation, adoption and its recheck, retirement and verify."""
 
 
-@pytest.mark.slow
 def test_a_migration_writes_each_object_once_and_lists_them_a_few_times(cluster, operator):
     cluster.namespaces("shop")
     cluster.repo.write("shop/all.yaml", *(manifests.config_map("shop", f"c{n}") for n in range(OBJECTS)))

@@ -1,7 +1,5 @@
 """Rollbacks from the awkward moments. tests/chaos has one from each write."""
 
-import pytest
-
 from tests.chaos.killing import kill_at
 from tests.commands import finish
 from tests.operating import Operator, assert_drift_is_repaired, owner_names, real_writes, setups, track_specs
@@ -37,7 +35,6 @@ def test_rollback_loses_nothing_after_files_were_moved_at_the_pause(operator):
     assert owners["GitTrackObject", "shop", "configmap-synonyms"] == [("GitTrack", "indexer")]
 
 
-@pytest.mark.slow
 def test_rollback_waits_out_a_gittrack_that_is_being_retired(operator):
     cluster = scenarios.build(operator.cluster, "single-namespace")
     cluster.api.patch("GitTrack", "shop", "gitops", {"metadata": {"labels": {"team": "shop"}}})

@@ -86,7 +86,6 @@ def test_a_run_whose_lock_is_broken_stops(operator, uids):
     assert not [write for write in proxy.writes if "gittrackobjects" in write.path]
 
 
-@pytest.mark.slow
 def test_damage_is_refused_with_its_cause_but_a_cut_off_line_is_normal(operator, uids, tmp_path):
     kill_at(operator, ("apply", "--yes"), IN_THE_STRIP, "before")
     for path in [operator.state, *operator.state.rglob("*")]:

@@ -70,7 +70,6 @@ STOPS = [(path, step) for path in STEPS for step in STEPS[path] if (path, step) 
 
 
 @pytest.mark.parametrize(("path", "last"), STOPS)
-@pytest.mark.slow("cluster-scoped-only", "multi-namespace")
 def test_apply_finishes_a_migration_that_was_stopped_by_hand(operator, path, last):
     cluster = scenarios.build(operator.cluster, path)
     uids = cluster.uids()
@@ -88,7 +87,6 @@ def test_apply_finishes_a_migration_that_was_stopped_by_hand(operator, path, las
     assert all(len(owners) == 1 for owners in owner_names(cluster).values())
 
 
-@pytest.mark.slow
 def test_apply_retires_gittracks_that_were_left_beside_their_clustergittracks(operator):
     cluster = scenarios.build(operator.cluster, "single-namespace")
     uids = cluster.uids()

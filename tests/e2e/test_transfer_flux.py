@@ -48,7 +48,6 @@ class Installed(Release):
 
 @pytest.mark.parametrize("order", ORDERS)
 @pytest.mark.parametrize("route", ["helm to flux", "flux to helm", "flux to flux"])
-@pytest.mark.slow("add first")
 def test_a_service_moves_whichever_commit_comes_first(cluster, flux, tmp_path, route, order):
     def owner(tool, name, *manifests):
         return (
@@ -90,7 +89,6 @@ def test_a_service_moves_whichever_commit_comes_first(cluster, flux, tmp_path, r
     assert essence(cluster, [GATEWAY, EDGE]) == before
 
 
-@pytest.mark.slow
 def test_an_owner_that_takes_the_object_back_is_frozen_and_cut_again(cluster, flux, tmp_path):
     old, new = Kustomization(flux, "core", GATEWAY, ROUTES), Kustomization(flux, "edge", EDGE)
     before = essence(cluster, [GATEWAY])
@@ -151,7 +149,6 @@ def test_a_rollback_thaws_and_is_refused_once_the_old_source_has_moved(cluster, 
     assert old.live["spec"] == before[2] and essence(cluster, [GATEWAY]) == before[0]
 
 
-@pytest.mark.slow
 def test_an_owner_that_another_transfer_froze_blocks_as_does_a_skip_or_a_recreation(cluster, flux, tmp_path):
     fixed = config_map(HOME, "fixed", level="info") | {"immutable": True}
     old = Kustomization(flux, "core", GATEWAY, ROUTES, EDGE, fixed)
@@ -240,7 +237,7 @@ def test_a_helm_release_is_thawed_only_once_its_upgrade_is_previewed(cluster, fl
     assert "it changes data.level of ConfigMap platform/routes, it deletes ConfigMap platform/edge" in said
     assert flux.get(*address)["spec"]["suspend"]
     with_remaining(ROUTES, EDGE).expect(0)
-    assert "helm" not in str(marks(cluster, GATEWAY)).lower()
+    assert [name for name in marks(cluster, GATEWAY) if "helm" in name] == ["helm.sh/resource-policy"]
     flux.delete(*address)
     assert live(cluster, ROUTES) is None and essence(cluster, [GATEWAY]) == before
 
@@ -268,7 +265,6 @@ def test_a_release_passes_to_a_helm_release_of_its_name_uncut_and_comes_back(clu
     assert len(release.records()) == 2 and essence(cluster, [GATEWAY, ROUTES]) == before
 
 
-@pytest.mark.slow
 def test_a_tiller_release_is_stamped_for_a_helm_release_that_does_not_exist_yet(cluster, flux, tmp_path):
     web, far, bare = deployment(HOME, "web"), config_map("default", "far"), service(None, "gateway")
     record = tiller_record(HOME, "orders", yaml.safe_dump_all([web, bare, far]))

@@ -35,7 +35,6 @@ def cluster(modern_cluster):
 
 
 @pytest.mark.parametrize("major", [3, 4])
-@pytest.mark.slow("4")
 def test_a_moved_service_outlives_all_that_its_old_release_does(cluster, tmp_path, major):
     """To a release, to kubectl, and from kubectl. The control is only stamped, as people do by hand."""
     by_hand, control = (service(HOME, name) for name in ("by-hand", "control"))
@@ -81,7 +80,7 @@ def test_a_moved_service_outlives_all_that_its_old_release_does(cluster, tmp_pat
     to_kubectl = Transfer(cluster, tmp_path, "svc/by-hand", "kubectl", service(None, "by-hand"))
     cluster.kubectl(*printed(to_kubectl.run().expect(3), "kubectl")[1:])
     to_kubectl.run().expect(0)
-    assert list(marks(cluster, by_hand)) == [LAST_APPLIED]
+    assert list(marks(cluster, by_hand)) == ["helm.sh/resource-policy", LAST_APPLIED]
     assert managers(cluster, by_hand) == {"kubectl-client-side-apply"}
 
     assert "invalid ownership metadata" in old.upgrade(GATEWAY, ROUTES, code=1).text
@@ -109,7 +108,11 @@ def test_a_rollback_restores_the_records_until_an_owner_has_another_revision(clu
     plan = transfer.plan(code=0)
     assert real_writes(cluster) == writes and not transfer.operator.state.exists()
     cut = next(step for step in plan["steps"] if step["name"] == "cut-claims")
-    assert cut["changes"] == ["Secret platform/sh.helm.release.v1.core.v1: cut the objects from revision 1"]
+    assert cut["changes"] == [
+        "Secret platform/sh.helm.release.v1.core.v1: cut the objects from revision 1",
+        "ClusterRole system:gateway: guard it against pruning",
+        "Service platform/gateway: guard it against pruning",
+    ]
     assert {write["verdict"] for write in plan["writes"] if write["step"] != "unlock"} == {"valid"}
 
     transfer.run().expect(3)

@@ -42,7 +42,6 @@ def last_line(text):
     return text.splitlines()[-1].strip()
 
 
-@pytest.mark.slow
 def test_manifests_are_typed_or_piped_and_a_refused_rollback_names_the_way_back(cluster, tmp_path):
     release = Release(cluster, tmp_path, "core")
     release.upgrade(GATEWAY)

@@ -3,8 +3,6 @@
 import shlex
 import threading
 
-import pytest
-
 from tests.commands import finish
 from tests.e2e.outcomes import Notices, plan_of
 from tests.e2e.test_roles import holder_of, role
@@ -101,7 +99,6 @@ def test_a_plan_from_faros_0_3_names_the_new_program_and_the_rights_that_it_lack
         assert right in lacking
 
 
-@pytest.mark.slow
 def test_runs_with_their_locks_in_different_namespaces_never_work_at_once(cluster, tmp_path):
     scenarios.build(cluster, "single-namespace")
     released = role("faros-migrate")
@@ -168,7 +165,6 @@ def test_an_acceptance_of_changed_uids_covers_only_the_objects_that_were_shown(o
     assert lost(operator.run("verify", "-o", "json").expect(1).json) == (False, ["index-settings"])
 
 
-@pytest.mark.slow
 def test_a_migration_before_a_rolled_back_handover_is_undone_only_by_its_number(operator):
     cluster = scenarios.build(operator.cluster, "single-namespace")
     old = setups(cluster)

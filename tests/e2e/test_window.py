@@ -5,7 +5,6 @@ import re
 import signal
 import threading
 
-import pytest
 import yaml
 
 from tests import commands, window
@@ -56,7 +55,6 @@ def test_the_new_faros_adopts_at_once_and_repairs_drift_when_apply_ends(cluster,
     assert "Caught up after" in operator.run("verify").expect(0).text
 
 
-@pytest.mark.slow
 def test_a_lock_that_is_renewed_stops_the_run_and_one_that_may_not_be_removed_is_waited_out(
     cluster, tmp_path
 ):
