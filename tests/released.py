@@ -17,7 +17,7 @@ def plan_ids(state):
 
 
 def restore(cluster, fixture, scenario, folder):
-    """Returns an operator in `folder`. Each object has the UID that it had then. A transfer has no scenario."""
+    """Returns an operator in `folder`. Each object has the UID that it had then."""
     if scenario:
         cluster.repo.write_all(scenarios.SCENARIOS[scenario].files)
     cluster.plane.restore(json.loads((fixture / "cluster.json").read_text()))

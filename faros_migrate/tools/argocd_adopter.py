@@ -181,7 +181,7 @@ class ArgoCdAdopter(Adopter):
                 "automated sync off, point it at an empty folder, and refresh it until it has no finalizer. "
             )
         return [
-            f"{identity} stays too. {first}Delete it with kubectl, which {'then ' * bool(first)}deletes no workload: "
+            f"{identity} stays too. {first}Delete it with kubectl, which deletes no workload: "
             f"`{shell('kubectl', *words)}`",
             "Do not use `argocd app delete` without --cascade=false.",
         ]

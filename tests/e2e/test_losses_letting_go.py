@@ -228,16 +228,17 @@ def test_a_rollback_of_the_new_release_leaves_what_it_took(cluster, tmp_path, ma
     transfer = Transfer(cluster, tmp_path, "svc/gateway", TO_EDGE, GATEWAY)
     transfer.run().expect(3)
     edge.upgrade(EDGE, GATEWAY, control)
-    assert f"a rollback to revision 1, 2 of {TO_EDGE} would delete them" in transfer.run().expect(0).text
+    assert f"a rollback to revisions 1, 2 of {TO_EDGE} would delete them" in transfer.run().expect(0).text
     edge.helm("rollback").expect(0)
     assert live(cluster, control) is None and essence(cluster, [GATEWAY]) == before
 
-    # A release that has never been without the object needs no annotation.
-    to_fresh = Transfer(cluster, tmp_path, "cm/routes", f"helm:{HOME}/fresh", ROUTES)
-    to_fresh.run().expect(3)
-    Release(cluster, tmp_path, "fresh", major).upgrade(ROUTES)
+    # A release that has never been without the object needs no annotation, unless its chart has one.
+    kubectl_apply(cluster, tmp_path, wanted := config_map(HOME, "wanted"))
+    to_fresh = Transfer(cluster, tmp_path, "cm/routes cm/wanted", f"helm:{HOME}/fresh")
+    to_fresh.run(*accept("no-manifests")).expect(3)
+    Release(cluster, tmp_path, "fresh", major).upgrade(ROUTES, marked(wanted, annotations=KEEP))
     to_fresh.run().expect(0)
-    assert KEEP.keys().isdisjoint(marks(cluster, ROUTES))
+    assert [KEEP.items() <= marks(cluster, obj).items() for obj in (ROUTES, wanted)] == [False, True]
 
 
 def test_the_remediation_of_a_helm_release_leaves_what_it_was_about_to_take(cluster, flux, tmp_path):

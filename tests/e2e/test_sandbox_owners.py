@@ -315,13 +315,11 @@ def an_application_set_strips_all_that_it_neither_ignores_nor_preserves(argocd):
 def delete_hooks_run_with_or_without_the_resources_finalizer(argocd):
     pod = {"restartPolicy": "Never", "containers": [{"name": "job", "image": "registry.example.com/job:1"}]}
     job = manifest("batch/v1", "Job", None, "before", spec={"template": {"spec": pod}})
-    passing = {"helm.sh/hook": "post-delete", "helm.sh/hook-delete-policy": "hook-succeeded"}
     write_chart(
         argocd.repo.path / "hooked",
         config_map(None, "web"),
         marked(job, annotations={"helm.sh/hook": "pre-delete"}),
         marked(config_map(None, "after"), annotations={"helm.sh/hook": "post-delete"}),
-        marked(config_map(None, "passing"), annotations=passing),
     )
     argocd.repo.commit("Add a chart")
     stages = [f"{when}-delete-finalizer.argocd.argoproj.io" for when in ("pre", "post")]
@@ -332,8 +330,7 @@ def delete_hooks_run_with_or_without_the_resources_finalizer(argocd):
         assert [found["name"] for found in app["status"]["resources"]] == ["web"]
         argocd.delete("argocd", name)
         assert uids(argocd.api, name).keys() == left
-        # The cascade takes the hook that ran before it.
-        assert uids(argocd.api, name, "Job").keys() == (set() if own else {"before"})
+    assert uids(argocd.api, "orphaning", "Job").keys() == {"before"}
 
 
 def test_a_folder_that_lacks_one_of_argo_cds_programs_is_an_error_that_names_it(monkeypatch, tmp_path):

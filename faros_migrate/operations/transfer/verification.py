@@ -81,21 +81,26 @@ def _protected(parties: Parties, arrival: Arrival, accepted: Collection[str]) ->
         guards |= dict(parties.guards(moved, marks, lasting).items() & marks.annotations.items())
         if differing(body, {"annotations": parties.guards(moved, marks, running)}):
             bare.append(moved.object)
-    dangers = [f"{side.owner} could list them again" for side in running]
-    if revisions := sorted({number for numbers in parties.unlisted.values() for number in numbers}):
-        which = f"revision {some(revisions, 10)} of {parties.destination.release}"
-        dangers.append(f"a rollback to {which} would delete them")
-    kept = some(f"{name}: {value}" for name, value in sorted(guards.items()))
+    dangers = [f"{side.owner} could list them again" for side in running] + _rollbacks(parties)
     late = [
-        f"a helm command that began earlier could restore the records of {s.owner}"
+        f"a command that began earlier could restore the records of {s.owner}"
         for s in lasting
         if s not in running
     ]
+    kept = some(f"{name}: {value}" for name, value in sorted(guards.items()))
     passed = f"They keep {kept}, since {', and '.join(dangers + late)}." if kept else "They need no guard."
     failed = (
         f"These lack their guard, and {', and '.join(dangers)}. Put it back, or pass --accept unprotected."
     )
     return judge("protected", bare, passed, failed, excused="unprotected" in accepted)
+
+
+def _rollbacks(parties: Parties) -> list[str]:
+    release = parties.destination.release
+    if revisions := sorted({number for numbers in parties.unlisted.values() for number in numbers}):
+        which = f"revision{'s' * (len(revisions) > 1)} {some(revisions, 10)}"
+        return [f"a rollback to {which} of {release} would delete them"]
+    return [f"no deployed revision of {release} lists them"] * bool(parties.unlisted)
 
 
 def _one_owner(arrival: Arrival, accepted: Collection[str]) -> Check:

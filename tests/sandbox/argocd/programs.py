@@ -140,7 +140,7 @@ class RealControllers:
             "ARGOCD_FAKE_IN_CLUSTER": "true",
             "ARGOCD_GPG_ENABLED": "false",
             "ARGOCD_ASK_PASS_SOCK": f"{self._temporary}/ask-pass.sock",
-            "ARGOCD_PLUGINSOCKFILEPATH": self._temporary,
+            "ARGOCD_PLUGINSOCKFILEPATH": str(self._directory),
             "ARGOCD_SSH_DATA_PATH": self._temporary,
             "ARGOCD_TLS_DATA_PATH": self._temporary,
             "ARGOCD_SYNC_WAVE_DELAY": "0",

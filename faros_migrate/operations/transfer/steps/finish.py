@@ -33,6 +33,8 @@ class Unguard(EditingStep, tag="unguard", kw_only=True):
         for moved, body in parties.live():
             marks = Marks.of(body)
             staying = parties.guards(moved, marks, needed)
+            if stored := parties.destination.applied.get(marks.key):
+                staying |= Marks.of(stored).annotations  # The new release may have been given the same one.
             guards = {helm.POLICY: "keep"} | parties.guards(moved, marks, parties.giving)
             wanted = {
                 name: after
