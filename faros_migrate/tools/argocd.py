@@ -35,15 +35,30 @@ class _Resource(msgspec.Struct):
     status: str = ""
 
 
+class _Sync(msgspec.Struct, frozen=True):
+    status: str = ""
+
+
+class _Result(msgspec.Struct, frozen=True):
+    resources: tuple[_Resource, ...] = ()
+
+
+class _Operation(msgspec.Struct, rename="camel", frozen=True):
+    sync_result: _Result = _Result()
+
+
 class _Status(msgspec.Struct, rename="camel", frozen=True):
     resources: tuple[_Resource, ...] = ()
     controller_namespace: str = ""
     history: tuple[Any, ...] = ()
+    sync: _Sync = _Sync()
+    operation_state: _Operation = _Operation()
 
 
 class _Destination(msgspec.Struct, frozen=True):
     server: str = ""
     name: str = ""
+    namespace: str = ""
 
 
 class _Spec(msgspec.Struct, frozen=True):
@@ -69,6 +84,8 @@ class _Application:
     resources: dict[Key, bool]
     """Whether each is in sync. An Application lists an object as soon as it has compared it."""
     has_synced: bool
+    unread: _Body | None
+    """Its body, where it could not read its source and so lists only what bears its mark."""
     cascades: bool
     local: bool
     """Whether its destination is plainly this cluster."""
@@ -133,6 +150,16 @@ class ArgoCd(Source):
         application = self._applications.get(owner)
         return application.resources if application and application.local else ()
 
+    def may_hold(self, marks: Marks) -> Iterator[Owner]:
+        """Those that apply to the object's namespace, or whose last sync had it."""
+        for owner, application in self._applications.items():
+            if application.local and (body := application.unread):
+                synced = body.status.operation_state.sync_result.resources
+                names = {(each.group, each.kind, each.name) for each in synced}
+                near = marks.id.namespace and marks.id.namespace == body.spec.destination.namespace
+                if near or (*marks.key[:2], marks.id.name) in names:
+                    yield owner
+
     def has_applied(self, name: str, marks: Marks) -> bool:
         application = self._applications.get(Owner(self.tool, name))
         if not application or marks.key[:2] == CRD:
@@ -170,6 +197,7 @@ class ArgoCd(Source):
             Owner(self.tool, instance.replace("_", "/")),
             {key: each.status == "Synced" for key, each in zip(keys, body.status.resources, strict=True)},
             has_synced=bool(body.status.history),
+            unread=body if body.status.sync.status == "Unknown" else None,
             cascades=any(name.partition("/")[0] == _FINALIZER for name in body.metadata.finalizers),
             local=is_local(destination.server, destination.name),
         )

@@ -183,6 +183,10 @@ class Source(ABC):
         """What an owner's record names, whether or not those objects were seen."""
         return ()
 
+    def may_hold(self, marks: Marks) -> Iterable[Owner]:
+        """This tool's owners whose records are in error, and might otherwise list the object."""
+        return ()
+
     def runners(self, release: Owner) -> Sequence[Owner]:
         """This tool's owners that hold their objects through that release."""
         return ()

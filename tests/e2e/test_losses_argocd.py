@@ -72,6 +72,21 @@ def test_an_application_that_cannot_read_its_source_has_not_let_go(cluster, argo
     assert live(cluster, ROUTES) is None and essence(cluster, [GATEWAY]) == before
 
 
+def test_an_application_in_error_may_have_an_object_that_it_does_not_list(cluster, argocd, transfer):
+    declare(argocd, GATEWAY, ROUTES)
+    argocd.sync(*CORE)
+    cluster.api.patch("Service", "gateway", HOME, {"metadata": {"annotations": None}})
+    argocd.settle(*CORE)
+    argocd.repo.unreachable = True
+    assert "gateway" not in str(argocd.refresh(*CORE)["status"]["resources"])
+    assert notices(transfer.plan()) == {"claims-unseen": {"gateway"}}
+    argocd.repo.unreachable = False
+    argocd.sync(*CORE)
+    drop(argocd, ROUTES)
+    argocd.sync(*CORE, prune=True)
+    assert live(cluster, GATEWAY) is None
+
+
 def test_an_application_that_took_the_object_back_after_its_thaw_is_thawed_again(
     cluster, argocd, transfer, edge
 ):

@@ -116,6 +116,12 @@ def _owners(facts: Facts) -> Iterator[Objection]:
                 "them: first drop them from it, marked to be kept."
             )
         yield blocker("claims-unseen", message, [], remedy)
+    for owner in sorted({owner for subject in facts.subjects for owner in subject.doubtful}):
+        message = f"{owner} cannot read its source, which may have these objects too."
+        objects = [subject.id for subject in facts.subjects if owner in subject.doubtful]
+        yield blocker(
+            "claims-unseen", message, objects, "Mend that and refresh it, or make sure of its source."
+        )
     for container, objects in facts.containers.items():
         message = f"{container} stays with the old owner, and would take {some(objects)} with it."
         remedy = "Move it too, or mark it to be kept in that owner's source and let it sync."

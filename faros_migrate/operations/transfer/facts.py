@@ -19,6 +19,8 @@ class Subject:
     moved: Moved
     live: Json
     holds: list[Hold]
+    doubtful: list[Owner]
+    """The owners that may hold it too, and whose records are in error."""
     made_from: ObjectId | None = None
     """What Kubernetes generated it from."""
     manifest: Json | None = None

@@ -123,7 +123,9 @@ def _subject(identity: ObjectId, ownership: Ownership, reader: LiveReader, new: 
         object=ObjectId.of(live), resource=resource, owners=list(dict.fromkeys(owners)), taken=taken
     )
     root = ownership.root_of(identity)
-    return Subject(moved, live, holds, made_from=None if root == identity else root)
+    sources, known = ownership.records.sources.values(), {new, *moved.owners}
+    doubtful = [each for source in sources for each in source.may_hold(Marks.of(live)) if each not in known]
+    return Subject(moved, live, holds, doubtful, made_from=None if root == identity else root)
 
 
 def _add_earlier_holders(
