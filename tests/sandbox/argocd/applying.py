@@ -1,6 +1,7 @@
 """Writes objects as Argo CD does, which has kubectl built in, and foresees what an apply would leave."""
 
 import json
+from contextlib import suppress
 
 from ..api import ApiError, wait_for
 from ..flux.controller import path_of
@@ -46,7 +47,7 @@ class Applier:
     def apply(self, pairs, server_side, force):
         """For each (target, live), what kubectl says of it, or a Refused."""
         if not server_side:
-            pairs = [(target, self._rebind(target, live)) for target, live in pairs]
+            pairs = [(target, self._reconcile_rbac(target, live)) for target, live in pairs]
         flags = _SERVER_SIDE if server_side else ("--force",) * force
         said = []
         for (target, live), result in zip(
@@ -83,10 +84,11 @@ class Applier:
         collection = self._api.resource(obj["kind"], obj["apiVersion"]).path(obj["metadata"].get("namespace"))
         return self._api.request("POST", f"{collection}?fieldManager={CONTROLLER}", obj)
 
-    def _rebind(self, target, live):
-        """`kubectl auth reconcile` comes first, and recreates a binding whose role differs."""
-        if live and "roleRef" in target and live["roleRef"]["name"] != target["roleRef"]["name"]:
-            return self._recreate(target, live)
+    def _reconcile_rbac(self, target, live):
+        """`kubectl auth reconcile` comes first. It creates, and recreates a binding whose role differs."""
+        if name_of(target)[0] == "rbac.authorization.k8s.io" and (not live or _role(live) != _role(target)):
+            with suppress(ApiError):  # The apply then fails for the same reason.
+                return self._recreate(target, live)
         return live
 
     def _recreate(self, target, live):
@@ -106,7 +108,7 @@ class Applier:
             printed = json.loads(self._plane.kubectl(*words, input=listed))
         except RuntimeError as error:
             if len(objects) == 1:
-                return [Refused(str(error).partition(" failed: ")[2].strip())]
+                return [Refused(str(error).partition(" failed: ")[2].strip().removeprefix("The "))]
             # After one failure kubectl prints none of the others.
             return [self._kubectl([obj], flags)[0] for obj in objects]
         return printed["items"] if printed["kind"] == "List" else [printed]
@@ -116,6 +118,10 @@ def _key(target, live, server_side):
     return json.dumps(
         [target, content(live), annotations(live).get(LAST_APPLIED), server_side], sort_keys=True
     )
+
+
+def _role(binding):
+    return [binding.get("roleRef", {}).get(field) for field in ("kind", "name")]
 
 
 def _title(obj):

@@ -39,11 +39,12 @@ def decide(app, comparison):
     if automated.get("prune") and wipes_out and not automated.get("allowEmpty"):
         why = "auto-sync will wipe out all resources"
         return Decision(error=f"Skipping sync attempt to [{comparison.revision}]: {why}")
+    retry = policy_of(app).get("retry", {"limit": 5})
     return Decision(
         {
             "sync": {key: value for key, value in sync.items() if value},
             "initiatedBy": {"automated": True},
-            "retry": policy_of(app).get("retry", {"limit": 5}),
+            "retry": {key: value for key, value in retry.items() if value},
         }
     )
 

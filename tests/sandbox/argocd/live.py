@@ -33,9 +33,11 @@ class Live:
 
     def is_current(self):
         """Whether it has seen every change to the kinds that some Application has."""
-        return all(
-            self._informers[kind].is_current() for kind in self._read.copy() if kind in self._informers
-        )
+        with suppress(ApiError):  # The watch of a kind whose CRD has gone soon counts as stuck.
+            return all(
+                self._informers[kind].is_current() for kind in self._read.copy() & self._informers.keys()
+            )
+        return False
 
     @property
     def tracking(self):

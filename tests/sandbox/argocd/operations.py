@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from ..flux.controller import now
 from .automation import awaits_retry, seconds_to_retry
+from .patches import merged
 from .syncing import Sync
 
 _POLL = 0.1
@@ -80,9 +81,16 @@ class Operations:
             }
             history = [*history, entry]
             history = history[max(len(history) - app["spec"].get("revisionHistoryLimit", 10), 0) :]
-        status = app["status"] | {"operationState": state | {"finishedAt": now()}}
+        status = app["status"] | {"operationState": _over_the_last(app, state | {"finishedAt": now()})}
         status |= {"history": history} if history or "history" in status else {}
         self._write(app, {key: app[key] for key in app.keys() - {"operation"}} | {"status": status})
 
     def _store(self, app, state):
-        return self._write(app, app | {"status": app.get("status", {}) | {"operationState": state}})
+        status = app.get("status", {}) | {"operationState": _over_the_last(app, state)}
+        return self._write(app, app | {"status": status})
+
+
+def _over_the_last(app, state):
+    """Unless whoever wrote the operation cleared the last one's state, fields of that one show through."""
+    last = app.get("status", {}).get("operationState", {})
+    return merged({key: last[key] for key in last.keys() - {"finishedAt"}}, state)

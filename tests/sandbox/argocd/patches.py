@@ -16,6 +16,13 @@ def merge_patch(old, new):
     return patch
 
 
+def merged(old, new):
+    """What a merge patch without nulls leaves."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    return old | {key: merged(old.get(key), value) for key, value in new.items()}
+
+
 def without_ignored(obj, rules):
     """A copy without what the rules' `jsonPointers` and `jqPathExpressions` select."""
     obj = copy.deepcopy(obj)

@@ -26,6 +26,7 @@ from .objects import (
 )
 
 _HOOK_FINALIZER = "argocd.argoproj.io/hook-finalizer"
+_WORKLOADS = "apps", "batch"
 
 
 class _Task(NamedTuple):
@@ -161,13 +162,19 @@ class Sync:
                 yield f"waiting for deletion of {_title(live)}"
         for result in self.results:
             result["hookPhase"] = "Succeeded"
-            if "hookType" in result:
+            if "hookType" in result and "images" not in result:
                 result["message"] = f"{result['name']} created"
 
     def _record(self, task, status, phase, message):
         obj = task.target or task.live
         result = {"status": status, "hookPhase": phase, "syncPhase": task.phase, "message": message}
-        self.results.append(reference_to(obj) | result | ({"hookType": task.phase} if is_hook(obj) else {}))
+        result |= reference_to(obj) | ({"hookType": task.phase} if is_hook(obj) else {})
+        if task.target and not result["namespace"]:  # Even for a kind that has no namespace.
+            result["namespace"] = self._app["spec"]["destination"].get("namespace", "")
+        pod = obj.get("spec", {}).get("template", {}).get("spec", {}) if result["group"] in _WORKLOADS else {}
+        if images := [container["image"] for container in pod.get("containers", ()) if "image" in container]:
+            result["images"] = images
+        self.results.append(result)
 
 
 def _is_among(obj, selectors):
