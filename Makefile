@@ -32,7 +32,7 @@ sandbox: $(READY)
 	$(BIN)/python -m tests.sandbox run $(SCENARIO) --kubernetes $(KUBERNETES)
 
 chaos: $(READY)
-	FAROS_SLOW_TESTS=1 $(BIN)/pytest -n 3 --dist worksteal tests/chaos --chaos=all $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal tests/chaos --chaos=all $(ARGS)
 
 histories: LIVES ?= 500
 histories: SEED ?= 1

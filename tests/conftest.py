@@ -88,13 +88,3 @@ def pytest_addoption(parser):
         metavar="SEED|all",
         help="kill at the sample of writes that this seed draws, or at every write",
     )
-
-
-def pytest_collection_modifyitems(items):
-    if os.environ.get("FAROS_SLOW_TESTS"):
-        return
-    for item in items:
-        if marker := item.get_closest_marker("slow"):
-            case = item.name.removeprefix(item.originalname)
-            if not marker.args or any(part in case for part in marker.args):
-                item.add_marker(pytest.mark.skip("It runs with FAROS_SLOW_TESTS=1."))

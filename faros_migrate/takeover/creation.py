@@ -1,17 +1,13 @@
 """Asks the API server, by dry runs, whether it takes an object that does not exist yet."""
 
-from dataclasses import dataclass
-
-import msgspec
-
 from faros_migrate.manifests.fields import with_metadata
-from faros_migrate.takeover.preview import refusal_in, shown
+from faros_migrate.takeover.preview import ServerDryRuns, refusal_in, shown
 from faros_migrate.tools.syncs import Outcome, Refused, Unsupported, is_custom
 from faros_migrate.tools.target import Destination
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import ApiError, Conflict, Forbidden, NotFound
 from namespacecheck.kube.resource import Resource
-from namespacecheck.objects import Json, ObjectId
+from namespacecheck.objects import Json
 
 _OF_THE_USER = ("cannot create resource", "cannot patch resource", "attempting to grant")
 """The server answers 403 for a user's lack of rights and for a policy alike. Only its words differ."""
@@ -62,17 +58,8 @@ def _created(client: Client, resource: Resource, manifest: Json, to: Destination
     )
 
 
-@dataclass
-class _Created:
+class _Created(ServerDryRuns):
     """Lets a tool judge the manifest by its own rules, as if it had just been created."""
-
-    client: Client
-    resource: Resource
-    live: Json
-
-    @property
-    def minor(self) -> int:
-        return self.client.minor
 
     def patch(self, patch: Json, style: str) -> Json:
         if style == "strategic-merge" and is_custom(self.live):
@@ -81,13 +68,3 @@ class _Created:
         for part in ("labels", "annotations"):  # The tool adds marks of its own.
             patched = with_metadata(patched, part, (patch.get("metadata") or {}).get(part) or {})
         return patched
-
-    def apply(self, manifest: Json, manager: str) -> Json:
-        at = ObjectId.of(self.live)
-        try:
-            reply = self.client.dry_run_apply(self.resource, at.namespace, at.name, manifest, manager=manager)
-        except ApiError as error:
-            if refusal := refusal_in(error, self.resource):
-                raise refusal from error
-            raise
-        return msgspec.json.decode(reply, type=Json)

@@ -46,7 +46,7 @@ def preview_object(
             live = known or client.get(resource, identity.namespace, identity.name)
             if not (live and manifest):
                 return live, Outcome(live)
-            server = _DryRuns(client, resource, live)
+            server = ServerDryRuns(client, resource, live)
             outcome = to.target.preview(server, manifest, to)
             if with_caveats and outcome.synced:
                 caveats = to.target.caveats(server, manifest, to, outcome.synced)
@@ -64,7 +64,7 @@ def preview_object(
 
 
 @dataclass
-class _DryRuns:
+class ServerDryRuns:
     client: Client
     resource: Resource
     live: Json
@@ -82,7 +82,8 @@ class _DryRuns:
     def _send(self, body: Json, style: str, manager: str | None) -> Json:
         identity = ObjectId.of(self.live)
         # Conditional, since a write in between would look like a difference.
-        version = {"resourceVersion": self.live["metadata"]["resourceVersion"]}
+        read_at = self.live["metadata"].get("resourceVersion")
+        version = {"resourceVersion": read_at} if read_at else {}
         request = (
             self.resource,
             identity.namespace,

@@ -1,7 +1,5 @@
 """The shipped ClusterRoles, for a user who has nothing else, under OwnerReferencesPermissionEnforcement."""
 
-import os
-
 import pytest
 import yaml
 
@@ -70,13 +68,12 @@ def test_the_role_adds_a_controller_and_takes_it_back(cluster, tmp_path):
 
 
 def test_the_role_retires_gittracks_and_restores_them(cluster_of, tmp_path):
-    """With FAROS_SLOW_TESTS=1 it installs the CRD too, which the admission plugin takes 30 s to learn."""
-    installs = bool(os.environ.get("FAROS_SLOW_TESTS"))
-    cluster = scenarios.build(cluster_of(cluster_track_crd=not installs), "single-namespace")
+    """It installs the CRD too, which the admission plugin takes 30 s to learn."""
+    cluster = scenarios.build(cluster_of(cluster_track_crd=False), "single-namespace")
     assert_migrates_and_rolls_back(cluster, tmp_path)
     writes = real_writes(cluster, "limited")
     assert "create /apis/faros.pusher.com/v1alpha1/namespaces/gitops/gittracks" in writes
-    assert any(write.endswith("/customresourcedefinitions") for write in writes) == installs
+    assert any(write.endswith("/customresourcedefinitions") for write in writes)
 
 
 def test_without_delete_on_tracked_objects_the_plugin_blocks_the_plan(cluster_of, tmp_path):

@@ -23,7 +23,6 @@ def uids(api, namespace, kind="ConfigMap"):
     return {obj["metadata"]["name"]: obj["metadata"]["uid"] for obj in api.list(kind, namespace)}
 
 
-@pytest.mark.slow
 def test_flux_deletes_and_takes_back_what_its_controllers_do(flux, modern_cluster):
     modern_cluster.namespaces("plain", "charted", "failing")
     a_resumed_kustomization_syncs_at_once(flux)

@@ -25,7 +25,7 @@ def test_a_service_moves_from_helm_through_two_applications_and_back(modern_clus
 
     to_edge = Transfer(cluster, tmp_path, "svc/gateway", "argocd:edge", GATEWAY)
     to_edge.run().expect(3)
-    assert "automated" not in argocd.get("argocd", "core")["spec"]["syncPolicy"]
+    assert "automated" not in argocd.get("argocd", "core")["spec"].get("syncPolicy", {})
     repo.write("edge/all.yaml", EDGE, GATEWAY)
     argocd.refresh("argocd", "edge")
     argocd.refresh("argocd", "core")
