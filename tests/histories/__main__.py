@@ -25,7 +25,10 @@ def parse():
     parser.add_argument("--at-once", type=int, default=4, help="how many lives run side by side")
     parser.add_argument("--tool", action="append", choices=TOOLS, help="draw only such owners; repeatable")
     parser.add_argument("--verbose", action="store_true", help="print the steps of every life")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if set(options.tool or TOOLS) == {"kubectl"}:
+        parser.error("a life has only one kubectl, so name another --tool as well")
+    return options
 
 
 def main():

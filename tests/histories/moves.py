@@ -53,7 +53,7 @@ def _cast(life, random, tools):
     for name in _NAMES[: random.choice([2, 2, 2, 3])]:
         tool = _pick(random, weights)
         life.owners.append(_TOOLS[tool][1](life, name, random))
-        if tool == "kubectl" and len(weights) > 1:  # The product could not tell two apart.
+        if tool == "kubectl":  # The product could not tell two apart.
             del weights[tool]
     life.note("; ".join(f"{owner} is {owner.title}" for owner in life.owners) + ".")
     # An owner that is given nothing comes into being with its first transfer.
