@@ -36,9 +36,15 @@ class Forecast:
             self._removals[owner] = walk.finished()
         return self._removals[owner]
 
-    def at_worst(self, owners: Collection[Owner], given_up: Collection[ObjectId]) -> ChangeSet:
-        """All that the owners can delete by a removal, an upgrade or a prune, once they give some up."""
+    def at_worst(
+        self, owners: Collection[Owner], given_up: Collection[ObjectId], also: Mapping[ObjectId, Fate]
+    ) -> ChangeSet:
+        """All that the owners can delete by a removal, an upgrade or a prune, once they give some up.
+
+        `also` is what they can have a controller delete.
+        """
         walk = _Walk(self.ownership)
+        walk.deleted |= also
         walk.changes.removed.update(owners)
         for owner in owners:
             for identity, hold in self.ownership.holdings(owner):

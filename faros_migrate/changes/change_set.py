@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from faros_migrate.tools.interface import Owner
@@ -32,9 +33,9 @@ class ChangeSet:
     removed: set[Owner] = field(default_factory=set)
     """The owners that go."""
 
-    @property
+    @cached_property
     def losses(self) -> dict[ObjectId, Fate]:
-        """What goes or may go."""
+        """What goes or may go, once the set is finished."""
         return {identity: fate for identity, fate in self.fates.items() if not fate.is_safe}
 
     def chain(self, identity: ObjectId) -> Iterator[ObjectId]:

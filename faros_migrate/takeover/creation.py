@@ -1,32 +1,43 @@
 """Asks the API server, by dry runs, whether it takes an object that does not exist yet."""
 
+from collections.abc import Collection
+
 from faros_migrate.manifests.fields import with_metadata
 from faros_migrate.takeover.preview import ServerDryRuns, refusal_in, shown
+from faros_migrate.tools.marks import Key
 from faros_migrate.tools.syncs import Outcome, Refused, Unsupported, is_custom
 from faros_migrate.tools.target import Destination
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import ApiError, Conflict, Forbidden, NotFound
-from namespacecheck.kube.resource import Resource
+from namespacecheck.kube.resource import NAMESPACE, Resource
 from namespacecheck.objects import Json
 
-_OF_THE_USER = ("cannot create resource", "cannot patch resource", "attempting to grant")
+_OF_THE_USER = ("cannot create resource", "cannot patch resource")
 """The server answers 403 for a user's lack of rights and for a policy alike. Only its words differ."""
 
 
-def preview_creation(client: Client, resource: Resource, manifest: Json, to: Destination) -> Outcome:
-    """Empty where the object needs another that does not exist yet, so that the server cannot judge it."""
+def preview_creation(
+    client: Client, resource: Resource, manifest: Json, to: Destination, beside: Collection[Key]
+) -> Outcome:
+    """Empty where the server cannot judge the object yet. `beside` are the objects that come with it."""
     try:
         return _created(client, resource, manifest, to)
-    except NotFound:
+    except NotFound as error:
+        home = manifest["metadata"].get("namespace", "")
+        # Each tool can be told to create its own namespace.
+        may_come = home == to.namespace or (*NAMESPACE.group_kind, "", home) in beside
+        if f'namespaces "{home}"' in str(error) and not may_come:
+            return Outcome(refusal=f"Its namespace {home} does not exist, and is not among the manifests.")
         return _without_its_namespace(client, resource, manifest, to)
     except ApiError as error:
         if refusal := refusal_in(error, resource):
             return Outcome(refusal=str(refusal))
         if not isinstance(error, Forbidden) or any(words in str(error) for words in _OF_THE_USER):
             return Outcome(unknown=shown(error, resource))
-        # A pod is refused until its service account and its classes exist.
+        # A pod needs its service account first, and only a user who has a right may grant it.
         awaits_another = resource.kind == "Pod" and "found" in str(error)
-        return Outcome() if awaits_another else Outcome(refusal=shown(error, resource))
+        grants = resource.group == "rbac.authorization.k8s.io" and "denied" not in str(error)
+        return Outcome() if awaits_another or grants else Outcome(refusal=shown(error, resource))
 
 
 def _without_its_namespace(client: Client, resource: Resource, manifest: Json, to: Destination) -> Outcome:

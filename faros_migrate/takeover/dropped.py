@@ -7,11 +7,8 @@ from faros_migrate.changes.change_set import ChangeSet, Fate
 from faros_migrate.owners.inventory import as_claim
 from faros_migrate.owners.kubernetes_made import (
     CLAIM,
-    STATEFUL_SET,
     VOLUME,
-    deletes_claims,
     is_made_by_kubernetes,
-    ordinals,
 )
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.takeover.surroundings import Surroundings
@@ -70,17 +67,6 @@ def judge_dropped(marks: Marks, holds: list[Hold], to: Destination) -> Previewed
     )
 
 
-def scaled_away(live: Json, synced: Json) -> Iterator[tuple[Key, str]]:
-    """The claims that a StatefulSet deletes when it is scaled down, each with the cause."""
-    identity, spec = ObjectId.of(live), synced.get("spec") or {}
-    if identity.group_kind == STATEFUL_SET and deletes_claims(spec, "whenScaled"):
-        cause = f"{identity} is scaled down, and has the retention policy whenScaled: Delete."
-        for ordinal in set(ordinals(live["spec"])) - set(ordinals(spec)):
-            for template in spec.get("volumeClaimTemplates") or ():
-                name = f"{template['metadata']['name']}-{identity.name}-{ordinal}"
-                yield (*CLAIM, identity.namespace, name), cause
-
-
 def add_cascade(
     entries: dict[Key, Previewed], causes: Mapping[Key, str], to: Destination, client: Client
 ) -> list[Gap]:
@@ -89,7 +75,7 @@ def add_cascade(
     gaps = ownership.gaps
     for identity, fate in (changes.losses | dict(_reclaimed(entries, changes))).items():
         key = key_of(identity)
-        if key not in causes or key not in entries:
+        if key not in causes or key not in entries or not (entries[key].is_lost or entries[key].hook):
             earlier = entries.get(key)
             entries[key] = _lost(identity, fate, ownership, changes, to)
             entries[key].file = earlier.file if earlier else None

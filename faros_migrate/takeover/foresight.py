@@ -8,16 +8,19 @@ from faros_migrate.manifests.differences import changes
 from faros_migrate.owners import ancestry
 from faros_migrate.owners.inventory import as_claim
 from faros_migrate.owners.names import plural_of
-from faros_migrate.takeover import advice, dropped
+from faros_migrate.owners.ownership import Ownership
+from faros_migrate.takeover import advice, dropped, reactions
 from faros_migrate.takeover.creation import preview_creation
 from faros_migrate.takeover.preview import preview_object
 from faros_migrate.takeover.rendered import Rendered, Wanted, place
 from faros_migrate.takeover.surroundings import Surroundings
 from faros_migrate.takeover.verdicts import Preview, Previewed, Verdict
-from faros_migrate.tools import operators
+from faros_migrate.tools import helm, operators
 from faros_migrate.tools.interface import Hold, Owner
 from faros_migrate.tools.marks import CRD, Key, Marks
 from faros_migrate.tools.party import MOVING_TO
+from faros_migrate.tools.records import Records
+from faros_migrate.tools.registry import RECONCILERS
 from faros_migrate.tools.syncs import Outcome
 from faros_migrate.tools.target import Destination
 from faros_migrate.tools.targets import destination_of, is_by_hand, is_generating, replaces_hook
@@ -63,13 +66,13 @@ def foresee(client: Client, rendered: Rendered, owner: Owner, namespace: str = "
     advice.add_later_deletions(entries, wanted, to, forecast)
     for marks in map(Marks.of, lacking):
         entries[marks.key] = dropped.judge_dropped(marks, forecast.claims(marks.id), to)
-    if causes := dict(_deletions(entries, tried, to)):
+    if causes := dict(_deletions(entries, tried, to, around.records)):
         gaps += dropped.add_cascade(entries, causes, to, client)
     for entry in entries.values():
         entry.owner = str(owner)
 
     doubts = (Gap(str(owner), reason) for reason in _doubts(wanted, to, around))
-    gaps = sorted({*gaps, *doubts, *around.records.gaps})
+    gaps = sorted({*gaps, *doubts, *_out_of_sight(tried, to, forecast.ownership), *around.records.gaps})
     return Preview(
         source=f"{client.server} (context {client.context})",
         owner=str(owner),
@@ -88,18 +91,37 @@ def _placeholder(wanted: Wanted) -> Json:
 
 
 def _deletions(
-    entries: dict[Key, Previewed], tried: list[_Tried], to: Destination
+    entries: dict[Key, Previewed], tried: list[_Tried], to: Destination, records: Records
 ) -> Iterator[tuple[Key, str]]:
     """What the apply deletes by itself, or has a controller delete, each with the cause."""
     yield from ((key, entry.cause) for key, entry in entries.items() if entry.is_lost)
+    if to.uninstalls and to.release:
+        yield from reactions.uninstalled(to.release, f"It is uninstalled, as {to.uninstalls}.", records)
     for each in tried:
         key = each.wanted.key
         if each.live and each.outcome.synced:
-            yield from dropped.scaled_away(each.live, each.outcome.synced)
+            yield from reactions.deletions(each.live, each.outcome.synced, records)
         # The pods of a hook's last run are meant to go with it.
         is_hook = each.live and entries[key].hook and key[:2] not in _RUNS
         if is_hook and replaces_hook(Marks.of(each.wanted.manifest), to):
             yield key, entries[key].cause
+
+
+def _out_of_sight(tried: list[_Tried], to: Destination, ownership: Ownership) -> Iterator[Gap]:
+    """The deletions that follow from records or manifests which a preview does not have."""
+    for live, synced in ((each.live, each.outcome.synced) for each in tried if each.live):
+        marks = Marks.of(live)
+        unrecorded = any(h.owner == to.release and h.is_unseen for h in ownership.holds_on(marks.id))
+        # An uninstall would have deleted it, and a transfer writes its stamp under a manager of its own.
+        if unrecorded and helm.POLICY not in marks.annotations and helm.stamped_it(live):
+            reason = "It has objects and no record, as in Helm's SQL storage, so what it drops is not known."
+            yield Gap(str(to.owner), reason)
+        for child in ownership.declared_by.get(marks.id, ()):
+            has_record = child.tool != operators.Operator.tool and child.tool in RECONCILERS
+            if has_record and synced and reactions.moves_its_source(live, synced):
+                yield Gap(
+                    str(child), "It is given another source, and may prune what that lacks. Preview it too."
+                )
 
 
 def _doubts(wanted: list[Wanted], to: Destination, around: Surroundings) -> Iterator[str]:
@@ -129,7 +151,7 @@ def _try(
         # What the owner decrypts or rewrites first, the server would refuse for no real fault.
         is_as_sent = "sops" not in wanted.manifest and to.is_as_applied(wanted.manifest)
         if is_new and is_as_sent and not to.target.skips(declared):
-            outcome = preview_creation(client, wanted.resource, wanted.manifest, to)
+            outcome = preview_creation(client, wanted.resource, wanted.manifest, to, keys)
         return _Tried(wanted, live, outcome, is_new)
     if why := around.discovery.failed.get(identity.api_version):
         return _Tried(wanted, None, Outcome(unknown=why), is_new=False)
@@ -139,6 +161,8 @@ def _try(
     is_new, group = not (live or outcome.unknown), identity.group_kind[0]
     if (*CRD, "", str(other_version or f"{plural_of(identity.kind)}.{group}")) not in keys:
         refusal = f"The server does not serve {identity.kind} at {identity.api_version}."
+        if to.release and not (to.exists or other_version):
+            refusal += " If the chart's crds folder defines it, render a first install with --include-crds."
         return _Tried(wanted, live, Outcome(refusal=refusal, unknown=outcome.unknown), is_new)
     unknown = f"The server will serve {identity.api_version} only once its definition is applied."
     return _Tried(wanted, live, Outcome(unknown=unknown if live else outcome.unknown), is_new)
@@ -165,6 +189,8 @@ def _judge(tried: _Tried, to: Destination, forecast: Forecast) -> Previewed:
 
     rivals = [hold for hold in holds if hold.contends and hold not in own and not is_by_hand(hold)]
     is_own = bool(own) or _is_stamped(marks, to)
+    if _is_stamped(marks, to):
+        rivals = [hold for hold in rivals if not _has_let_go(hold, marks, forecast.ownership.records)]
     entry.taken_from = [str(hold.owner) for hold in rivals]
     entry.verdict, entry.cause = _verdict(marks, holds, rivals, is_own=is_own)
     entry.changes_owner = not is_own or entry.verdict == "takes"
@@ -179,6 +205,12 @@ def _judge(tried: _Tried, to: Destination, forecast: Forecast) -> Previewed:
     elif outcome.recreates:
         entry.verdict, entry.cause = "deletes", f"It is deleted and created again. {outcome.refusal}"
     return entry
+
+
+def _has_let_go(hold: Hold, marks: Marks, records: Records) -> bool:
+    """As an Application has in a paused transfer: it lists the object, but has no mark on it or way to it."""
+    is_harmless = hold.removal_deletes is False and not hold.warning
+    return is_harmless and not records.sources[hold.owner.tool].has_applied(hold.owner.name, marks)
 
 
 def _becomes_a_hook(live: Marks, hook: Marks, to: Destination) -> tuple[Verdict, str]:

@@ -116,4 +116,8 @@ def refusal_in(error: ApiError, resource: Resource) -> Refused | None:
 def shown(error: ApiError, resource: Resource) -> str:
     """A refusal may quote the object."""
     hidden = resource.kind == "Secret" and error.status not in (401, 403)
-    return f"The server answered {error.status}." if hidden else str(error)
+    return (
+        f"The server answered {error.status}. Its message is hidden, since it may quote the Secret."
+        if hidden
+        else str(error)
+    )

@@ -103,7 +103,7 @@ def _verdict(preview: Json, failing: int) -> tuple[str, Tone]:
         *[f"fail on {count(failing, 'object')}"] * bool(failing),
     ]
     if harms:
-        return f"Applying would {', and '.join(harms)}", tone
+        return f"Applying would {', and '.join(harms)}{', which the gates allow' * (tone != 'bad')}", tone
     if not preview["complete"]:
         return "Cannot tell: not everything could be previewed", "warn"
     if deleted := sum(each["verdict"] == "deletes" for each in objects):
@@ -188,7 +188,10 @@ def _later(objects: list[Json]) -> list[Block]:
         for each in objects
         if each["keepPolicy"]
     ]
-    advice = " These are stateful or shared. To keep one, add the annotation to its manifest." * bool(nodes)
+    advice = (
+        " Of those, the ones below are stateful or shared. To keep one, add the annotation to its manifest."
+        * bool(nodes)
+    )
     return [Paragraph(f"{count(doomed, 'object')}.{advice}"), *_tree(nodes, _FEW)]
 
 

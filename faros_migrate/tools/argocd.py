@@ -150,6 +150,10 @@ class ArgoCd(Source):
         application = self._applications.get(owner)
         return application.resources if application and application.local else ()
 
+    def named_by(self, marks: Marks) -> list[Owner]:
+        instance, certain = self._marked(marks)
+        return [each.owner for each in self._by_instance.get(instance, ())] if certain else []
+
     def may_hold(self, marks: Marks) -> Iterator[Owner]:
         """Those that apply to the object's namespace, or whose last sync had it."""
         for owner, application in self._applications.items():
@@ -219,7 +223,7 @@ class ArgoCd(Source):
         owner = application.owner
         if cause := _spared(marks):
             pruned = "A sync with pruning deletes it once it leaves the Application's source."
-            safe = "Prune=false" in _sync_options(marks)
+            safe = marks.owners or "Prune=false" in _sync_options(marks)
             return Hold(owner, True, False, cause, warning="" if safe else pruned)
         if not application.cascades:
             warning = "`argocd app delete` and the web interface add that finalizer, and then delete it."
@@ -241,6 +245,8 @@ def _spared(marks: Marks) -> str:
     """Why deleting any Application leaves the object, if it does."""
     if marks.key[:2] == CRD:
         return "Argo CD deletes no CustomResourceDefinition with an Application."
+    if marks.owners:
+        return "Argo CD deletes no object that has an owner reference."
     if "Delete=false" in _sync_options(marks):
         return "Its sync options forbid deleting it with the Application."
     return "It has Helm's keep policy." if marks.annotations.get(helm.POLICY) == "keep" else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from faros_migrate.manifests.managed_fields import writers_of
 from faros_migrate.tools import argocd, argocd_apply, kubectl
 from faros_migrate.tools.argocd_target import ARGO_CD
 from faros_migrate.tools.interface import Owner
@@ -93,17 +94,23 @@ class ApplicationParty(Party):
         others = (option for option in options if not option.startswith(("Prune=", "Delete=")))
         return {argocd_apply.OPTIONS: ",".join((*others, *_SPARING))}
 
-    def wipes_guard(self, marks: Marks) -> str:
-        body = self._declaration() or {"spec": {}}
-        live, applied = argocd_apply.options_of(marks), kubectl.last_applied(marks)
-        declared = set(argocd_apply.options_of(applied) if applied else live)
-        replaces = "Replace=true" in ((body["spec"].get("syncPolicy") or {}).get("syncOptions") or ())
-        if not set(_SPARING) <= declared:
-            cause = "it syncs with Replace=true" if replaces else "the manifest has sync options of its own"
-            return cause if replaces or declared else ""
-        revisions = {str(_synced(entry)) for entry in (body.get("status") or {}).get("history") or ()}
-        earlier = len(revisions) > 1 and (replaces or declared != set(_SPARING))
-        return "an earlier revision in its history may lack those options" * earlier
+    def replaces(self) -> bool:
+        policy = ((self._declaration() or {}).get("spec") or {}).get("syncPolicy") or {}
+        return "Replace=true" in (policy.get("syncOptions") or ())
+
+    def wipes_guard(self, live: Json) -> str:
+        marks = Marks.of(live)
+        field = f"metadata.annotations.{argocd_apply.OPTIONS}"
+        is_ours = any(each.manager in self.managers and each.wrote(field) for each in writers_of(live))
+        manifest = marks if is_ours else kubectl.last_applied(marks)
+        declared = set(argocd_apply.options_of(manifest) if manifest else ())
+        if set(_SPARING) <= declared:
+            history = ((self._declaration() or {}).get("status") or {}).get("history") or ()
+            revisions = {str(entry.get("revisions") or entry.get("revision")) for entry in history}
+            return "an earlier revision in its history may lack those options" * (len(revisions) > 1)
+        if self.replaces():
+            return "it syncs with Replace=true"
+        return "the manifest has sync options of its own" * bool(declared)
 
     def can_take_back(self) -> bool:
         """A sync to a revision in its history marks the objects again."""
@@ -133,16 +140,13 @@ class ApplicationParty(Party):
             *([placing] if namespace and not given.get("namespace") else []),
             f"{verb}, and sync it without --force or --replace:",
             f"  {shell('argocd', 'app', 'sync', self.owner.name)}",
-            "Automated sync and ApplyOutOfSyncOnly=true skip an object that lacks only its mark.",
+            "Automated sync skips an object that lacks only its mark. So does ApplyOutOfSyncOnly=true, so "
+            "turn that off for this sync.",
         ]
 
     def _declaration(self) -> Json | None:
         found = self._application
         return self.reader.get(found.group_kind, found.namespace, found.name) if found else None
-
-
-def _synced(entry: Json) -> object:
-    return entry.get("revisions") or entry.get("revision")
 
 
 def _doubt(application: Json) -> Unknown | None:

@@ -37,6 +37,8 @@ class _ArgoCd(GitTarget):
 
     def dropped(self, marks: Marks, to: Destination) -> tuple[bool, str]:
         """Anyone may sync with pruning, whatever the Application's own policy."""
+        if marks.owners:
+            return False, "The Application leaves it behind, because it has an owner reference."
         if "Prune=false" in argocd_apply.options_of(marks):
             return False, "The Application leaves it behind, because its sync options have Prune=false."
         return True, "The Application lists it and the manifests do not, so a sync with pruning deletes it."

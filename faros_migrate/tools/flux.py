@@ -90,6 +90,10 @@ class _Flux(Source):
     def _cascades(self, spec: _Spec) -> bool:
         return True
 
+    def named_by(self, marks: Marks) -> list[Owner]:
+        labelled = self._labelled(marks.labels)
+        return [labelled] if labelled and labelled in self._declared else []
+
     def _labelled(self, labels: dict[str, str]) -> Owner | None:
         name, namespace = labels.get(f"{self._group}/name"), labels.get(f"{self._group}/namespace")
         return Owner(self.tool, f"{namespace}/{name}") if name and namespace else None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from faros_migrate.manifests.managed_fields import writers_of
 from faros_migrate.tools import releases
 from faros_migrate.tools.interface import Evidence, Hold, Owner, Read, Source, by_mark
 from faros_migrate.tools.marks import Marks
@@ -77,6 +78,12 @@ class Helm(Releases):
 
         return HelmParty(owner, reader)
 
+    def named_by(self, marks: Marks) -> list[Owner]:
+        stamped = stamped_for(marks)
+        return (
+            [each.last.owner for each in self._by_stamp.get(stamped, ()) if each.installed] if stamped else []
+        )
+
     def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
         listing = list(super().holds(marks, found))
         yield from listing
@@ -102,6 +109,14 @@ def stamped_for(marks: Marks) -> Owner | None:
     if marks.labels.get(MANAGED_BY) != "Helm" or not name or not namespace:
         return None
     return Owner(Helm.tool, f"{namespace}/{name}")
+
+
+def stamped_it(body: Json) -> bool:
+    """Whether it was Helm that wrote the object's stamp."""
+    writers = writers_of(body)
+    return any(
+        w.manager.startswith("helm") and w.wrote(f"metadata.annotations.{RELEASE_NAME}") for w in writers
+    )
 
 
 def stamp(namespace: str, name: str) -> Json:

@@ -183,6 +183,14 @@ class Source(ABC):
         """What an owner's record names, whether or not those objects were seen."""
         return ()
 
+    def really_holds(self, owner: Owner, marks: Marks) -> bool:
+        """Whether more speaks for the owner than a mark, which a controller may have copied."""
+        return marks.key in self.listed(owner)
+
+    def named_by(self, marks: Marks) -> Iterable[Owner]:
+        """This tool's owners that exist and that the object's marks name, whether or not they list it."""
+        return ()
+
     def may_hold(self, marks: Marks) -> Iterable[Owner]:
         """This tool's owners whose records are in error, and might otherwise list the object."""
         return ()

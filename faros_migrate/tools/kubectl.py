@@ -35,6 +35,9 @@ class Kubectl(Source):
         if has_applied(marks):
             yield self._HOLD
 
+    def really_holds(self, owner: Owner, marks: Marks) -> bool:
+        return has_applied(marks)
+
     def has_taken(self, owner: Owner, marks: Marks, holds: Sequence[Hold]) -> bool:
         """Even while another tool holds it too."""
         return any(self.holds(marks, ()))

@@ -94,7 +94,14 @@ TOOL_APPLIERS = (
     "before-first",
 )
 """How the field managers of the tools that have a source of their own begin."""
-_OF_KUBERNETES = ("kube-", "kubelet", "kubeadm", "clusterrole-aggregation", "api-priority-and-fairness")
+_OF_KUBERNETES: tuple[str, ...] = (
+    "kube-apiserver",
+    "kube-controller-manager",
+    "kube-scheduler",
+    "kubelet",
+    "kubeadm",
+)
+_OF_KUBERNETES += ("clusterrole-aggregation", "api-priority-and-fairness")
 _HELM_CHART, _RELEASE = ("helm.cattle.io", "HelmChart"), ("helm.crossplane.io", "Release")
 _WATCHED = {mark.partition("=")[0] for manager in MANAGERS for mark in manager.marks}
 _FIELD_MANAGERS = tuple(name for manager in MANAGERS for name in manager.field_managers)
@@ -158,9 +165,15 @@ class Others(Source):
                 yield _by_sign(owner, "It has that manager's marks", beside=is_held and manager.is_hint)
             return
         for name in dict.fromkeys(marks.appliers):
-            if not name.lower().startswith(TOOL_APPLIERS + _OF_KUBERNETES):
+            if not _is_among(name.lower(), TOOL_APPLIERS + _OF_KUBERNETES):
                 beside = is_held or kubectl.has_applied(marks)
                 yield _by_sign(self._owner(name), "That field manager applies it", beside=beside)
+
+    def really_holds(self, owner: Owner, marks: Marks) -> bool:
+        """Nothing copies a field manager."""
+        name = owner.name.partition("/")[0]
+        own = tuple(each for manager in MANAGERS if manager.name == name for each in manager.field_managers)
+        return owner.name in marks.appliers or any(_is_among(each, own) for each in marks.managers)
 
     def asks_to_keep(self, marks: Marks) -> bool:
         return marks.annotations.get(_WERF_POLICY) == "keep"
@@ -216,10 +229,13 @@ def _fits(manager: Manager, marks: Marks) -> bool:
     for name, _, wanted in (mark.partition("=") for mark in manager.marks):
         if (value := marks.label_or_annotation(name)) and wanted in ("", value):
             return True
+    return any(_is_among(name, manager.field_managers) for name in marks.managers)
+
+
+def _is_among(field_manager: str, names: tuple[str, ...]) -> bool:
+    """With any suffix that starts a new word, such as a version."""
     return any(
-        name.startswith(own) and not name[len(own) : len(own) + 1].isalnum()
-        for own in manager.field_managers
-        for name in marks.managers
+        field_manager.startswith(name) and not field_manager[len(name) :][:1].isalpha() for name in names
     )
 
 

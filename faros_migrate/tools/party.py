@@ -175,6 +175,10 @@ class Party:
         """Returns which of the objects are listed in this owner's records."""
         return set()
 
+    def stored(self, keys: Collection[Key]) -> list[Json]:
+        """The manifests of those objects in all its records."""
+        return []
+
     def release(self, keys: Collection[Key]) -> list[Edit]:
         """Takes the objects out of its records."""
         return []
@@ -199,9 +203,13 @@ class Party:
         """The annotations with which it would not delete the object even if it took it back."""
         return {}
 
-    def wipes_guard(self, marks: Marks) -> str:
+    def wipes_guard(self, live: Json) -> str:
         """How a sync of its own could take the guard off the object."""
         return ""
+
+    def replaces(self) -> bool:
+        """Whether it replaces objects whole, with the annotations that others gave them."""
+        return False
 
     def can_take_back(self) -> bool:
         """Whether it can list the objects again after it has let go, so that the guard must stay."""

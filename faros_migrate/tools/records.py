@@ -63,12 +63,15 @@ class Records:
     def has_taken(self, owner: Owner, marks: Marks) -> bool:
         return self.sources[owner.tool].has_taken(owner, marks, self.holds(marks))
 
+    def named_by(self, marks: Marks) -> list[Owner]:
+        return [owner for source in self.sources.values() for owner in source.named_by(marks)]
+
     def asks_to_keep(self, marks: Marks) -> bool:
         return any(source.asks_to_keep(marks) for source in self.sources.values())
 
     def _is_recorded(self, hold: Hold, marks: Marks) -> bool:
         owner = hold.through or hold.owner
-        return hold.role in ("record", "installed") or marks.key in self.sources[owner.tool].listed(owner)
+        return hold.role in ("record", "installed") or self.sources[owner.tool].really_holds(owner, marks)
 
 
 def merged(holds: Iterable[Hold]) -> list[Hold]:

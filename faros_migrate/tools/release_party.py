@@ -73,6 +73,13 @@ class ReleaseParty(Party, ABC):
     def listing(self, keys: Collection[Key]) -> set[Key]:
         return {key for revision, body in self.history() for key in self.listed_in(revision, body, keys)}
 
+    def stored(self, keys: Collection[Key]) -> list[Json]:
+        found = []
+        for revision, body in self.history():
+            with suppress(UnreadableRecord), _reading(revision):
+                found += _objects(self._split(stored_release.unpack(body), keys)[1])
+        return found
+
     def lacking(self, keys: Collection[Key]) -> dict[Key, list[int]]:
         """For each object that a rollback could delete, the retained revisions that do not list it."""
         found: dict[Key, list[int]] = {}

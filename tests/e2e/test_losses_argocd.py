@@ -3,9 +3,11 @@
 import pytest
 
 from tests.handovers import accept, essence, live, notices
+from tests.losses import await_gone, refer
 from tests.owner_tools import marked
+from tests.previews import by_name, preview, verdicts
 from tests.sandbox.argocd import INSTANCE, SYNC_OPTIONS, TRACKING_ID
-from tests.sandbox.manifests import config_map
+from tests.sandbox.manifests import config_map, namespace
 from tests.transfers import EDGE, GATEWAY, HOME, ROUTES, Release, Transfer, commit_chart, kubectl_apply, marks
 
 JSON = "-o", "json"
@@ -142,10 +144,46 @@ def test_a_sync_that_would_wipe_the_guard_blocks_until_git_has_the_guard(cluster
     assert live(cluster, control) is None and essence(cluster, [EDGE]) == before
 
 
+def test_a_guard_that_an_earlier_revision_or_the_new_application_lacks_blocks(cluster, argocd, tmp_path):
+    tenant, inside = namespace("tenant"), config_map("tenant", "inside")
+    declare(argocd, tenant, inside, ROUTES)
+    earlier = argocd.sync(*CORE)["status"]["history"][0]["revision"]
+    argocd.repo.write_all(
+        {"core/all.yaml": [marked(tenant, annotations={SYNC_OPTIONS: SPARING}), inside, ROUTES]}
+    )
+    argocd.sync(*CORE)
+    assert notices(Transfer(cluster, tmp_path, "cm/tenant/inside", "kubectl", inside).plan()) == {
+        "unprotected": {"tenant"}
+    }
+
+    argocd.repo.write("edge/all.yaml", EDGE)
+    argocd.add_application("argocd", "edge", "edge", HOME, syncPolicy={"syncOptions": ["Replace=true"]})
+    assert notices(Transfer(cluster, tmp_path, "cm/routes", "argocd:edge", ROUTES).plan())["unprotected"] == {
+        "routes"
+    }
+    argocd.sync(*CORE, revision=earlier)
+    assert SYNC_OPTIONS not in marks(cluster, tenant)
+
+
+def test_an_object_with_an_owner_reference_is_not_pruned_but_goes_with_its_owner(cluster, argocd, transfer):
+    declare(argocd, GATEWAY, ROUTES)
+    argocd.sync(*CORE)
+    refer(cluster, GATEWAY, ROUTES)
+    argocd.settle(*CORE)
+    assert verdicts(by_name(preview(cluster.plane, [ROUTES], "argocd:core", *JSON), 0), "keeps") == {}
+    drop(argocd, ROUTES)
+    assert "gateway" not in str(argocd.sync(*CORE, prune=True)["status"]["resources"])
+    assert notices(transfer.plan()) == {"container-stays": {"routes"}}
+    argocd.delete(*CORE)
+    await_gone(cluster, GATEWAY)
+
+
 def test_a_rollback_sees_a_commit_that_is_pushed_but_not_polled(cluster, argocd, transfer):
     declare(argocd, GATEWAY, ROUTES, syncPolicy=AUTOMATED)
     before = essence(cluster, [GATEWAY]), marks(cluster, GATEWAY)
     transfer.run().expect(3)
+    argocd.settle(*CORE)
+    transfer.command("preview", "moving.yaml", "--as", f"helm:{HOME}/edge").expect(0)
     transfer.rollback().expect(0)
     argocd.settle(*CORE)
     assert (essence(cluster, [GATEWAY]), marks(cluster, GATEWAY)) == before
@@ -217,10 +255,9 @@ def test_an_application_with_delete_hooks_is_not_emptied(cluster, argocd, tmp_pa
     transfer = Transfer(cluster, tmp_path, "argocd:core", "kubectl", GATEWAY)
     assert list(notices(transfer.plan())) == ["delete-hooks"]
     argocd.add_application("argocd", "control", commit_chart(argocd, "control", hook), HOME, finalizer=False)
-    ledger = cluster.api.create(config_map(HOME, "ledger"))
+    assert live(cluster, hook) is None
     argocd.delete("argocd", "control")
-    assert (live(cluster, hook) or {}).get("metadata", {}).get("uid") != ledger["metadata"]["uid"]
-    cluster.api.delete("ConfigMap", "ledger", HOME)
+    assert cluster.api.delete("ConfigMap", "ledger", HOME), "The hook has run."
 
     commit_chart(argocd, "core", GATEWAY)
     argocd.refresh(*CORE)

@@ -20,7 +20,7 @@ from tests.previews import by_name, preview, verdicts
 from tests.sandbox import crds
 from tests.sandbox.api import identity, wait_for
 from tests.sandbox.manifests import config_map, deployment, manifest, namespace, service
-from tests.transfers import EDGE, HOME, ROUTES, SYSTEM, Kustomization, Release, Transfer
+from tests.transfers import EDGE, HOME, ROUTES, SYSTEM, Kustomization, Release, Transfer, commit_chart
 
 JSON = "-o", "json"
 CORE = f"helm:{HOME}/core"
@@ -87,6 +87,19 @@ def test_a_container_that_is_kept_stays_kept_through_a_rollback(cluster, tmp_pat
     core.helm("uninstall").expect(0)
     assert live(cluster, ROUTES) is None and live(cluster, account)
     assert essence(cluster, [token]) == before
+
+
+def test_a_claim_does_not_leave_its_volume_or_a_stateful_set_that_could_delete_it(cluster, tmp_path):
+    disk, data, second = volume(tmp_path, "disk"), claim(HOME, "data", "disk"), claim(HOME, "data-db-1")
+    core = Release(cluster, tmp_path, "core")
+    core.upgrade(disk, data, second, stateful_set(HOME, "db", 1, whenScaled="Delete"))
+    core.upgrade(disk, data, second, stateful_set(HOME, "db", 2, whenScaled="Retain"))
+    await_bound(cluster, data)
+    wait_for(lambda: len(cluster.api.list("Pod", HOME)) == 2, "the pods")
+    transfer = Transfer(cluster, tmp_path, "pvc/data pvc/data-db-1", "kubectl", data, second)
+    assert notices(transfer.plan()) == {"container-stays": {"disk", "db"}}
+    core.helm("rollback", "1").expect(0)
+    await_gone(cluster, second)
 
 
 def test_a_verification_fails_once_an_object_has_come_to_depend_on_its_old_owner(cluster, tmp_path):
@@ -176,6 +189,40 @@ def test_a_volume_goes_with_its_claim_under_the_policy_that_the_same_upgrade_giv
     core.upgrade(disk)
     await_gone(cluster, disk)
 
+    data, kept = claim(HOME, "data", "old"), volume(tmp_path, "old", "Retain")
+    core.upgrade(kept, data)
+    await_bound(cluster, data)
+    core.upgrade(kept)
+    wait_for(lambda: live(cluster, kept)["status"]["phase"] == "Released", "its release")
+    assert verdicts(by_name(preview(cluster.plane, [volume(tmp_path, "old")], CORE, *JSON), 1)) == {
+        "PersistentVolume/old": "deletes"
+    }
+    core.upgrade(volume(tmp_path, "old"))
+    await_gone(cluster, kept)
+
+
+def test_a_parent_that_renames_a_helm_release_deletes_its_claim(cluster, flux, tmp_path):
+    data = claim(HOME, "data")
+    spec = flux.add_helm_release(HOME, "db", commit_chart(flux, "db", data), install={"disableWait": True})[
+        "spec"
+    ]
+    child = manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", HOME, "db", spec=spec)
+    root, before = Kustomization(flux, "root", child), essence(cluster, [data])
+
+    def changed(**fields):
+        return [child | {"spec": spec | fields}]
+
+    preview(cluster.plane, changed(timeout="7m"), root.owner).expect(0)
+    elsewhere = {"spec": spec["chart"]["spec"] | {"chart": "charts/other"}}
+    assert (
+        "is given another source"
+        in preview(cluster.plane, changed(chart=elsewhere), root.owner).expect(2).text
+    )
+    entries = by_name(preview(cluster.plane, changed(releaseName="other"), root.owner, *JSON), 1)
+    assert entries["PersistentVolumeClaim/data"]["failsOn"][0] == "data-loss"
+    root.upgrade(*changed(releaseName="other"))
+    wait_for(lambda: essence(cluster, [data]) != before, "the uninstall")
+
 
 def test_the_gates_and_the_allowed_deletions_decide_the_exit_code(cluster, tmp_path):
     disk, data, tenant = volume(tmp_path, "disk"), claim(HOME, "data", "disk"), namespace("tenant")
@@ -251,6 +298,7 @@ def test_a_new_object_that_the_server_refuses_fails_whatever_the_gates(cluster, 
             ([unselected(HOME)], "does not match template"),
             ([namespace("later"), unselected("later")], "does not match template"),
             ([config_map("full", "more")], "exceeded quota"),
+            ([config_map("nowhere", "lost")], "namespace"),
         ]
     ):
         release = Release(cluster, tmp_path, f"try-{number}")

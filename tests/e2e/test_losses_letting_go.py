@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.handovers import accept, essence, live, notices
-from tests.losses import KEEP
+from tests.losses import KEEP, refer
 from tests.owner_tools import marked, write_chart
 from tests.sandbox.api import wait_for
 from tests.sandbox.manifests import config_map, manifest
@@ -80,6 +80,10 @@ def test_an_object_leaves_an_applyset_with_its_label(cluster, tmp_path):
         )
 
     apply(GATEWAY, ROUTES, EDGE)
+    refer(cluster, EDGE, ROUTES)
+    assert notices(Transfer(cluster, tmp_path, "cm/edge", TO_EDGE, EDGE).plan()) == {
+        "container-stays": {"routes"}
+    }
     before = essence(cluster, [GATEWAY])
     transfer = Transfer(cluster, tmp_path, "svc/gateway", TO_EDGE, GATEWAY)
     transfer.run().expect(3)
@@ -106,6 +110,15 @@ def test_a_release_whose_records_are_out_of_sight_blocks(cluster, tmp_path):
     removal = transfer.command("owners", "--if-removed", f"helm:{HOME}/core", *JSON).expect(2).json
     assert (removal["kept"], len(removal["unknown"])) == ([], 2)
 
+    assert (
+        "what it drops is not known"
+        in transfer.command("preview", "moving.yaml", "--as", f"helm:{HOME}/core").expect(2).text
+    )
+
+    transfer.run(*accept("claims-unseen")).expect(3)
+    kubectl_apply(cluster, tmp_path, GATEWAY)
+    said = transfer.run().expect(0).text
+    assert "may still list these objects" in said and "every check passed" not in said
     cluster.api.create(marked(record, resourceVersion=None, uid=None))
     core.helm("uninstall").expect(0)
     assert live(cluster, GATEWAY) is None
@@ -273,10 +286,8 @@ def test_a_helm_release_that_would_uninstall_is_not_thawed(cluster, flux, tmp_pa
 
     remaining = write_manifests(tmp_path / "remaining.yaml", ROUTES)
     assert f"because its {change} changes" in transfer.run("--remaining", remaining).expect(3).text
-    assert (
-        "first uninstalls"
-        in transfer.command("preview", remaining, "--as", f"flux-helmrelease:{HOME}/core").expect(2).text
-    )
+    shown = transfer.command("preview", remaining, "--as", f"flux-helmrelease:{HOME}/core").expect(2).text
+    assert "deletes ConfigMap platform/routes It is uninstalled" in shown
     assert "would-uninstall" in notices(transfer.rollback(*accept("revision-changed"), *JSON).expect(1).json)
     flux.update(*address, suspend=False)
     assert essence(cluster, [GATEWAY]) == before[0] and essence(cluster, [ROUTES]) != before[1]

@@ -202,7 +202,11 @@ def test_deleting_what_is_another_owners_fails_the_gate(plane, tmp_path):
 def test_the_shipped_roles_suffice_and_a_user_with_less_is_never_told_that_all_is_well(plane, tmp_path):
     wanted = [deployment("shop", "web"), *(config_map("shop", f"text-{at}") for at in range(20))]
     release(plane, tmp_path, "web", [*wanted, config_map("shop", "dropped")]).expect(0)
-    wanted.append(config_map("shop", "new"))
+    rules = [{"apiGroups": [""], "resources": ["pods"], "verbs": ["watch"]}]
+    wanted += [
+        config_map("shop", "new"),
+        manifest("rbac.authorization.k8s.io/v1", "Role", "shop", "new", rules=rules),
+    ]
     records, objects = yaml.safe_load_all((ROOT / "rbac/faros-migrate-preview.yaml").read_text())
     user = {"apiGroup": "rbac.authorization.k8s.io", "kind": "User", "name": "limited"}
 
@@ -222,4 +226,8 @@ def test_the_shipped_roles_suffice_and_a_user_with_less_is_never_told_that_all_i
     assert {"Deployment shop/web", "ConfigMap shop/new"} <= {gap["resource"] for gap in blind.json["gaps"]}
     assert not any(entry["previewed"] for entry in entries.values() if entry["file"])
     entries = by_name(grant(objects, "shop", "patch", "configmaps"), 0)
-    assert verdicts(entries, "keeps") == {"ConfigMap/new": "creates", "ConfigMap/dropped": "deletes"}
+    assert verdicts(entries, "keeps") == {
+        "ConfigMap/new": "creates",
+        "Role/new": "creates",
+        "ConfigMap/dropped": "deletes",
+    }

@@ -6,26 +6,11 @@ import threading
 from contextlib import ExitStack, closing, suppress
 
 from tests.commands import Result
-from tests.sandbox.api import ApiError, wait_for
-from tests.sandbox.argocd import REFRESH, ArgoCD
+from tests.losses import deleting_controllers
+from tests.sandbox.api import ApiError
 from tests.sandbox.flux import Flux
 from tests.sandbox.informer import Informer
-from tests.sandbox.processes import Server
 from tests.sandbox.repository import Repository
-
-_CONTROLLERS = "endpoint", "persistentvolume-binder", "pvc-protection", "serviceaccount-token"
-
-
-class _SharedArgoCD(ArgoCD):
-    def settle(self, namespace=None, name=None):
-        """Waits for one Application only. With other lives going on, the whole is never at rest."""
-
-        def at_rest():
-            app = self.get(namespace, name)
-            is_asked = "operation" in app or REFRESH in app["metadata"].get("annotations", {})
-            return app if "sync" in app.get("status", {}) and not is_asked else None
-
-        return wait_for(at_rest, f"Application {name} to settle", 120) if name else None
 
 
 class World:
@@ -38,7 +23,7 @@ class World:
         self.turn = threading.Lock()
         self._repo = Repository(self.directory / "repo")
         with ExitStack() as stack:
-            stack.callback(self._start_controllers().stop)
+            stack.enter_context(deleting_controllers(plane))
             volumes = Informer(self.api, "PersistentVolume", self._let_volume_go)
             volumes.start()
             stack.callback(volumes.stop)
@@ -64,22 +49,6 @@ class World:
         self._repo.git(
             "fast-import", "--quiet", "--force", "--date-format=now", input="\n".join(lines).encode()
         )
-
-    def _start_controllers(self):
-        """Apart from the plane's own, since these need flags."""
-        flags = {
-            "kubeconfig": self.kubeconfig,
-            "controllers": ",".join(_CONTROLLERS),
-            "leader-elect": "false",
-            "secure-port": 0,
-            "kube-api-qps": 500,
-            "kube-api-burst": 1000,
-            # The token controller runs only with a key. The API server accepts no token that this one signs.
-            "service-account-private-key-file": self.plane.client_certificate("tokens")[1],
-            # A claim that is older than its volume is bound only at the next pass.
-            "pvclaimbinder-sync-period": "500ms",
-        }
-        return Server(self.plane.bin / "kube-controller-manager", flags, self.directory / "controllers.log")
 
     def _let_volume_go(self, _, volume):
         """A deleted volume is as good as lost, and Argo CD would wait for as long as it has a claim."""

@@ -34,6 +34,10 @@ def jq():
     return _installed("jq", "jq") / "jq"
 
 
+def program(name, version):
+    return _installed(f"{name}-{version}", f"{name}={version}") / name
+
+
 def python(version):
     return _installed(f"python-{version}", f"python={version}") / "python"
 

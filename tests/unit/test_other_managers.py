@@ -55,7 +55,7 @@ def test_an_unknown_applier_is_a_manager_but_no_rival_of_a_tool_that_holds_the_o
         fields = [{"manager": manager, "operation": "Apply"} | entry]
         return marked(config_map("shop", name), managedFields=fields)
 
-    objects = [applied("alone", "homegrown"), applied("patched", "injector"), applied("fought", "Terraform")]
+    objects = [applied("alone", "helmsman"), applied("patched", "injector"), applied("fought", "Terraform")]
     objects += [applied("status", "watcher", subresource="status"), applied("own", "kube-controller-manager")]
     listed = "".join(f"---\n{config_map('shop', name)}\n" for name in ("patched", "fought"))
     entries = api.owners(write_dump(tmp_path, helm_record("shop", "web", listed), *objects)).objects
@@ -64,7 +64,7 @@ def test_an_unknown_applier_is_a_manager_but_no_rival_of_a_tool_that_holds_the_o
         for entry in entries
         if entry.object.kind == "ConfigMap"
     } == {
-        "alone": (["other:homegrown"], False),
+        "alone": (["other:helmsman"], False),
         "patched": (["helm:shop/web", "other:injector"], False),
         "fought": (["helm:shop/web", "other:terraform"], True),
         "status": ([], False),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from faros_migrate.operations.transfer.facts import Facts
 from faros_migrate.operations.transfer.notices import blocker, warning
+from faros_migrate.owners.kubernetes_made import STATEFUL_SET
 from faros_migrate.runs.notices import Objection
 from faros_migrate.tools.helm import Helm
 from faros_migrate.tools.others import is_other
@@ -113,7 +114,8 @@ def _owners(facts: Facts) -> Iterator[Objection]:
             message = f"The objects have the marks of {some(hidden)}, which has no record in the cluster."
             remedy = (
                 "If it was uninstalled, accept this. If it is in Helm's SQL storage, its uninstall deletes "
-                "them: first drop them from it, marked to be kept."
+                "them: mark them to be kept and upgrade, then drop them and upgrade with --history-max 1 "
+                "until `helm history` has no revision that lists them. Then accept this."
             )
         yield blocker("claims-unseen", message, [], remedy)
     for owner in sorted({owner for subject in facts.subjects for owner in subject.doubtful}):
@@ -124,7 +126,12 @@ def _owners(facts: Facts) -> Iterator[Objection]:
         )
     for container, objects in facts.containers.items():
         message = f"{container} stays with the old owner, and would take {some(objects)} with it."
-        remedy = "Move it too, or mark it to be kept in that owner's source and let it sync."
+        keep = some(f"{name}: {value}" for name, value in facts.keep_annotations.items())
+        remedy = (
+            "Move it too" + f", or give it {keep} in that owner's source and let it sync" * bool(keep) + "."
+        )
+        if container.group_kind == STATEFUL_SET:
+            remedy = "Move it too, or have it retain its claims, in its retained revisions as well."
         yield blocker("container-stays", message, [container], remedy)
     for owner, standing in facts.standings.items():
         if standing.busy:
@@ -151,10 +158,10 @@ def _owners(facts: Facts) -> Iterator[Objection]:
             remedy = "They may delete what has moved. Take them out of its source, and refresh it."
             yield blocker("delete-hooks", message, [], remedy)
         for cause, objects in standing.unprotected.items():
-            message = f"A sync of {owner} would take the guard against pruning off these objects: {cause}."
+            message = f"The guard against pruning by {owner} would not last on these objects. {cause}."
             remedy = (
-                "Add Prune=false,Delete=false to their sync options in its source, and sync it with "
-                "revisionHistoryLimit: 1, so that no earlier revision is left to go back to."
+                "Add Prune=false,Delete=false to their sync options, in both owners' sources. Then sync "
+                "the old one with revisionHistoryLimit: 1, so that no earlier revision is left."
             )
             yield blocker("unprotected", message, objects, remedy)
         for switch, parents in standing.undone_by.items():

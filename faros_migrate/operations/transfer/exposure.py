@@ -1,12 +1,15 @@
 """What the old owners could still delete that would take objects that move along."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from faros_migrate.changes.cascade import Forecast
+from faros_migrate.changes.change_set import Fate
 from faros_migrate.operations.transfer.parties import Parties
 from faros_migrate.owners import ancestry
-from faros_migrate.tools.marks import Key, key_of
+from faros_migrate.owners.kubernetes_made import CLAIM, STATEFUL_SET, VOLUME, deletes_claims
+from faros_migrate.owners.ownership import Ownership
+from faros_migrate.tools.marks import Key, Marks, key_of
 from namespacecheck.objects import Json, ObjectId
 
 
@@ -14,21 +17,26 @@ from namespacecheck.objects import Json, ObjectId
 class Exposure:
     containers: dict[ObjectId, list[ObjectId]] = field(default_factory=dict)
     """What an old owner can delete, each with the moving objects that would or might go with it."""
-    kept: set[Key] = field(default_factory=set)
+    kept: dict[Key, Json] = field(default_factory=dict)
     """All else that they depend on."""
     unseen: list[str] = field(default_factory=list)
 
 
 def exposure(parties: Parties, live: Iterable[Json]) -> Exposure:
-    if not parties.giving:
-        return Exposure()
     bodies, reader, declared = list(live), parties.reader, parties.destination.declaration
+    # An owner that has dropped an object and left its mark is an old owner too.
+    former = {owner for body in bodies for owner in parties.records.named_by(Marks.of(body))}
+    former -= {parties.new.owner, parties.destination.release, *parties.old}
+    if not (owners := [*(side.owner for side in parties.giving), *sorted(former)]):
+        return Exposure()
     moving = {ObjectId.of(body) for body in bodies}
-    ownership = ancestry.around(
-        reader.client, reader.served, parties.records, bodies + [declared] * bool(declared)
-    )
-    changes = Forecast(ownership).at_worst([side.owner for side in parties.giving], moving)
-    causes = {identity: identity for identity in moving & changes.losses.keys()}
+    volumes = {ObjectId.of(body): volume for body in bodies if (volume := _volume_of(body, parties))}
+    bodies += [*volumes.values(), *[declared] * bool(declared)]
+    ownership = ancestry.around(reader.client, reader.served, parties.records, bodies)
+    changes = Forecast(ownership).at_worst(owners, moving, dict(_claims_at_risk(ownership, parties)))
+    # A claim outlives its volume, but its data does not.
+    causes = {claim: lost for claim, body in volumes.items() if (lost := ObjectId.of(body)) in changes.losses}
+    causes |= {identity: identity for identity in moving & changes.losses.keys()}
     # The new owner has yet to hold them, but its removal will delete them then.
     new = parties.records.units.get(parties.new.owner)
     if new and new.object and new.cascades and new.object in changes.losses:
@@ -37,5 +45,27 @@ def exposure(parties: Parties, live: Iterable[Json]) -> Exposure:
     for identity, lost in sorted(causes.items()):
         *_, first = changes.chain(lost)
         found.containers.setdefault(first, []).append(identity)
-    found.kept = {key_of(each) for each in ownership.objects.keys() - moving - changes.losses.keys()}
+    staying = (
+        obj for obj in ownership.snapshot.objects if obj.id not in moving and obj.id not in changes.losses
+    )
+    found.kept = {key_of(obj.id): obj.body for obj in staying if obj.body}
     return found
+
+
+def _volume_of(body: Json, parties: Parties) -> Json | None:
+    name = ObjectId.of(body).group_kind == CLAIM and body["spec"].get("volumeName")
+    return parties.reader.get(VOLUME, "", name) if name else None
+
+
+def _claims_at_risk(ownership: Ownership, parties: Parties) -> Iterator[tuple[ObjectId, Fate]]:
+    """An old owner can scale its StatefulSet down, or go back to a revision with another retention policy."""
+    for obj in (each for each in ownership.snapshot.objects if each.id.group_kind == STATEFUL_SET):
+        holding = {hold.owner for hold in ownership.holds_on(obj.id)}
+        for side in (each for each in parties.giving if key_of(obj.id) not in parties.move.keys_of(each)):
+            stored = parties.old[side.owner].stored({key_of(obj.id)})
+            specs = [
+                each.get("spec") or {} for each in (*stored, *[obj.body or {}] * (side.owner in holding))
+            ]
+            if any(deletes_claims(spec, when) for spec in specs for when in ("whenScaled", "whenDeleted")):
+                for claim, _ in ownership.made_for(obj.id):
+                    yield claim, Fate("deletes", "A retention policy of its StatefulSet is Delete.", obj.id)

@@ -72,6 +72,8 @@ class Facts:
     resources: dict[GroupKind, Resource]
     containers: dict[ObjectId, list[ObjectId]]
     """What an old owner could still delete, each with the objects that it would take along."""
+    keep_annotations: dict[str, str]
+    """Those with which the old owners keep an object."""
     unseen: list[str]
     unsupported: dict[Owner, list[ObjectId]]
     """The owners that cannot give objects up."""

@@ -1,6 +1,7 @@
 """Gathers the facts for a transfer. Its only writes are dry runs."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from faros_migrate.manifests import differences, fields
 from faros_migrate.operations.transfer import namespaces, selection
@@ -13,6 +14,7 @@ from faros_migrate.operations.transfer.retained import earlier_holders
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.runs.cluster import identify
 from faros_migrate.takeover.rendered import Wanted, place, read_manifests
+from faros_migrate.tools.argocd import ArgoCd
 from faros_migrate.tools.interface import SUSPENDED, Owner
 from faros_migrate.tools.marks import Key, Marks
 from faros_migrate.tools.others import is_other
@@ -60,6 +62,9 @@ def gather(client: Client, request: Request) -> Facts:
     standings = _standings(parties, subjects, whole)
     readable = [side for side in parties.giving if not standings[side.owner].unreadable]
     exposed = exposure(parties, (subject.live for subject in subjects))
+    for side in parties.giving:
+        for cause, identity in _unprotected(side, parties, subjects, exposed.kept.values()):
+            standings[side.owner].unprotected.setdefault(cause, []).append(identity)
     for side in (each for each in readable if parties.old[each.owner].spare(exposed.kept)):
         listed = parties.old[side.owner].listing(exposed.kept)
         side.spared = [] if isinstance(listed, Unknown) else sorted(listed)
@@ -84,6 +89,11 @@ def gather(client: Client, request: Request) -> Facts:
         edits,
         reader.resources,
         exposed.containers,
+        {
+            k: v
+            for side in parties.giving
+            for k, v in parties.old[side.owner].guard(Marks.unseen(chosen[0])).items()
+        },
         sorted({*_unseen(ownership, whole), *exposed.unseen, *unlisted}),
         unsupported,
         left_behind,
@@ -131,11 +141,14 @@ def _subject(identity: ObjectId, ownership: Ownership, reader: LiveReader, new: 
 def _add_earlier_holders(
     subjects: list[Subject], ownership: Ownership, reader: LiveReader, new: Owner
 ) -> list[str]:
-    """Makes old owners of the releases that a rollback would give an object back. Returns what was unseen."""
+    """Makes old owners of those that no longer list an object, but can again. Returns what was unseen."""
     taker = ownership.records.sources[new.tool].party(new, reader)
     holders, unseen = earlier_holders(reader, {subject.marks.key for subject in subjects})
     for subject in subjects:
         earlier = [each for each in holders.get(subject.marks.key, ()) if not (taker and taker.runs(each))]
+        # An Application lists no object that has an owner reference, and prunes it once that goes.
+        marking = ownership.records.named_by(subject.marks) if subject.marks.owners else []
+        earlier += [each for each in marking if each.tool == ArgoCd.tool and each != new]
         subject.moved.owners = list(dict.fromkeys([*subject.moved.owners, *earlier]))
     return unseen
 
@@ -221,9 +234,6 @@ def _standings(parties: Parties, subjects: list[Subject], whole: Owner | None) -
         standing.hazards, standing.uninstalls = party.hazards(), party.uninstalls()
         left = {*parties.records.sources[side.owner.tool].listed(side.owner)} - parties.move.keys_of(side)
         standing.delete_hooks = party.delete_hooks() if whole == side.owner or not left else []
-        for subject in (each for each in subjects if side.owner in each.moved.owners):
-            if cause := party.wipes_guard(subject.marks):
-                standing.unprotected.setdefault(cause, []).append(subject.id)
         standing.frozen_by = {ObjectId.of(s.body): s.frozen_by for s in switches if s.frozen_by}
         standing.stays_suspended = (
             party.reconciles
@@ -240,6 +250,26 @@ def _standings(parties: Parties, subjects: list[Subject], whole: Owner | None) -
         except UnreadableRecord as error:
             standing.unreadable = str(error)
     return standings
+
+
+def _unprotected(
+    side: Side, parties: Parties, subjects: list[Subject], kept: Iterable[Json]
+) -> Iterator[tuple[str, ObjectId]]:
+    """The objects whose guard against an owner that keeps running would not last, each after the cause."""
+    party = parties.old[side.owner]
+    if not (party.reconciles and party.can_take_back()):
+        return
+    own = [each for each in subjects if side.owner in each.moved.owners]
+    held = (b for b in kept if any(hold.owner == side.owner for hold in parties.records.holds(Marks.of(b))))
+    for body in (*(each.live for each in own), *held):
+        if cause := party.wipes_guard(body):
+            yield f"A sync of {side.owner} would take it off: {cause}", ObjectId.of(body)
+    for subject in own:
+        wanted = Marks.of(subject.manifest) if subject.manifest else Marks.unseen(subject.id)
+        guard = party.guard(wanted)
+        overwrites = parties.new.replaces() or not guard.keys().isdisjoint(wanted.annotations)
+        if overwrites and not guard.items() <= wanted.annotations.items():
+            yield f"{parties.new.owner} would overwrite it", subject.id
 
 
 def _parents(switch: Switch, side: Side, parties: Parties) -> list[Owner]:

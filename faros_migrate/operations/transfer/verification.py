@@ -1,6 +1,6 @@
 """Each thing that holds once a transfer is complete."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from faros_migrate.operations.transfer.exposure import exposure
 from faros_migrate.operations.transfer.new_owner import Arrival
@@ -11,6 +11,7 @@ from faros_migrate.runs.verification import Check, Examined, judge
 from faros_migrate.takeover import checks, pods
 from faros_migrate.takeover.baseline import differing, saved_baseline
 from faros_migrate.tools import others
+from faros_migrate.tools.interface import Owner
 from faros_migrate.tools.marks import Marks
 from faros_migrate.tools.records import merged
 from faros_migrate.tools.unknown import Unknown
@@ -31,12 +32,7 @@ def examine(client: Client, history: History, accepted: Collection[str]) -> Exam
         *unchanged,
         pods.not_replaced(client, arrival.live, baseline, accepted),
         _one_owner(arrival, accepted),
-        judge(
-            "no-old-claim",
-            [obj for objects in held.values() if not isinstance(objects, Unknown) for obj in objects],
-            "No old owner has the objects in a record, or its marks on them.",
-            "An old owner has these objects again, and could delete them. Run the transfer again.",
-        ),
+        _no_old_claim(parties, held),
         judge(
             "containers",
             [*exposed.containers, *(ObjectId.of(edit.body) for edit in unspared)],
@@ -70,6 +66,18 @@ def nothing_frozen(parties: Parties) -> Check:
     )
 
 
+def _no_old_claim(parties: Parties, held: Mapping[Owner, list[ObjectId] | Unknown]) -> Check:
+    again = [obj for objects in held.values() if not isinstance(objects, Unknown) for obj in objects]
+    unseen = [side.owner for side in parties.giving if side.unseen]
+    passed = "No old owner has the objects in a record, or its marks on them."
+    if unseen and not again:
+        objects = [moved.object for owner in unseen for moved in parties.move.objects_of(owner)]
+        doubt = f"The record of {some(unseen)} was not seen, and may still list these objects."
+        return judge("no-old-claim", objects, passed, doubt, excused=True)
+    failed = "An old owner has these objects again, and could delete them. Run the transfer again."
+    return judge("no-old-claim", again, passed, failed)
+
+
 def _protected(parties: Parties, arrival: Arrival, accepted: Collection[str]) -> Check:
     """No check asks for the guard against an old release: the helm commands that it outlasts do end."""
     lasting = [side for side in parties.giving if parties.old[side.owner].can_take_back()]
@@ -88,7 +96,8 @@ def _protected(parties: Parties, arrival: Arrival, accepted: Collection[str]) ->
         if s not in running
     ]
     kept = some(f"{name}: {value}" for name, value in sorted(guards.items()))
-    passed = f"They keep {kept}, since {', and '.join(dangers + late)}." if kept else "They need no guard."
+    passed = f"They keep {kept}, since {', and '.join(dangers + late)}. Remove it only once that has passed."
+    passed = passed if kept else "They need no guard."
     failed = (
         f"These lack their guard, and {', and '.join(dangers)}. Put it back, or pass --accept unprotected."
     )

@@ -86,7 +86,9 @@ class RealControllers:
 
     def _start_programs(self):
         words = "--bind", "127.0.0.1", "--port", str(self._redis), "--save", "", "--dir", self._directory
-        self._run(_installed("redis-server", "8.8.0"), {}, words).await_ready(lambda: _listens(self._redis))
+        self._run(binaries.program("redis-server", "8.8.0"), {}, words).await_ready(
+            lambda: _listens(self._redis)
+        )
         common = {"redis": f"127.0.0.1:{self._redis}", "logformat": "text"}
         repo_server = {
             "address": "127.0.0.1",
@@ -131,7 +133,7 @@ class RealControllers:
 
     def _make_environment(self):
         self._kubeconfig = str(self._plane.kubeconfig_for("admin"))
-        tools = self._folder, binaries.helm(4).parent, _installed("kustomize", "5.8.1").parent
+        tools = self._folder, binaries.helm(4).parent, binaries.program("kustomize", "5.8.1").parent
         return {
             "PATH": os.pathsep.join([*map(str, tools), os.environ["PATH"]]),
             "HOME": str(self._directory),
@@ -154,10 +156,6 @@ class RealControllers:
             "GIT_SSL_CAINFO": str(self._git.ca_file),
             "GIT_SSH_COMMAND": "false",
         }
-
-
-def _installed(program, version):
-    return binaries._installed(f"{program}-{version}", f"{program}={version}") / program
 
 
 def _listens(port):
