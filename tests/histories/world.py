@@ -7,10 +7,23 @@ from contextlib import ExitStack, closing, suppress
 
 from tests.commands import Result
 from tests.losses import deleting_controllers
-from tests.sandbox.api import ApiError
+from tests.sandbox.api import ApiError, wait_for
+from tests.sandbox.argocd import REFRESH, ArgoCD
 from tests.sandbox.flux import Flux
 from tests.sandbox.informer import Informer
 from tests.sandbox.repository import Repository
+
+
+class _SharedArgoCD(ArgoCD):
+    def settle(self, namespace=None, name=None):
+        """Waits for one Application only. With other lives going on, the whole is never at rest."""
+
+        def at_rest():
+            app = self.get(namespace, name)
+            is_asked = "operation" in app or REFRESH in app["metadata"].get("annotations", {})
+            return app if "sync" in app.get("status", {}) and not is_asked else None
+
+        return wait_for(at_rest, f"Application {name} to settle", 120) if name else None
 
 
 class World:
