@@ -1,11 +1,9 @@
 """What `owners --if-removed` foretells of a Kustomization is what Flux then does."""
 
-import pytest
 
 from tests.commands import faros_migrate
 from tests.owner_tools import marked
 from tests.sandbox.api import wait_for
-from tests.sandbox.flux.programs import real_controllers
 from tests.sandbox.manifests import config_map, manifest
 
 SOURCE = {"kind": "GitRepository", "name": "root"}
@@ -23,7 +21,6 @@ def helm_release(name):
     return manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", "default", name, spec=spec)
 
 
-@pytest.mark.skipif(not real_controllers(), reason="It needs Flux's real controllers: set FLUX_BINARIES.")
 def test_deleting_a_kustomization_deletes_through_nested_owners_exactly_what_was_foretold(flux):
     plane, repo = flux.plane, flux.repo
     guarded = marked(

@@ -91,7 +91,8 @@ class Case:
         flux.api.ensure(manifests.namespace(name))
 
     def captured(self, state):
-        return json.loads((self.folder / f"{state}.json").read_text())["items"]
+        """With each Service's address moved into the sandbox's range."""
+        return json.loads((self.folder / f"{state}.json").read_text().replace('"10.96.', '"127.96.'))["items"]
 
     def commit(self, path, folder):
         self.flux.repo.write(
