@@ -10,7 +10,7 @@ from faros_migrate.tools.marks import Key, Marks, key_from
 from faros_migrate.tools.party import Edit, Party, Reader, Switch, short_digest
 from faros_migrate.tools.unknown import Unknown
 from namespacecheck.objects import Json, ObjectId
-from namespacecheck.text import excerpt, shell
+from namespacecheck.text import count, excerpt, shell
 
 _SPARING = ("Prune=false", "Delete=false")
 _REFRESH = "argocd.argoproj.io/refresh"
@@ -105,16 +105,36 @@ class ApplicationParty(Party):
         manifest = marks if is_ours else kubectl.last_applied(marks)
         declared = set(argocd_apply.options_of(manifest) if manifest else ())
         if set(_SPARING) <= declared:
-            history = ((self._declaration() or {}).get("status") or {}).get("history") or ()
-            revisions = {str(entry.get("revisions") or entry.get("revision")) for entry in history}
-            return "an earlier revision in its history may lack those options" * (len(revisions) > 1)
+            return ""
         if self.replaces():
             return "it syncs with Replace=true"
         return "the manifest has sync options of its own" * bool(declared)
 
     def can_take_back(self) -> bool:
-        """A sync to a revision in its history marks the objects again."""
+        """A sync to an earlier revision marks the objects again."""
         return bool(self._declaration())
+
+    def records(self) -> list[Json]:
+        return [body] if (body := self._declaration()) else []
+
+    def release(self, keys: Collection[Key]) -> list[Edit]:
+        """An earlier revision cannot be read, and a rollback to it may wipe the guard. So it is forgotten."""
+        body = self._declaration() or {}
+        history = _history(body)
+        kept = [entry for entry in history if _synced(entry) == _synced(history[-1])]
+        if kept == history:
+            return []
+        purpose = f"forget {count(len(history) - len(kept), 'earlier sync')} in its history"
+        return [Edit(body, {"status": {"history": kept}}, purpose)]
+
+    def restore(self, keys: Collection[Key], saved: Sequence[Json]) -> list[Edit]:
+        body = self._declaration() or {}
+        now = _history(body)
+        return [
+            Edit(body, {"status": {"history": then}}, "put its history back")
+            for then in map(_history, saved)
+            if then != now and then[-1:] == now[-1:]
+        ]
 
     def listing(self, keys: Collection[Key]) -> set[Key] | Unknown:
         if not (body := self._declaration()):
@@ -147,6 +167,14 @@ class ApplicationParty(Party):
     def _declaration(self) -> Json | None:
         found = self._application
         return self.reader.get(found.group_kind, found.namespace, found.name) if found else None
+
+
+def _history(application: Json) -> list[Json]:
+    return (application.get("status") or {}).get("history") or []
+
+
+def _synced(entry: Json) -> list[object]:
+    return [entry.get(name) for name in ("revision", "revisions", "source", "sources")]
 
 
 def _doubt(application: Json) -> Unknown | None:

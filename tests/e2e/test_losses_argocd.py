@@ -7,7 +7,7 @@ from tests.losses import await_gone, refer
 from tests.owner_tools import marked
 from tests.previews import by_name, preview, verdicts
 from tests.sandbox.argocd import INSTANCE, SYNC_OPTIONS, TRACKING_ID
-from tests.sandbox.manifests import config_map, namespace
+from tests.sandbox.manifests import config_map
 from tests.transfers import EDGE, GATEWAY, HOME, ROUTES, Release, Transfer, commit_chart, kubectl_apply, marks
 
 JSON = "-o", "json"
@@ -134,9 +134,6 @@ def test_a_sync_that_would_wipe_the_guard_blocks_until_git_has_the_guard(cluster
     cluster.api.patch("ConfigMap", "control", HOME, {"metadata": {"annotations": {SYNC_OPTIONS: SPARING}}})
     argocd.repo.write("core/all.yaml", ROUTES, with_options(EDGE, SPARING), with_options(control))
     argocd.sync(*CORE)
-    assert "an earlier revision in its history" in transfer.plan()["blockers"][0]["message"]
-    argocd.update(*CORE, revisionHistoryLimit=1)
-    argocd.sync(*CORE)
     transfer.run().expect(3)
     argocd.sync(*CORE)
     argocd.repo.write("core/all.yaml", ROUTES)
@@ -144,25 +141,41 @@ def test_a_sync_that_would_wipe_the_guard_blocks_until_git_has_the_guard(cluster
     assert live(cluster, control) is None and essence(cluster, [EDGE]) == before
 
 
-def test_a_guard_that_an_earlier_revision_or_the_new_application_lacks_blocks(cluster, argocd, tmp_path):
-    tenant, inside = namespace("tenant"), config_map("tenant", "inside")
-    declare(argocd, tenant, inside, ROUTES)
-    earlier = argocd.sync(*CORE)["status"]["history"][0]["revision"]
-    argocd.repo.write_all(
-        {"core/all.yaml": [marked(tenant, annotations={SYNC_OPTIONS: SPARING}), inside, ROUTES]}
-    )
-    argocd.sync(*CORE)
-    assert notices(Transfer(cluster, tmp_path, "cm/tenant/inside", "kubectl", inside).plan()) == {
-        "unprotected": {"tenant"}
-    }
+def test_the_revisions_that_could_wipe_the_guard_leave_the_history(cluster, argocd, transfer, edge):
+    def history():
+        return [entry["revision"] for entry in argocd.settle(*CORE)["status"]["history"]]
 
+    declare(argocd, marked(GATEWAY, annotations={SYNC_OPTIONS: "Validate=false"}), ROUTES)
+    argocd.sync(*CORE)
+    argocd.repo.write("core/all.yaml", GATEWAY, ROUTES)
+    argocd.sync(*CORE)
+    wiping, last = history()
+    transfer.run().expect(3)
+    assert history() == [last]
+    transfer.rollback().expect(0)
+    assert history() == [wiping, last]
+
+    transfer.run().expect(3)
+    edge.upgrade(GATEWAY)
+    drop(argocd, ROUTES)
+    transfer.run().expect(0)
+    assert history() == [last]
+    argocd.sync(*CORE, revision=wiping)
+    argocd.sync(*CORE, prune=True)
+    assert live(cluster, GATEWAY) is None
+
+
+def test_a_new_application_that_would_overwrite_the_guard_blocks(cluster, argocd, tmp_path):
+    declare(argocd, GATEWAY, ROUTES)
+    argocd.sync(*CORE)
     argocd.repo.write("edge/all.yaml", EDGE)
     argocd.add_application("argocd", "edge", "edge", HOME, syncPolicy={"syncOptions": ["Replace=true"]})
-    assert notices(Transfer(cluster, tmp_path, "cm/routes", "argocd:edge", ROUTES).plan())["unprotected"] == {
-        "routes"
-    }
-    argocd.sync(*CORE, revision=earlier)
-    assert SYNC_OPTIONS not in marks(cluster, tenant)
+    transfer = Transfer(cluster, tmp_path, "cm/routes", "argocd:edge", ROUTES)
+    assert notices(transfer.plan()) == {"unprotected": {"routes"}}
+    transfer.run(*accept("unprotected")).expect(3)
+    argocd.repo.write("edge/all.yaml", EDGE, ROUTES)
+    argocd.sync("argocd", "edge")
+    assert SYNC_OPTIONS not in marks(cluster, ROUTES)
 
 
 def test_an_object_with_an_owner_reference_is_not_pruned_but_goes_with_its_owner(cluster, argocd, transfer):

@@ -1,6 +1,5 @@
 """What `owners --if-removed` foretells of a Kustomization is what Flux then does."""
 
-
 from tests.commands import faros_migrate
 from tests.owner_tools import marked
 from tests.sandbox.api import wait_for

@@ -29,6 +29,10 @@ class Transfer:
         kill = random.randint(1, _MOST_WRITES), random.choice(["before", "after"])
         goes_back = random.random() < (0.4 if stage else 0.05)
 
+        # A sync that is due must not pass for the transfer's doing.
+        for owner in life.owners:
+            owner.await_idle()
+        life.look()
         untouched = self._essence()
         code, document = self._attempt(kill if stage == "start" else None, goes_back)
         if code == _PAUSED and goes_back and not stage:

@@ -159,10 +159,7 @@ def _owners(facts: Facts) -> Iterator[Objection]:
             yield blocker("delete-hooks", message, [], remedy)
         for cause, objects in standing.unprotected.items():
             message = f"The guard against pruning by {owner} would not last on these objects. {cause}."
-            remedy = (
-                "Add Prune=false,Delete=false to their sync options, in both owners' sources. Then sync "
-                "the old one with revisionHistoryLimit: 1, so that no earlier revision is left."
-            )
+            remedy = "Add Prune=false,Delete=false to their sync options in both owners' sources, and sync."
             yield blocker("unprotected", message, objects, remedy)
         for switch, parents in standing.undone_by.items():
             message = f"{some(parents)} holds {switch}, and would undo the freeze."
