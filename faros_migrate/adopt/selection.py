@@ -97,7 +97,7 @@ def unseen(survey: Survey, subject: Subject) -> Iterator[Fault]:
     yield from (Fault(f"{gap.resource} was not seen: {gap.reason}") for gap in survey.gaps)
     for identity in subject.objects:
         for hold in survey.ownership.holds_on(identity):
-            if hold.exists is False and hold.is_unseen:
+            if hold.is_unrecorded:
                 yield Fault(f"{identity} may be held by {hold.owner}. {hold.cause}", [identity])
 
 

@@ -32,7 +32,7 @@ def around(client: Client, served: Iterable[Resource], records: Records, bodies:
     asked: set[_Parent] = set()
     while new := {ObjectId.of(b).uid: b for b in bodies if ObjectId.of(b).uid not in found}:
         found |= new
-        known = {key_of(ObjectId.of(body)): uid for uid, body in found.items()}
+        known = {key_of(ObjectId.of(body)) for body in found.values()}
         parents = {parent for body in new.values() for parent in ancestry.parents(body)} - asked
         asked |= parents
         lacking = [

@@ -188,8 +188,9 @@ def _judge(tried: _Tried, to: Destination, forecast: Forecast) -> Previewed:
         return entry
 
     rivals = [hold for hold in holds if hold.contends and hold not in own and not is_by_hand(hold)]
-    is_own = bool(own) or _is_stamped(marks, to)
-    if _is_stamped(marks, to):
+    is_stamped = _is_stamped(marks, to)
+    is_own = bool(own) or is_stamped
+    if is_stamped:
         rivals = [hold for hold in rivals if not _has_let_go(hold, marks, forecast.ownership.records)]
     entry.taken_from = [str(hold.owner) for hold in rivals]
     entry.verdict, entry.cause = _verdict(marks, holds, rivals, is_own=is_own)

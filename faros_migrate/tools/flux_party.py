@@ -112,18 +112,20 @@ class KustomizationParty(_FluxParty):
         return any((s.get("status") or {}).get("lastHandledReconcileAt") != token for s in self._fetching())
 
     def doubt(self) -> Unknown | None:
-        source = self.source(body) if (body := self.declaration()) else None
-        if source and not self._fetching():
+        if not (source := self._present_source()):
+            return None
+        if not _can_fetch(source):
             return Unknown(f"{ObjectId.of(source)} is suspended, or cannot be asked to fetch.")
-        if source and (ready := _ready(source)).get("status") != "True":
+        if (ready := _ready(source)).get("status") != "True":
             return Unknown(f"{ObjectId.of(source)} is not ready. {excerpt(ready.get('message', ''), 500)}")
         return None
 
+    def _present_source(self) -> Json | None:
+        return self.source(body) if (body := self.declaration()) else None
+
     def _fetching(self) -> list[Json]:
-        source = self.source(body) if (body := self.declaration()) else None
-        if not source or source["kind"] == "ExternalArtifact" or source["spec"].get("suspend"):
-            return []
-        return [source]
+        source = self._present_source()
+        return [source] if source and _can_fetch(source) else []
 
     def records(self) -> list[Json]:
         return [body] if (body := self.declaration()) else []
@@ -161,6 +163,10 @@ class KustomizationParty(_FluxParty):
             *lines,
             "Create it, with them in its source. Avoid force: true, which deletes and creates them.",
         ]
+
+
+def _can_fetch(source: Json) -> bool:
+    return source["kind"] != "ExternalArtifact" and not source["spec"].get("suspend")
 
 
 def _entries(body: Json) -> list[Json]:

@@ -10,6 +10,7 @@ from faros_migrate.tools import helm, stored_release
 from faros_migrate.tools.interface import Owner
 from faros_migrate.tools.marks import Marks
 from faros_migrate.tools.release_party import ReleaseParty
+from faros_migrate.tools.releases import Revision
 from namespacecheck.objects import Json
 from namespacecheck.text import shell
 
@@ -49,14 +50,13 @@ class HelmParty(ReleaseParty):
     def runs(self, release: Owner) -> bool:
         return release == self.owner
 
-    def busy(self) -> str:
+    def _doing(self, last: Revision, record: Json) -> str:
         """`helm test` leaves the status as it is, and stores the record that it read when it ends."""
-        for last, body in self.history()[-1:]:
-            with suppress(stored_release.BadRecord), stored_release.reading():
-                hooks = msgspec.json.decode(stored_release.unpack(body), type=_Hooks).hooks or ()
-                if any("test" in (h.events or ()) and h.last_run == _Run("Running") for h in hooks):
-                    return f"revision {last.number} of {self.owner} is being tested"
-        return super().busy()
+        with suppress(stored_release.BadRecord), stored_release.reading():
+            hooks = msgspec.json.decode(stored_release.unpack(record), type=_Hooks).hooks or ()
+            if any("test" in (hook.events or ()) and hook.last_run == _Run("Running") for hook in hooks):
+                return "being tested"
+        return super()._doing(last, record)
 
     def guard(self, marks: Marks) -> dict[str, str]:
         return {helm.POLICY: "keep"}

@@ -63,9 +63,14 @@ class Hold(msgspec.Struct, frozen=True, gc=False):
         return self.exists is not False and self.role in ("applies", "hook", "controls")
 
     @property
+    def is_unrecorded(self) -> bool:
+        """Whether the owner has no record where one would be, but may keep it elsewhere, as Helm can."""
+        return self.exists is False and self.removal_deletes is None
+
+    @property
     def is_unseen(self) -> bool:
         """Whether only a mark speaks of the owner, which may yet delete the object from out of sight."""
-        return self.exists is None or (self.exists is False and self.removal_deletes is None)
+        return self.exists is None or self.is_unrecorded
 
     @property
     def by_reference(self) -> bool:

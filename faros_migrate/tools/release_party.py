@@ -51,10 +51,14 @@ class ReleaseParty(Party, ABC):
         return "".join(f"{last.number} ({last.status})" for last, _ in self.history()[-1:])
 
     def busy(self) -> str:
-        for last, _ in self.history()[-1:]:
-            if last.status.startswith("pending") or last.status in ("uninstalling", "deleting"):
-                return f"revision {last.number} of {self.owner} is {last.status}"
+        for last, record in self.history()[-1:]:
+            if doing := self._doing(last, record):
+                return f"revision {last.number} of {self.owner} is {doing}"
         return ""
+
+    def _doing(self, last: Revision, record: Json) -> str:
+        is_changing = last.status.startswith("pending") or last.status in ("uninstalling", "deleting")
+        return last.status if is_changing else ""
 
     def records(self) -> list[Json]:
         return [body for _, body in self.history()]

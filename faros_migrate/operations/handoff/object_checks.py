@@ -123,7 +123,7 @@ def claims(plan: HandoffPlan, facts: Facts) -> Iterator[Objection]:
             )
         holds = facts.records.holds(Marks.of(subject.live)) if subject.live else []
         for hold in holds:
-            if hold.exists is False and hold.is_unseen and hold.owner.name != plan.owner.path:
+            if hold.is_unrecorded and hold.owner.name != plan.owner.path:
                 message = f"{subject.id} may be held by {hold.owner}. {hold.cause}"
                 yield blocker("claims-unseen", message, [subject.id], "Accept this if that release is gone.")
             elif hold.role == "patches":

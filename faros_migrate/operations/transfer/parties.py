@@ -52,19 +52,19 @@ class LiveReader:
 
 
 class Parties:
-    def __init__(self, reader: LiveReader, records: Records, move: Move) -> None:
+    def __init__(
+        self, reader: LiveReader, records: Records, move: Move, history: History | None = None
+    ) -> None:
         self.reader, self.records, self.move = reader, records, move
         self.new = self._party(move.new.owner)
         self.old = {side.owner: self._party(side.owner) for side in move.old}
-        self.history: History | None = None
+        self.history = history
         """Of the run whose journal says what is frozen."""
 
     @staticmethod
     def look(client: Client, move: Move, history: History | None = None) -> "Parties":
         found, records = read_tools(client)
-        parties = Parties(LiveReader(client, found.served), records, move)
-        parties.history = history
-        return parties
+        return Parties(LiveReader(client, found.served), records, move, history)
 
     @staticmethod
     def of(view: View) -> "Parties":
@@ -139,9 +139,12 @@ class Parties:
 
     def guards(self, moved: Moved, marks: Marks, sides: Iterable[Side]) -> dict[str, str]:
         """Against those old owners, and against a rollback of the new one."""
+        entering = {helm.POLICY: "keep"} if key_of(moved.object) in self.unlisted else {}
+        return self.guards_against(moved, marks, sides) | entering
+
+    def guards_against(self, moved: Moved, marks: Marks, sides: Iterable[Side]) -> dict[str, str]:
         parties = (self.old[side.owner] for side in sides if side.owner in moved.owners)
-        guards = {name: value for party in parties for name, value in party.guard(marks).items()}
-        return guards | ({helm.POLICY: "keep"} if key_of(moved.object) in self.unlisted else {})
+        return {name: value for party in parties for name, value in party.guard(marks).items()}
 
     def bystanders(self, marks: Marks) -> list[str]:
         """The owners that have a sign on the object, and take no part in the transfer."""

@@ -41,9 +41,8 @@ def plan_transfer(facts: Facts) -> TransferPlan:
     # Not the values of the changes: an autoscaler may move them at any time.
     outcomes = [(m.object, m.owners, m.previewed, [c.field for c in m.changes]) for m in move.objects]
     plan.id = plan_id(outcomes, [(side.owner, side.retire) for side in move.old], new)
-    if not (move.old or any(checks.other_managers(facts)) or facts.unsupported or facts.unseen) and all(
-        moved.taken for moved in move.objects
-    ):
+    has_rivals = move.old or facts.unsupported or facts.unseen or any(checks.other_managers(facts))
+    if not has_rivals and all(moved.taken for moved in move.objects):
         plan.reason = f"{new} has {objects} already, and no other owner does."
         return plan
     plan.steps = _steps(facts)

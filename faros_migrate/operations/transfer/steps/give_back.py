@@ -50,8 +50,7 @@ def returns(parties: Parties, plan: TransferRollbackPlan, undone: Run) -> list[E
     guarded = guarded_after_rollback(parties, plan)
     for moved, body in parties.live():
         marks = before.get(body["metadata"]["uid"], {})
-        sides = (parties.old[side.owner] for side in guarded if side.owner in moved.owners)
-        guards = {name: value for party in sides for name, value in party.guard(Marks.of(body)).items()}
+        guards = parties.guards_against(moved, Marks.of(body), guarded)
         annotations = marks.get("annotations", {}) | guards | {MOVING_TO: None}
         if patch := differing(body, marks | {"annotations": annotations}):
             edits.append(Edit(body, {"metadata": patch}, "restore its labels and annotations"))
