@@ -21,6 +21,12 @@ rules:
     resources: ["*"]
     verbs: [create, patch]
 
+  # Keeps a backup of each of the old owner's records as a Secret, in the namespace of that record: a release's,
+  # Tiller's, a Kustomization's or an Application's. A rollback reads it.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create, get]
+
   # Cuts the objects from the records of Helm and Tiller. delete retires those of an emptied release.
   - apiGroups: [""]
     resources: [secrets, configmaps]

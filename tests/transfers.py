@@ -1,5 +1,7 @@
 """One transfer in a test: its command line, the releases in it, and what must stay the same through it."""
 
+import base64
+import gzip
 import json
 import shlex
 
@@ -103,6 +105,16 @@ def kubectl_apply(cluster, folder, *manifests):
 def printed(result, program):
     """The words of the first command for that program in a pause."""
     return next(shlex.split(line) for line in result.err.splitlines() if line.startswith(f"    {program} "))
+
+
+def backups(cluster):
+    """In all namespaces, in the order of their records."""
+    found = cluster.api.list("Secret", labelSelector="faros-migrate/backup")
+    return sorted(found, key=lambda secret: secret["metadata"]["annotations"]["faros-migrate/backup-of"])
+
+
+def record_in(backup):
+    return json.loads(gzip.decompress(base64.b64decode(backup["data"]["record"])))
 
 
 def marks(cluster, manifest):

@@ -8,6 +8,7 @@ import msgspec
 
 from faros_migrate.adopt.survey import Survey
 from faros_migrate.adopt.workloads import WORKLOADS, Companions
+from faros_migrate.engine import BACKUP_LABEL
 from faros_migrate.owners.kubernetes_made import is_made_by_kubernetes
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.runs.invocation import Invocation
@@ -63,6 +64,8 @@ def judge(ownership: Ownership, identity: ObjectId) -> Verdict:
         return Verdict("left alone", "is part of a system namespace")
     if SKIP in marks.annotations or (around and SKIP in around.annotations):
         return Verdict("left alone", f"has the annotation {SKIP}, or its namespace has")
+    if BACKUP_LABEL in marks.labels:
+        return Verdict("left alone", "is a backup that a transfer made")
     holds = [hold for hold in merged(tools_holding(ownership, identity)) if not is_by_hand(hold)]
     if any(hold.role == "record" for hold in holds):
         return Verdict("left alone", "is a tool's own record")

@@ -17,7 +17,7 @@ from faros_migrate.engine.files import Damaged, sync_folder, unreadable, unwrita
 from faros_migrate.engine.journal import Journal
 from namespacecheck.errors import CannotTell, Problem
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """The newest that this code reads. A directory stays at 1 until it holds a run that needs more."""
 _FLOCK_TRIES = 10
 _OWN_FILES = (b"/state.json", b"/runs/", b"/proposed-gittracks.yaml", b"/unowned-objects.txt")

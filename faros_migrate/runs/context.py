@@ -26,6 +26,8 @@ class View:
     plan: Plan
     accepted: set[str]
     invocation: Invocation
+    resumed: History | None = field(default=None, kw_only=True)
+    """The open run that a dry run would go on with."""
 
     def plan_as(self, kind: type[P]) -> P:
         """For a step that only one operation has."""

@@ -28,6 +28,8 @@ class Particulars(NamedTuple):
     downtime_seconds: float | None = None
     suspended: tuple[Json, ...] = ()
     """What the run has suspended and not yet resumed, for the `status` JSON."""
+    backup_removal: tuple[str, ...] = ()
+    """The arguments with which kubectl deletes the backups that the run keeps in the cluster."""
     adopted_at: str | None = None
     caught_up_seconds: float | None = None
 

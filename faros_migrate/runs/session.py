@@ -24,7 +24,7 @@ from faros_migrate.runs.operation import Operations, Procedure, Rollback
 from faros_migrate.runs.pages import dry_run as dry_run_page
 from faros_migrate.runs.pages import plan as plan_page
 from faros_migrate.runs.plan import Plan, RollbackPlan
-from faros_migrate.runs.status import next_command, resume_command, status_of, status_report
+from faros_migrate.runs.status import next_command, removal_command, resume_command, status_of, status_report
 from faros_migrate.runs.step import Step
 from faros_migrate.runs.verifying import accept_shown, with_history
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, INTERRUPTED, Problem
@@ -100,8 +100,8 @@ class Session:
     def unfinished(self) -> History | None:
         return self.latest if self.latest and not self.latest.run.finished else None
 
-    def view(self, plan: Plan) -> View:
-        return View(self.client, plan, self.accepted, self.invocation)
+    def view(self, plan: Plan, resumed: History | None = None) -> View:
+        return View(self.client, plan, self.accepted, self.invocation, resumed=resumed)
 
     def not_finished(self, history: History, *advice: str) -> Problem:
         """The refusal to begin a run while another is open."""
@@ -115,6 +115,7 @@ class Session:
         """Ends a command that has nothing to do."""
         status = status_of(history, running=False)
         status.message, status.next = message or status.message, next_command
+        status.remove_backups = removal_command(self.invocation, history)
         self.output.show(status_report(status, history.procedure))
         return CLEAN
 
@@ -160,7 +161,7 @@ class Session:
         plan = amended or history.procedure.brought_up_to_date(self.client, history)
         if self.dry_run:
             self.accepted |= history.accepted
-            return self._rehearse(history.procedure, plan)
+            return self._rehearse(history.procedure, plan, history)
         # The advice of the last stop has been followed by now.
         last = status_report(replace(status_of(history, running=False), details=[]), history.procedure)
         if not self.yes:
@@ -178,9 +179,9 @@ class Session:
         if not self.yes:
             confirm(action, f"context {self.client.context} at {self.client.server}", shown)
 
-    def _rehearse(self, procedure: Procedure, plan: Plan) -> int:
+    def _rehearse(self, procedure: Procedure, plan: Plan, resumed: History | None = None) -> int:
         with _validating() as advance:
-            result = rehearse(self.view(plan), self.lock, advance)
+            result = rehearse(self.view(plan, resumed), self.lock, advance)
         again = self.invocation.again(without="--dry-run" if result.ok else None)
         report = Report(result, dry_run_page.page, again, CLEAN if result.ok else FAILED)
         if procedure.dry_run_shows_plan:
@@ -247,7 +248,10 @@ class Session:
         history, finished = context.history, context.history.run.finished
         status = status_of(history, running=False)
         status.next = next_command(self.invocation, status, history)
-        status.verification = context.verification and with_history(context.verification, history)
+        status.remove_backups = removal_command(self.invocation, history)
+        if context.verification:
+            status.verification = with_history(context.verification, history)
+            status.verification.remove_backups = status.remove_backups
         self.output.leave_a_line()
         if self.output.is_data or not status.verification:
             self.output.show(status_report(status, history.procedure))

@@ -14,6 +14,7 @@ from faros_migrate.runs.plan import Cluster, Record, RollbackPlan
 from faros_migrate.runs.verification import Verification
 from namespacecheck.errors import CLEAN, FAILED, PAUSED
 from namespacecheck.objects import Json, ObjectId
+from namespacecheck.text import shell
 
 State = Literal["none", "running", "paused", "failed", "interrupted", "abandoned", "done"]
 
@@ -40,6 +41,8 @@ class Status(Record, kw_only=True):
     steps: list[StepStatus] = []
     left: list[str] = []
     """What a rollback leaves as it is, and why."""
+    remove_backups: str | None = None
+    """The command that deletes the backups which a finished run has left in the cluster."""
     next: str | None = None
     verification: Verification | None = None
 
@@ -111,6 +114,13 @@ def next_command(invocation: Invocation, status: Status, history: History) -> st
     return invocation.suggest(*history.procedure.next_words(history))
 
 
+def removal_command(invocation: Invocation, history: History) -> str | None:
+    """None while a rollback may still need the backups."""
+    words = history.procedure.particulars(history).backup_removal
+    is_done = history.run.finished and not history.abandoned
+    return shell("kubectl", *words, *invocation.cluster_flags) if words and is_done else None
+
+
 def latest_status(invocation: Invocation, latest: History, *, running: bool) -> tuple[Status, History]:
     """With the run that it is of: the one before, if a rollback that was given up left that open."""
     undone = latest.undone() if latest.given_up else None
@@ -118,6 +128,7 @@ def latest_status(invocation: Invocation, latest: History, *, running: bool) -> 
     history = undone if undone and (resumed or latest.left_open()) else latest
     status = status_of(history, running=running)
     status.next = next_command(invocation, status, history)
+    status.remove_backups = removal_command(invocation, history)
     if history is not latest and not resumed:
         rollback = status_of(latest, running=False)
         status.outage = rollback.outage

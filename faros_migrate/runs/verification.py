@@ -44,6 +44,8 @@ class Verification(Record, kw_only=True):
     adopted_at: str | None = None
     caught_up_seconds: float | None = None
     """From that same start until the controller was seen to have worked through its backlog."""
+    remove_backups: str | None = None
+    """As in a status."""
 
 
 @dataclass

@@ -17,6 +17,7 @@ from faros_migrate.runs.notices import STRANDED
 from faros_migrate.runs.operation import Operations, Procedure
 from faros_migrate.runs.permissions import Permission
 from faros_migrate.runs.plan import Plan
+from faros_migrate.runs.status import removal_command
 from faros_migrate.runs.step import Step
 from faros_migrate.runs.verification import Check, Verification
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, Problem
@@ -140,6 +141,7 @@ def report_verification(
     procedure = history.procedure if history else without_a_run
     by_run = history.accepted if history else ()
     result = verify(procedure, Inquiry(client, history, by_run, invocation.accepted, controllers))
+    result.remove_backups = removal_command(invocation, history) if history else None
     if history and not history.run.finished:
         words = procedure.resume_words(history)
     else:

@@ -5,11 +5,23 @@ import pytest
 from tests.chaos import killing
 from tests.handovers import essence
 from tests.operating import lock_of
+from tests.owner_tools import run_printed
 from tests.sandbox.proxy import Proxy
-from tests.transfers import EDGE, GATEWAY, HOME, ROUTES, Kustomization, Release, Transfer, managers, marks
+from tests.transfers import (
+    EDGE,
+    GATEWAY,
+    HOME,
+    ROUTES,
+    Kustomization,
+    Release,
+    Transfer,
+    backups,
+    managers,
+    marks,
+)
 
 # Until the pause, after it, and of a rollback from it. Each has the lock's two.
-WRITES = {"helm": (6, 4, 5), "flux": (6, 5, 6)}
+WRITES = {"helm": (8, 4, 5), "flux": (7, 5, 6)}
 STAGES = {"killed_transfer": 0, "killed_finish": 1, "killed_rollback": 2}
 
 
@@ -77,8 +89,16 @@ class Case(Transfer):
         assert essence(self.cluster, [GATEWAY]) == self.service
         assert lock_of(self.cluster) is None and self.frozen() == []
 
+    def remove_backups(self):
+        """The printed command must find those that a killed run has left, too."""
+        if command := self.command("status", "-o", "json").json["removeBackups"]:
+            run_printed(self.cluster.plane, command).expect(0)
+        assert backups(self.cluster) == []
+
     def assert_finishes(self):
         self.run().expect(0)
+        assert len(backups(self.cluster)) == (1 if self.is_flux else 2)
+        self.remove_backups()
         if self.is_flux:
             assert "suspend" not in self.old.live["spec"]
             self.old.remove()
@@ -90,6 +110,7 @@ class Case(Transfer):
     def assert_rolls_back(self):
         self.rollback().expect(0)
         assert self.holding() == self.held
+        self.remove_backups()
         self.assert_nothing_is_lost_or_frozen()
 
 

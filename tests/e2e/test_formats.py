@@ -1,5 +1,7 @@
 """What a release left half done or finished is resumed, verified and rolled back, with its plan ids."""
 
+import json
+
 import pytest
 
 from tests.handovers import live, mark, printed_command, sync_as_argo_cd
@@ -7,7 +9,7 @@ from tests.operating import UNATTENDED
 from tests.owner_tools import run_printed
 from tests.released import FORMAT_1, FORMAT_2, plan_ids, restore
 from tests.sandbox.manifests import deployment, service
-from tests.transfers import EDGE, GATEWAY, Release
+from tests.transfers import EDGE, GATEWAY, ROUTES, Release, backups, record_in
 
 WEB = [deployment("shop", "web"), service("shop", "web")]
 TOOLS = ("helm", "flux", "argocd")
@@ -84,6 +86,21 @@ def test_a_paused_transfer_is_finished_or_rolled_back(modern_cluster, tmp_path, 
         operator.run("rollback", "--yes").expect(0)
     Release(cluster, tmp_path, "core").helm("uninstall").expect(0)
     assert bool(live(cluster, GATEWAY)) == (end == "finished")
+    assert backups(cluster) == []
+
+
+def test_a_record_that_a_paused_transfer_lacks_is_backed_up_in_the_cluster_and_in_a_newer_format(
+    modern_cluster, tmp_path
+):
+    cluster = modern_cluster
+    operator = restore(cluster, FORMAT_2 / "transfer-paused", None, tmp_path)
+    Release(cluster, tmp_path, "core").upgrade(ROUTES)
+    operator.run("transfer", "svc/gateway", "-n", "platform", "--to", "helm:platform/edge", "--yes").expect(3)
+    assert [record_in(each)["metadata"]["name"] for each in backups(cluster)] == [
+        "sh.helm.release.v1.core.v2"
+    ]
+    assert [path.name for path in operator.state.rglob("records*")] == ["records.json"]
+    assert json.loads((operator.state / "state.json").read_text())["formatVersion"] == 3
 
 
 def test_an_approved_plan_is_still_applied(cluster, tmp_path):

@@ -1,6 +1,5 @@
 """Transfers between real Helm releases, kubectl and Tiller's records."""
 
-import json
 import shlex
 
 import pytest
@@ -18,10 +17,12 @@ from tests.transfers import (
     ROUTES,
     Release,
     Transfer,
+    backups,
     kubectl_apply,
     managers,
     marks,
     printed,
+    record_in,
     version,
 )
 
@@ -160,8 +161,7 @@ def test_a_whole_tiller_release_moves_and_its_records_are_retired(cluster, tmp_p
     left = cluster.api.list("ConfigMap", "kube-system", labelSelector="OWNER=TILLER")
     assert [record["metadata"]["name"] for record in left] == ["other.v1"]
     assert essence(cluster, [web, GATEWAY, tiller]) == before
-    saved = json.loads((transfer.operator.state / "runs/0001/records.json").read_text())
-    assert [body["data"] for body in saved["tiller:kube-system/orders"]] == [r["data"] for r in records]
+    assert [record_in(each)["data"] for each in backups(cluster)] == [r["data"] for r in records]
     assert "Done: the transfer is finished" in transfer.run().expect(0).text
 
 

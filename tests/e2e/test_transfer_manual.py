@@ -4,6 +4,7 @@ from tests.documents import examples
 from tests.e2e.test_manual import type_in, without_times
 from tests.e2e.test_roles import holder_of, refusals, role
 from tests.handovers import accept, essence
+from tests.operating import real_writes
 from tests.owner_tools import marked, write_chart
 from tests.sandbox import binaries
 from tests.sandbox.proxy import Proxy, Reply
@@ -38,6 +39,13 @@ def test_the_role_is_enough_and_a_narrower_one_is_told_what_it_lacks(cluster, tm
     transfer.operator = holder_of(granted | {"rules": narrow}, cluster, tmp_path)
     (blocker,) = transfer.plan()["blockers"]
     assert blocker["id"] == "missing-permission" and "delete secrets in platform" in blocker["message"]
+
+    narrow = [rule for rule in granted["rules"] if "create" not in rule["verbs"]]
+    narrow.append({"apiGroups": [""], "resources": ["configmaps", "services"], "verbs": ["create", "patch"]})
+    cluster.api.patch("ClusterRole", "faros-migrate-transfer", None, {"rules": narrow})
+    (blocker,) = transfer.run("-o", "json").expect(1).json["blockers"]
+    assert blocker["message"] == "You may not: create secrets in platform."
+    assert real_writes(cluster, "limited") == []
 
     cluster.api.patch("ClusterRole", "faros-migrate-transfer", None, {"rules": granted["rules"]})
     transfer.run().expect(3)

@@ -5,7 +5,7 @@ from tests.operating import lock_of
 from .product import KILLED
 
 _DONE, _PAUSED = 0, 3
-_MOST_WRITES = 7
+_MOST_WRITES = 10
 _MADE_BY_CONTROLLERS = ("Endpoints", "Pod", "ControllerRevision")
 
 

@@ -69,6 +69,8 @@ class Facts:
     standings: dict[Owner, Standing]
     edits: dict[str, list[Edit]]
     """By the name of the step."""
+    records: list[ObjectId]
+    """Those of the old owners, which are backed up."""
     resources: dict[GroupKind, Resource]
     containers: dict[ObjectId, list[ObjectId]]
     """What an old owner could still delete, each with the objects that it would take along."""

@@ -1,10 +1,9 @@
-"""What a transfer notes in its journal and keeps in its run's folder."""
+"""What a transfer notes in its journal."""
 
 from datetime import UTC, datetime
 
 import msgspec
 
-from faros_migrate.engine.state import Run
 from faros_migrate.runs.history import History
 from faros_migrate.tools.interface import Owner
 from namespacecheck.objects import Json, ObjectId
@@ -47,12 +46,3 @@ def let_go(history: History) -> set[Owner]:
 
 def took_back_at(history: History, owner: Owner) -> list[str]:
     return [facts.took_back[str(owner)] for facts in history.facts(_Facts) if str(owner) in facts.took_back]
-
-
-def saved_records(run: Run) -> dict[str, list[Json]]:
-    """By old owner, each record as it was first seen. They hold Secrets, and are never printed."""
-    found: dict[str, list[Json]] = {}
-    for saved in run.load("records", dict[str, list[Json]]):
-        for owner, bodies in saved.items():
-            found.setdefault(owner, []).extend(bodies)
-    return found

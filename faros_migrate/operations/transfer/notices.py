@@ -34,7 +34,9 @@ Absolute = Literal[
     "would-skip",
 ]
 OnlyWarning = Literal[of_runs.OnlyWarning, "caveat", "left-behind", "stays-suspended"]
-Later = Literal[of_runs.Later, "moved-on", "revision-changed", "source-unchanged", "upgrade-differs"]
+Later = Literal[
+    of_runs.Later, "backup-lost", "moved-on", "revision-changed", "source-unchanged", "upgrade-differs"
+]
 
 NOTICES = of_runs.Notices[Acceptable | Absolute | Later, OnlyWarning](
     acceptable=Acceptable, absolute=Absolute, only_warning=OnlyWarning, later=Later

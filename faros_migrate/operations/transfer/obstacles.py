@@ -89,6 +89,20 @@ def obstacles(
     return notices
 
 
+def lost_backups(
+    parties: Parties, lost: Mapping[Owner, list[ObjectId]], invocation: Invocation, *, finished: bool
+) -> list[Notice]:
+    remedy = (
+        "Restore the backup, or add --accept backup-lost. That owner's records then stay as they are, and so "
+        f"does the guard. {_way_back(parties, invocation, finished=finished)}"
+    )
+    message = "The records of {} cannot be restored, since their backup is gone or altered: {}."
+    return [
+        blocker("backup-lost", message.format(owner, some(secrets)), secrets, remedy).notice
+        for owner, secrets in lost.items()
+    ]
+
+
 def transfers_back(parties: Parties) -> dict[str, list[str]]:
     """The words of one for each old owner."""
     objects: dict[str, list[ObjectId]] = defaultdict(list)

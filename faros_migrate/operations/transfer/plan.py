@@ -75,7 +75,7 @@ class TransferPlan(Plan, tag="transfer", kw_only=True):
 class TransferRollbackPlan(RollbackPlan, tag="rollback", kw_only=True):
     move: Move
     changed: list[Owner] = []
-    """The old owners that are at another revision. Their records stay as they are, and so does the guard."""
+    """The old owners at another revision or without a backup. Their records stay, and so does the guard."""
 
 
 def move_of(plan: Plan) -> Move:

@@ -24,7 +24,7 @@ from faros_migrate.runs.step import Step
 from faros_migrate.runs.verifying import Verify
 from faros_migrate.takeover.pods import WORKLOADS
 from faros_migrate.tools.party import Edit
-from namespacecheck.kube.resource import POD
+from namespacecheck.kube.resource import POD, SECRET
 from namespacecheck.objects import ObjectId
 from namespacecheck.text import count, some
 
@@ -56,12 +56,15 @@ def _steps(facts: Facts) -> list[Step]:
         {Permission(v, m.resource, m.object.namespace) for m in objects for v in ("get", "patch")}
     )
     on_pods = {Permission("list", POD, m.object.namespace) for m in objects if m.object.kind in WORKLOADS}
+    on_backups = {Permission(v, SECRET, r.namespace) for r in facts.records for v in ("get", "create")}
     stamp = Stamp(summary=f"Stamp the objects for {new}", changes=described(edits["stamp"]))
     steps: list[Step] = [
         Preflight(),
         BackUpOwners(
-            summary="Save the old owner's records and a digest of each spec to the state directory",
-            needs=sorted(on_pods),
+            summary="Back up the old owner's records in the cluster, and save a digest of each spec",
+            changes=[f"{record}: copy it to a new Secret in its namespace" for record in facts.records],
+            undo="The copies stay until you remove them." * bool(facts.records),
+            needs=sorted(on_pods | on_backups),
         ),
         Freeze(
             summary="Freeze the old owner, and note on it who did that and when",

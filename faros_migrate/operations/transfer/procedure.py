@@ -1,6 +1,6 @@
 """What a transfer and its rollback do in the same way."""
 
-from faros_migrate.operations.transfer import journal, page
+from faros_migrate.operations.transfer import backups, journal, page
 from faros_migrate.reports.page import Figure, Page
 from faros_migrate.runs.context import Context
 from faros_migrate.runs.history import History
@@ -14,10 +14,13 @@ from namespacecheck.objects import Json
 
 class TransferProcedure(Procedure):
     def format_version(self, plan: Plan) -> int:
-        return 2
+        return backups.FORMAT
 
     def particulars(self, history: History) -> Particulars:
-        return Particulars(suspended=journal.frozen_for(history))
+        transfer = history.undone() or history
+        return Particulars(
+            suspended=journal.frozen_for(history), backup_removal=backups.removal(transfer.run)
+        )
 
     def carried_over(self, previous: History) -> Json:
         return {"frozen": frozen} if (frozen := journal.frozen(previous)) else {}

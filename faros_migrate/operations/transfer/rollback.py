@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
+from faros_migrate.operations.transfer import backups
 from faros_migrate.operations.transfer.obstacles import (
     TAKEN_OVER,
     changed_owners,
+    lost_backups,
     moved_on,
     obstacles,
     transfers_back,
@@ -21,6 +23,7 @@ from faros_migrate.operations.transfer.steps.give_back import (
     ThawAgain,
     guarded_after_rollback,
     returns,
+    saved_for,
     thaws,
 )
 from faros_migrate.operations.transfer.verification import nothing_frozen
@@ -54,19 +57,24 @@ class TransferRollback(TransferProcedure, Rollback):
         parties = Parties.look(session.client, move, done)
         left = moved_on(parties) if "moved-on" in session.accepted else {}
         parties.move = move = replace(move, objects=[m for m in move.objects if m.object not in left])
+        saved, finished = backups.saved(parties, done.run, parties.giving), done.run.finished
 
         def planned(doubts: Mapping[Owner, Unknown]) -> TransferRollbackPlan:
             changed = changed_owners(parties, doubts)
             old = [owner for owner in changed if owner != move.new.owner]
+            blockers = obstacles(
+                parties, changed, session.accepted, old, session.invocation, finished=finished
+            )
+            lost = {owner: secrets for owner, secrets in saved.lost.items() if owner not in old}
+            if all(notice.id != TAKEN_OVER for notice in blockers):
+                blockers += lost_backups(parties, lost, session.invocation, finished=finished)
             return TransferRollbackPlan(
                 reason=f"Undoes run {done.run.number}, a transfer of {count(len(move.objects), 'object')}.",
                 cluster=identify(session.client),
                 undoes=done.run.number,
                 move=move,
-                changed=old,
-                blockers=obstacles(
-                    parties, changed, session.accepted, old, session.invocation, finished=done.run.finished
-                ),
+                changed=[*old, *lost],
+                blockers=blockers,
             )
 
         plan = planned({})
@@ -88,7 +96,7 @@ class TransferRollback(TransferProcedure, Rollback):
         plan.steps = [
             GiveBack(
                 summary="Restore the old owner's records and marks",
-                changes=described(returns(parties, plan, done.run)),
+                changes=described(returns(parties, plan, done.run, saved)),
             ),
             ThawAgain(summary="Thaw the old owner", changes=described(thaws(parties))),
             Verify(summary="Check the UIDs, and that the old owner has the objects and is thawed"),
@@ -115,10 +123,16 @@ class TransferRollback(TransferProcedure, Rollback):
         parties, objects = Parties.look(inquiry.client, plan.move, inquiry.history), plan.move.objects
         live = read_live(inquiry.client, objects)
         (kept, *_), uids = checks.unchanged(objects, live, saved_baseline(undone), inquiry.accepted, "object")
+        saved = saved_for(parties, plan, undone.run)
+        passed = "The old owner has its records and marks back."
+        if saved.lost:
+            passed = (
+                f"The marks are back. With no backup, the records of {some(saved.lost)} were not compared."
+            )
         given_back = judge(
             "given-back",
-            [ObjectId.of(edit.body) for edit in returns(parties, plan, undone.run)],
-            "The old owner has its records and marks back.",
+            [ObjectId.of(edit.body) for edit in returns(parties, plan, undone.run, saved)],
+            passed,
             "These objects are not as they were before the transfer.",
         )
         return Examined([kept, given_back, nothing_frozen(parties)], len(objects), uids)

@@ -87,6 +87,7 @@ def gather(client: Client, request: Request) -> Facts:
         subjects,
         standings,
         edits,
+        [ObjectId.of(record) for side in parties.giving for record in parties.old[side.owner].records()],
         reader.resources,
         exposed.containers,
         {

@@ -38,5 +38,15 @@ def page(status: Json, noun: str, figures: list[Figure]) -> Page:
             Section("Steps", [Table(["Step", "State", "Outcome"], rows)]),
             left_by_rollback(status),
         ],
-        closing=[status["message"], *details] if details else [],
+        closing=[status["message"], *details] if details else about_backups(status),
     )
+
+
+def about_backups(document: Json) -> list[str]:
+    """`document` is a status or a verification."""
+    if not (command := document["removeBackups"]):
+        return []
+    return [
+        "Backups of the old owner's records stay in the cluster. To remove them:",
+        f"  {command}",
+    ]

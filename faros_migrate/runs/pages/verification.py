@@ -17,6 +17,7 @@ from faros_migrate.reports.page import (
     Tone,
 )
 from faros_migrate.reports.wording import about, duration, moment, name_of
+from faros_migrate.runs.pages.status import about_backups
 from namespacecheck.objects import Json
 from namespacecheck.text import count
 
@@ -44,6 +45,7 @@ def page(result: Json, title: str, *, checked: str, compared: str, figures: Sequ
         ),
         [_passed(result, notes, tone, checked), _uids(result, compared), *figures],
         [Section("Checks", [Notes(notes)]), Section("Timeline", _timeline(result["timeline"]))],
+        closing=about_backups(result),
     )
 
 

@@ -1,6 +1,7 @@
-"""Saves the old owners' records, and what the objects are like."""
+"""Backs up the old owners' records, and saves what the objects are like."""
 
-from faros_migrate.operations.transfer import journal
+from faros_migrate.engine.writes import Write
+from faros_migrate.operations.transfer import backups
 from faros_migrate.operations.transfer.parties import Parties
 from faros_migrate.operations.transfer.plan import Moved
 from faros_migrate.operations.transfer.steps.base import EditingStep
@@ -18,28 +19,18 @@ class BackUpOwners(EditingStep, tag="back-up-owners", kw_only=True):
     def edits(self, parties: Parties, view: View) -> list[Edit]:
         return []
 
+    def writes(self, view: View) -> list[Write]:
+        return backups.missing(Parties.of(view), view.resumed.run if view.resumed else None)
+
     def run(self, context: Context) -> str:
         parties, client = Parties.of(context), context.client
         if not saved_baseline(context.history):
             live = read_live(client, parties.move.objects)
             context.history.run.save("baseline", client.each(lambda pair: _baseline(parties, *pair), live))
-        records = save_records(context)
         # Some transfers pause before any write. A resume must still go by this baseline.
         context.announce()
+        records = backups.back_up(context)
         return f"{count(len(parties.move.objects), 'object')} and {count(records, 'record')}"
-
-
-def save_records(context: Context) -> int:
-    """Adds those that are new, and returns how many there are."""
-    parties, run = Parties.of(context), context.history.run
-    known = {body["metadata"]["uid"] for bodies in journal.saved_records(run).values() for body in bodies}
-    new = {
-        str(side.owner): [b for b in parties.old[side.owner].records() if b["metadata"]["uid"] not in known]
-        for side in parties.giving
-    }
-    if any(new.values()):
-        run.save("records", new)
-    return len(known) + sum(map(len, new.values()))
 
 
 def _baseline(parties: Parties, moved: Moved, body: Json) -> Baseline:

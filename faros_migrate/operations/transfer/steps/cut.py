@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from faros_migrate.operations.transfer.backups import back_up
 from faros_migrate.operations.transfer.parties import Parties
 from faros_migrate.operations.transfer.plan import Side
-from faros_migrate.operations.transfer.steps.back_up import save_records
 from faros_migrate.operations.transfer.steps.base import EditingStep, converge
 from faros_migrate.operations.transfer.steps.freeze import unsettled
 from faros_migrate.runs.context import Context, View
@@ -34,7 +34,7 @@ def cut(context: Context, sides: Sequence[Side]) -> tuple[int, int]:
             if (party := parties.old[side.owner]).records() and (doing := party.busy()):
                 raise Problem(f"The records of {side.owner} cannot be edited now: {doing}. Let that finish.")
         if edits := parties.releases(sides):
-            save_records(context)
+            back_up(context)
         return edits
 
     return converge(context, releases), converge(context, lambda: parties.unmarkings(sides, sides))

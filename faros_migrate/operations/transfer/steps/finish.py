@@ -1,9 +1,8 @@
 """What follows the thaw: the old owners' traces go, and the transfer is written down."""
 
-from faros_migrate.operations.transfer import journal
+from faros_migrate.operations.transfer import backups, journal
 from faros_migrate.operations.transfer.parties import Parties
 from faros_migrate.operations.transfer.plan import Side
-from faros_migrate.operations.transfer.steps.back_up import save_records
 from faros_migrate.operations.transfer.steps.base import EditingStep, converge
 from faros_migrate.runs.context import Context, View
 from faros_migrate.takeover.baseline import differing
@@ -11,6 +10,7 @@ from faros_migrate.takeover.record import write_record
 from faros_migrate.tools import helm
 from faros_migrate.tools.marks import Marks
 from faros_migrate.tools.party import Edit
+from namespacecheck.errors import Problem
 from namespacecheck.text import count, some
 
 
@@ -56,7 +56,13 @@ class RetireRecords(EditingStep, tag="retire-records", kw_only=True):
 
     def run(self, context: Context) -> str:
         parties = Parties.of(context)
-        save_records(context)
+        backups.back_up(context)
+        if lost := backups.saved(parties, context.history.run, _retired(parties)).lost:
+            secrets = some(secret for each in lost.values() for secret in each)
+            raise Problem(
+                f"The records of {some(lost)} stay, since their backup is gone or altered: {secrets}.",
+                "To finish the transfer without deleting them, add --keep-records",
+            )
         # One at a time, so that they go in order.
         deleted = converge(context, lambda: self.edits(parties, context)[:1])
         kept = [s.owner for s in parties.giving if s.retire and parties.old[s.owner].retire()]

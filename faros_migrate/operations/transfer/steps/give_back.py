@@ -2,8 +2,8 @@
 
 from faros_migrate.engine.runner import Abandoned
 from faros_migrate.engine.state import Run
-from faros_migrate.operations.transfer import journal
-from faros_migrate.operations.transfer.obstacles import changed_owners, obstacles
+from faros_migrate.operations.transfer import backups
+from faros_migrate.operations.transfer.obstacles import changed_owners, lost_backups, obstacles
 from faros_migrate.operations.transfer.parties import Parties
 from faros_migrate.operations.transfer.plan import Side, TransferRollbackPlan
 from faros_migrate.operations.transfer.refreshing import refresh
@@ -19,32 +19,45 @@ from namespacecheck.text import count
 class GiveBack(EditingStep, tag="give-back", kw_only=True):
     def edits(self, parties: Parties, view: View) -> list[Edit]:
         plan = view.plan_as(TransferRollbackPlan)
-        return returns(parties, plan, view.invocation.open_state().run(plan.undoes))
+        undone = view.invocation.open_state().run(plan.undoes)
+        return returns(parties, plan, undone, _whole_backup(parties, undone, view))
 
     def run(self, context: Context) -> str:
         parties, plan = Parties.of(context), context.plan_as(TransferRollbackPlan)
+        undone = context.invocation.open_state().run(plan.undoes)
         # A resume may come long after the plan.
-        if self.edits(parties, context) or thaws(parties):
-            finished = context.invocation.open_state().run(plan.undoes).finished
+        saved = _whole_backup(parties, undone, context)
+        if returns(parties, plan, undone, saved) or thaws(parties):
             doubts = refresh(parties, context.timeout) if context.history.run.wrote else {}
             changed = changed_owners(parties, doubts)
             for notice in obstacles(
-                parties, changed, context.accepted, plan.changed, context.invocation, finished=finished
+                parties, changed, context.accepted, plan.changed, context.invocation, finished=undone.finished
             ):
                 if not (notice.acceptable and notice.id in context.accepted):
                     raise Abandoned(notice.message, notice.remedy)
         context.announce()
-        restored = converge(context, lambda: self.edits(parties, context))
+        restored = converge(context, lambda: returns(parties, plan, undone, saved))
         return f"restored {count(restored, 'object or record', 'objects and records')}"
 
 
-def returns(parties: Parties, plan: TransferRollbackPlan, undone: Run) -> list[Edit]:
-    saved = journal.saved_records(undone)
+def saved_for(parties: Parties, plan: TransferRollbackPlan, undone: Run) -> backups.Saved:
+    """Of the owners whose records are to be restored."""
+    return backups.saved(parties, undone, (side for side in parties.giving if side.owner not in plan.changed))
+
+
+def _whole_backup(parties: Parties, undone: Run, view: View) -> backups.Saved:
+    saved = saved_for(parties, view.plan_as(TransferRollbackPlan), undone)
+    if notices := lost_backups(parties, saved.lost, view.invocation, finished=undone.finished):
+        raise Abandoned(*(notice.message for notice in notices), notices[0].remedy)
+    return saved
+
+
+def returns(parties: Parties, plan: TransferRollbackPlan, undone: Run, saved: backups.Saved) -> list[Edit]:
     edits = [
         edit
         for side in parties.giving
         if side.owner not in plan.changed
-        for edit in parties.old[side.owner].restore(plan.move.keys_of(side), saved.get(str(side.owner), []))
+        for edit in parties.old[side.owner].restore(plan.move.keys_of(side), saved.records[side.owner])
     ]
     before = {e.object.uid: e.stamps for each in undone.load("baseline", list[Baseline]) for e in each}
     guarded = guarded_after_rollback(parties, plan)
