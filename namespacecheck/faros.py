@@ -72,6 +72,6 @@ def _last_track(metadata: Metadata) -> OwnerRef | None:
     try:
         applied = msgspec.json.decode(metadata.annotations.last_applied, type=str)
         owners = msgspec.json.decode(applied, type=Item).metadata.owner_references
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         return None
     return next(filter(is_track, owners or ()), None)

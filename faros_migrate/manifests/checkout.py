@@ -7,6 +7,7 @@ from pathlib import Path
 
 from faros_migrate.manifests.git import ask_git
 from namespacecheck.errors import CannotTell
+from namespacecheck.state_files import state_entries
 
 Files = Mapping[str, bytes]
 """A checkout, by path from its root."""
@@ -45,16 +46,16 @@ class Tree(Mapping[str, bytes]):
         return len(self._paths)
 
 
-def files_in(folder: Path) -> Tree:
-    """With the files that links lead to."""
-    return Tree({name: path for name, path in _walk(folder, set()) if path.is_file()})
+def files_in(folder: Path, *, with_state: bool = True) -> Tree:
+    """With the files that links lead to. `with_state` is whether those of a state directory count."""
+    return Tree({name: path for name, path in _walk(folder, set(), with_state=with_state) if path.is_file()})
 
 
 def contents_of(root: Path, *, is_git: bool = False) -> Contents:
-    """Without what git ignores, since no clone has that."""
+    """Without what git ignores, since no clone has that. A state directory counts only if git sees it."""
     listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     ignored = (ask_git(root, *listing) if is_git else None) or ""
-    found = dict(_walk(root, {name.rstrip("/") for name in ignored.split("\0")}))
+    found = dict(_walk(root, {name.rstrip("/") for name in ignored.split("\0")}, with_state=is_git))
     links = {name: os.readlink(path) for name, path in found.items() if path.is_symlink()}
     files = {name: path for name, path in found.items() if name not in links and path.is_file()}
     submodules = _submodules(root) if ".gitmodules" in files else []
@@ -63,12 +64,17 @@ def contents_of(root: Path, *, is_git: bool = False) -> Contents:
     return Contents(Tree(files), links, submodules, Tree(borrowed))
 
 
-def _walk(root: Path, ignored: set[str]) -> Iterator[tuple[str, Path]]:
+def _walk(root: Path, ignored: set[str], *, with_state: bool) -> Iterator[tuple[str, Path]]:
     """Every entry, by its path from the root. No link is followed, so none can lead in a circle."""
+    state: set[Path] = set()
     for parent, folders, names in os.walk(root, onerror=_refuse):
+        if not with_state:
+            state.update(map(Path, state_entries(parent)))
         paths = (Path(parent, name) for name in (*folders, *names) if name != ".git")
         entries = [
-            (name, path) for path in paths if (name := path.relative_to(root).as_posix()) not in ignored
+            (name, path)
+            for path in paths
+            if path not in state and (name := path.relative_to(root).as_posix()) not in ignored
         ]
         wanted = {path.name for _, path in entries}
         folders[:] = [name for name in folders if name in wanted]

@@ -5,10 +5,12 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from faros_migrate.manifests import fields
 from faros_migrate.manifests.checkout import files_in
+from faros_migrate.manifests.folders import manifests_among
 from faros_migrate.takeover.pipes import is_pipe, read_pipe
 from faros_migrate.tools import kustomize, manifests
 from faros_migrate.tools.marks import CRD, Key, key_of
@@ -17,6 +19,9 @@ from namespacecheck.dumps.files import STDIN, label
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.resource import Resource
 from namespacecheck.objects import GroupKind, Json, ObjectId
+
+_MAX_REQUEST = 3 * 2**20
+"""An API server hangs up on a larger one, which looks like an outage and would be tried again."""
 
 Rendered = Sequence[tuple[str, Json]]
 """Objects as their files have them, each after the name of its file."""
@@ -39,13 +44,20 @@ class Wanted:
 
 def read_manifests(paths: Sequence[str], target: Target) -> Rendered:
     """Needs no cluster. Every path must give an object: a renderer that fails in a pipe gives none."""
-    found = []
+    found, budget = [], manifests.AliasBudget()
     for path in dict.fromkeys(paths):
         is_folder = path != STDIN and os.path.isdir(path)
-        objects = list(_in_folder(path, target) if is_folder else _in_file(path, _content(path), target))
+        objects = list(
+            _in_folder(path, target, budget) if is_folder else _in_file(path, _content(path), target, budget)
+        )
         if not objects:
             hint = "If a command wrote it, see whether that command failed."
             raise CannotTell(f"There is no Kubernetes object in {label(path)}.", *[hint] * (not is_folder))
+        for file, obj in objects:
+            if len(msgspec.json.encode(obj)) > _MAX_REQUEST:
+                raise CannotTell(
+                    f"{ObjectId.of(obj)} in {file} is larger than the 3 MiB that an API server takes."
+                )
         found += objects
     return found
 
@@ -96,9 +108,12 @@ def _content(path: str) -> bytes:
         raise CannotTell(f"Cannot read {label(path)}: {error.strerror}.") from error
 
 
-def _in_file(path: str, content: bytes, target: Target) -> Iterator[tuple[str, Json]]:
+def _in_file(
+    path: str, content: bytes, target: Target, budget: manifests.AliasBudget
+) -> Iterator[tuple[str, Json]]:
     try:
-        for document in _documents(path, content, target):
+        text = content.decode(json.detect_encoding(content))
+        for document in manifests.documents(text, target.dialect, path, budget):
             if not manifests.is_renderer_output(document):
                 objects = manifests.objects_in(manifests.with_generated_name(document))
                 yield from ((label(path), obj) for obj in objects)
@@ -109,23 +124,12 @@ def _in_file(path: str, content: bytes, target: Target) -> Iterator[tuple[str, J
         raise CannotTell(f"Cannot read {label(path)}: {error}.", *unrendered) from error
 
 
-def _documents(path: str, content: bytes, target: Target) -> list[Any]:
-    text = content.decode(json.detect_encoding(content))
-    if path.lower().endswith(".json"):
-        return [manifests.json_document(text.encode())]
-    if target.kustomizes:
-        return manifests.documents(text, yaml_1_1=False)
-    return manifests.documents(text, repeated_key="wins")
-
-
-def _in_folder(folder: str, target: Target) -> Iterator[tuple[str, Json]]:
-    files = files_in(Path(folder))
+def _in_folder(folder: str, target: Target, budget: manifests.AliasBudget) -> Iterator[tuple[str, Json]]:
+    files = files_in(Path(folder), with_state=False)
     if problem := manifests.needs_rendering(folder, files):
         raise CannotTell(*problem)
     if target.kustomizes or any(map(kustomize.is_kustomization, files)):
-        yield from kustomize.objects_of(folder, files)
+        yield from kustomize.objects_of(folder, files, budget)
         return
-    for name in sorted(files):
-        hidden = any(part.startswith(".") for part in name.split("/"))
-        if name.lower().endswith((".yaml", ".yml", ".json")) and not hidden:
-            yield from _in_file(os.path.join(folder, name), files[name], target)
+    for name in manifests_among(files):
+        yield from _in_file(os.path.join(folder, name), files[name], target, budget)

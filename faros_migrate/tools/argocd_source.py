@@ -1,8 +1,10 @@
 """What Argo CD is told to read, and what it applies from a folder."""
 
+import json
 import posixpath
 from collections import ChainMap
 
+from faros_migrate.tools import manifests
 from faros_migrate.tools.argocd import GROUP
 from faros_migrate.tools.sources import (
     KUSTOMIZATION_FILES,
@@ -62,9 +64,9 @@ def read(contents: Contents, folder: str) -> Reading:
         elif name.endswith(".jsonnet"):
             reading.opaque[path] = "Argo CD evaluates Jsonnet"
         elif name.endswith((".yaml", ".yml", ".json")):
-            content = real[sources[path]]
+            content = _as_utf_8(real[sources[path]])
             if not _is_passed_over(path, content):
-                reading.add(path, {path: content}, yaml_1_1=True)
+                reading.add(path, content, manifests.ARGO_CD)
     return reading
 
 
@@ -87,6 +89,11 @@ def _followed(link: str, links: dict[str, str]) -> str | None:
         elif part not in ("", "."):
             reached.append(part)
     return "/".join(reached)
+
+
+def _as_utf_8(content: bytes) -> bytes:
+    """Argo CD reads UTF-16 too."""
+    return content.decode(json.detect_encoding(content), errors="replace").encode()
 
 
 def _is_passed_over(path: str, content: bytes) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from faros_migrate.manifests.managed_fields import Written
-from faros_migrate.tools import argocd, argocd_apply, argocd_source, interface
+from faros_migrate.tools import argocd, argocd_apply, argocd_source, interface, manifests
 from faros_migrate.tools.git_target import GitTarget
 from faros_migrate.tools.marks import Marks
 from faros_migrate.tools.records import Records
@@ -104,6 +104,6 @@ ARGO_CD = _ArgoCd(
         "+argocd:skip-file-rendering. Rename the file, or remove that comment.",
     ),
     tool=argocd.ArgoCd.tool,
-    kustomizes=False,
+    dialect=manifests.ARGO_CD,
     file="application.yaml",
 )

@@ -1,6 +1,7 @@
 """What Flux is told to read, and what it builds from a folder."""
 
 import posixpath
+from collections import Counter
 from typing import Any
 
 import pathspec
@@ -9,6 +10,7 @@ from faros_migrate.tools import manifests
 from faros_migrate.tools.flux import KUSTOMIZE, SOURCE
 from faros_migrate.tools.marks import Key, Marks, key_of
 from faros_migrate.tools.sources import KUSTOMIZATION_FILES, Contents, Files, Reading, Source, as_url, under
+from namespacecheck.dumps.reading_rules import Rules
 from namespacecheck.objects import Json, ObjectId
 
 _IGNORED_BY_DEFAULT = (
@@ -16,6 +18,8 @@ _IGNORED_BY_DEFAULT = (
     *("cloudbuild.yaml", "codeship-services.yml", "codeship-steps.yml"),
     *(".goreleaser.yml", ".sops.yaml", ".flux.yaml"),
 )
+_SETTINGS = manifests.Dialect("Kustomize", Rules("is refused", json="as YAML"))
+"""It reads a kustomization file with kubectl's types, unlike the resources."""
 
 
 def _is_local(obj: Json) -> bool:
@@ -49,9 +53,9 @@ def declaration(namespace: str, name: str, source: Source) -> list[Json]:
     ]
 
 
-def read(contents: Contents, folder: str) -> Reading:
+def read(contents: Contents, folder: str, budget: manifests.AliasBudget | None = None) -> Reading:
     """What a Kustomization of this folder builds. Neither links nor submodules reach it."""
-    build = _Build(contents.files)
+    build = _Build(contents.files, budget or manifests.AliasBudget())
     build.folder(folder)
     reading = build.reading
     seen: dict[Key, str] = {}
@@ -65,10 +69,11 @@ def read(contents: Contents, folder: str) -> Reading:
 
 
 class _Build:
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: Files, budget: manifests.AliasBudget) -> None:
         self.files = files
         self.present = dict.fromkeys(archived(files), b"")
-        self.reading = Reading()
+        self.reading = Reading(budget=budget)
+        self._visits = Counter[str]()
 
     def folder(self, folder: str) -> None:
         """The outermost kustomization file speaks for everything below it."""
@@ -81,7 +86,7 @@ class _Build:
             if kustomization := next(filter(None, map(self._kustomization_in, parents)), None):
                 obeyed.append(kustomization)
             elif path.endswith((".yaml", ".yml")):
-                self.reading.add(path, self.files, yaml_1_1=False)
+                self._add(path)
         for kustomization in dict.fromkeys(obeyed):
             self._obey(kustomization, ())
 
@@ -89,11 +94,26 @@ class _Build:
         paths = (posixpath.join(folder, name) for name in KUSTOMIZATION_FILES)
         return next((path for path in paths if path in self.present), None)
 
+    def _adds_nothing(self, path: str) -> bool:
+        """A second visit shows that its objects are there twice. Repeated resources multiply like aliases."""
+        self._visits[path] += 1
+        return self._visits[path] > 2
+
+    def _add(self, path: str) -> None:
+        if not self._adds_nothing(path):
+            self.reading.add(path, self.files[path], manifests.KUSTOMIZE)
+
     def _obey(self, path: str, callers: tuple[str, ...]) -> None:
+        if self._adds_nothing(path):
+            return
         try:
-            settings: Any = next(iter(manifests.documents(self.files[path])), {})
+            documents = manifests.documents(self.files[path], _SETTINGS, budget=self.reading.budget)
+            settings: Any = next(iter(documents), {})
             entries = [*(settings.get("resources") or []), *(settings.get("bases") or [])]
-        except (manifests.Unreadable, AttributeError, TypeError):
+        except manifests.Unreadable as error:
+            self.reading.failures[path] = f"it is not a valid kustomization, since {error}"
+            return
+        except (AttributeError, TypeError):
             self.reading.failures[path] = "it is not a valid kustomization"
             return
         if transforms := sorted(settings.keys() - {"apiVersion", "kind", "metadata", "resources", "bases"}):
@@ -102,7 +122,7 @@ class _Build:
             target = posixpath.normpath(posixpath.join(posixpath.dirname(path), entry))
             nested = self._kustomization_in("" if target == "." else target)
             if target in self.present:
-                self.reading.add(target, self.files, yaml_1_1=False)
+                self._add(target)
             elif nested and nested not in (*callers, path):
                 self._obey(nested, (*callers, path))
             elif "://" in entry or entry.startswith(("git@", "github.com/")):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from faros_migrate.manifests import fields
 from faros_migrate.manifests.managed_fields import Written
-from faros_migrate.tools import flux, flux_apply, flux_source, interface
+from faros_migrate.tools import flux, flux_apply, flux_source, interface, manifests
 from faros_migrate.tools.git_target import GitTarget
 from faros_migrate.tools.marks import Marks
 from faros_migrate.tools.records import Records
@@ -117,6 +117,6 @@ FLUX = _Flux(
         "Rename or list the file in one commit.",
     ),
     tool=flux.Kustomizations.tool,
-    kustomizes=True,
+    dialect=manifests.KUSTOMIZE,
     file="flux.yaml",
 )

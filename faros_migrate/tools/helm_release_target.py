@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from faros_migrate.manifests.managed_fields import Written
-from faros_migrate.tools import flux, helm, helm_apply
+from faros_migrate.tools import flux, helm, helm_apply, manifests
 from faros_migrate.tools.helm_target import HELM, ThroughHelm
 from faros_migrate.tools.interface import Owner
 from faros_migrate.tools.records import Records
@@ -55,4 +55,6 @@ class _HelmRelease(ThroughHelm):
         return {"spec": {"driftDetection": {"ignore": [rule]}}}
 
 
-HELM_RELEASE = _HelmRelease(tool=flux.HelmReleases.tool, title="Flux", unit="HelmRelease", kustomizes=False)
+HELM_RELEASE = _HelmRelease(
+    tool=flux.HelmReleases.tool, title="Flux", unit="HelmRelease", dialect=manifests.KUBECTL
+)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from faros_migrate.manifests.fields import is_secret
 from faros_migrate.manifests.managed_fields import Written
 from faros_migrate.tools import helm, helm_apply, helm_chart, interface
+from faros_migrate.tools.manifests import KUBECTL
 from faros_migrate.tools.marks import Claim, Marks
 from faros_migrate.tools.records import Records
 from faros_migrate.tools.sources import Source
@@ -117,7 +118,7 @@ class _Helm(ThroughHelm, DeclaredTarget):
 
 HELM = _Helm(
     tool=helm.Helm.tool,
-    kustomizes=False,
+    dialect=KUBECTL,
     title="Helm",
     unit="release",
     version="3.19",

@@ -9,6 +9,7 @@ import msgspec
 
 from faros_migrate.tools import charts, manifests, stored_release, tiller
 from faros_migrate.tools.releases import Revision
+from namespacecheck.nesting import within_depth
 from namespacecheck.objects import Json
 from namespacecheck.output import to_yaml
 
@@ -80,7 +81,7 @@ _Parts = tuple[str, dict[str, bytes], list[str], Json, str, list[str]]
 
 
 def _from_json(stored: bytes) -> _Parts:
-    release = msgspec.json.decode(stored)
+    release = within_depth(msgspec.json.decode(stored))
     chart, manifest = release["chart"], release.get("manifest") or ""
     files = {
         charts.inside(file["name"]): base64.b64decode(file.get("data") or "")

@@ -33,7 +33,7 @@ class Kapp(Source):
                 try:
                     spec = msgspec.json.decode(body["data"]["spec"], type=_Spec)
                     records[spec.label_value] = ObjectId.of(body)
-                except (KeyError, TypeError, msgspec.DecodeError):
+                except (KeyError, TypeError, msgspec.DecodeError, RecursionError):
                     reason = "This record of a kapp app does not say the app's label."
                     evidence.gaps.append(Gap(str(ObjectId.of(body)), reason))
         names = Counter(record.name.removesuffix(_SUFFIX) for record in records.values())

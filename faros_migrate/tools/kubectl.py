@@ -1,12 +1,15 @@
 """`kubectl apply`. Argo CD and Flux v1 write its annotation too."""
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
 
+from faros_migrate.manifests.folders import paths_for_kubectl
 from faros_migrate.tools.interface import Hold, Owner, Source
 from faros_migrate.tools.marks import Marks
+from namespacecheck.nesting import within_depth
 
 if TYPE_CHECKING:
     from faros_migrate.tools.party import Party, Reader
@@ -66,16 +69,21 @@ class ApplySets(Source):
 
 
 def apply_words(path: str) -> list[str]:
+    """For a folder, add --recursive."""
+    paths = paths_for_kubectl(path) if os.path.isdir(path) else [path]
+    return ["apply", *(word for each in paths for word in ("-f", _as_csv(each)))]
+
+
+def _as_csv(path: str) -> str:
     """kubectl reads the value of -f as a line of CSV."""
-    quoted = '"' + path.replace('"', '""') + '"'
-    return ["apply", "-f", quoted if "," in path or '"' in path else path]
+    return '"' + path.replace('"', '""') + '"' if "," in path or '"' in path else path
 
 
 def last_applied(marks: Marks) -> Marks | None:
     """The marks that the manifest had, where the annotation says."""
     try:
-        return Marks.of(msgspec.json.decode(marks.annotations[LAST_APPLIED]))
-    except (msgspec.MsgspecError, KeyError, TypeError, AttributeError):
+        return Marks.of(within_depth(msgspec.json.decode(marks.annotations[LAST_APPLIED])))
+    except (msgspec.MsgspecError, KeyError, TypeError, AttributeError, RecursionError):
         return None
 
 
@@ -87,6 +95,6 @@ def has_applied(marks: Marks) -> bool:
         return False
     try:
         applied = msgspec.json.decode(marks.annotations[LAST_APPLIED], type=_Applied)
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         return False
     return applied.kind in ("", marks.id.kind) and applied.metadata.name in ("", marks.id.name)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from faros_migrate.manifests.managed_fields import Written
-from faros_migrate.tools import kubectl, kubectl_apply, syncs
+from faros_migrate.tools import kubectl, kubectl_apply, manifests, syncs
 from faros_migrate.tools.interface import Owner
 from faros_migrate.tools.marks import Marks
 from faros_migrate.tools.records import Records
@@ -42,4 +42,4 @@ class _Kubectl(Target):
         return None
 
 
-KUBECTL = _Kubectl(tool=kubectl.Kubectl.tool, title="kubectl", unit="", kustomizes=False)
+KUBECTL = _Kubectl(tool=kubectl.Kubectl.tool, title="kubectl", unit="", dialect=manifests.KUBECTL)

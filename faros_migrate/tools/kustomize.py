@@ -13,9 +13,9 @@ def is_kustomization(path: str) -> bool:
     return os.path.basename(path) in KUSTOMIZATION_FILES
 
 
-def objects_of(folder: str, files: Files) -> list[tuple[str, Json]]:
+def objects_of(folder: str, files: Files, budget: manifests.AliasBudget) -> list[tuple[str, Json]]:
     """Each after the name of its file. A folder with no kustomization file gets one, as it does from Flux."""
-    reading = flux_source.read(Contents(files), "")
+    reading = flux_source.read(Contents(files), "", budget)
     for name, cause in (reading.opaque | reading.failures).items():
         advice = manifests.how_to_build(folder) if is_kustomization(name) else []
         raise CannotTell(f"Cannot read {label(os.path.join(folder, name))}: {cause}.", *advice)

@@ -3,13 +3,17 @@
 import posixpath
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
-from namespacecheck.dumps import yaml_data
+from namespacecheck.dumps import splitting, yaml_scalars
 from namespacecheck.dumps.errors import BadDump
+from namespacecheck.dumps.reading_rules import AliasBudget as AliasBudget
+from namespacecheck.dumps.reading_rules import Rules
+from namespacecheck.nesting import TOO_DEEP, within_depth
 from namespacecheck.objects import Json
 from namespacecheck.text import shell
 
@@ -17,32 +21,81 @@ _TIMESTAMP = re.compile(
     r"(\d{4})-(\d\d?)-(\d\d?)"
     r"(?:(?P<t>[Tt])?(?(t)| +)(\d\d?):(\d\d?):(\d\d?)(\.\d+)?(?(t)(Z|[-+]\d\d:\d\d)))?"
 )
+# Go writes 1.0 out again as 1, which the API server then takes for an integer.
+_decode_json = msgspec.json.Decoder(float_hook=yaml_scalars.resolve).decode
 
 
 class Unreadable(Exception):
     """Its text completes "FILE: ...", and quotes no value, which may be a Secret's."""
 
 
+class _Date(str):
+    """An unquoted date or time, as Kustomize writes it out again. `typed` is what the file has."""
+
+    typed: str
+
+
+def _as_date(text: str) -> str:
+    if not (match := _TIMESTAMP.fullmatch(text)):
+        return text
+    year, month, day, _, hour, minute, second, fraction, zone = match.groups("")
+    try:
+        moment = datetime(int(year), int(month), int(day), int(hour or 0), int(minute or 0), int(second or 0))
+    except ValueError:
+        return text
+    date = _Date(
+        moment.isoformat() + fraction.rstrip("0").rstrip(".") + (zone if zone.strip("+-0:") else "Z")
+    )
+    date.typed = text
+    return date
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How one program reads a file of manifests."""
+
+    program: str
+    rules: Rules
+    one_value_in_json_file: bool = False
+
+
+KUBECTL = Dialect("kubectl", Rules("wins", json="at the start"))
+"""Also for what Helm has rendered, since it hands that to kubectl's reader."""
+ARGO_CD = Dialect("Argo CD", KUBECTL.rules, one_value_in_json_file=True)
+FAROS = Dialect("Faros", Rules("is refused", json="as YAML"), one_value_in_json_file=True)
+KUSTOMIZE = Dialect("Kustomize", Rules("is refused", yaml_1_1=False, unquoted_text=_as_date, json="as YAML"))
+
+
 def documents(
-    content: bytes | str, *, yaml_1_1: bool = True, repeated_key: Literal["is refused", "wins"] = "is refused"
+    content: bytes | str, dialect: Dialect = KUBECTL, name: str = "", budget: AliasBudget | None = None
 ) -> list[Any]:
-    """The documents that are not empty. Without `yaml_1_1`, as Kustomize reads them."""
-    rules = yaml_data.Rules(repeated_key, yaml_1_1, None if yaml_1_1 else _as_date)
+    """The documents that are not empty. `name` is that of the file."""
     try:
         text = content if isinstance(content, str) else content.decode("utf-8-sig")
-        loaded = list(yaml_data.documents(text, rules))
     except UnicodeDecodeError as error:
         raise Unreadable("it is not UTF-8 text") from error
-    except BadDump as error:
-        raise Unreadable(str(error)) from error
-    return [document if yaml_1_1 else _kustomized(document) for document in loaded if document]
-
-
-def json_document(content: bytes) -> Any:
+    if dialect.one_value_in_json_file and name.endswith(".json"):
+        fault = f"it is not one JSON value, which is all that {dialect.program} reads from a .json file"
+        return [_from_json(text, fault)]
     try:
-        return msgspec.json.decode(content.decode("utf-8-sig"))
+        found = list(splitting.split(text, dialect.rules, budget))
+    except BadDump as error:
+        as_yaml = dialect.rules.json == "as YAML" and splitting.JSON_START.match(text.lstrip())
+        why = f" ({dialect.program} reads this JSON as YAML)" if as_yaml else ""
+        raise Unreadable(f"{error}{why}") from error
+    loaded = (
+        _from_json(each, splitting.NOT_JSON_DATA) if isinstance(each, msgspec.Raw) else each for each in found
+    )
+    return [document if dialect.rules.yaml_1_1 else _kustomized(document) for document in loaded if document]
+
+
+def _from_json(text: str | msgspec.Raw, fault: str) -> Any:
+    try:
+        return within_depth(_decode_json(text))
+    except RecursionError as error:
+        raise Unreadable(TOO_DEEP) from error
     except ValueError as error:
-        raise Unreadable("it is not one JSON value in UTF-8") from error
+        raise Unreadable(fault) from error
 
 
 def objects_in(document: Any) -> list[Json]:
@@ -96,27 +149,6 @@ class _Metadata(msgspec.Struct):
 class _Object(msgspec.Struct, rename="camel"):
     api_version: str
     metadata: _Metadata
-
-
-class _Date(str):
-    """An unquoted date or time, as Kustomize writes it out again. `typed` is what the file has."""
-
-    typed: str
-
-
-def _as_date(text: str) -> str:
-    if not (match := _TIMESTAMP.fullmatch(text)):
-        return text
-    year, month, day, _, hour, minute, second, fraction, zone = match.groups("")
-    try:
-        moment = datetime(int(year), int(month), int(day), int(hour or 0), int(minute or 0), int(second or 0))
-    except ValueError:
-        return text
-    date = _Date(
-        moment.isoformat() + fraction.rstrip("0").rstrip(".") + (zone if zone.strip("+-0:") else "Z")
-    )
-    date.typed = text
-    return date
 
 
 def _kustomized(value: Any, *, as_typed: bool = False) -> Any:

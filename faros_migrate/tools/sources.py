@@ -39,13 +39,11 @@ class Reading:
     """Why the tool fails on a file. It then applies nothing at all."""
     opaque: dict[str, str] = field(default_factory=dict)
     """The files that the tool runs rather than reads, so that their outcome is not known here."""
+    budget: manifests.AliasBudget = field(default_factory=manifests.AliasBudget)
 
-    def add(self, path: str, files: Files, *, yaml_1_1: bool) -> None:
+    def add(self, path: str, content: bytes, dialect: manifests.Dialect) -> None:
         try:
-            if path.endswith(".json"):
-                documents = [manifests.json_document(files[path])]
-            else:
-                documents = manifests.documents(files[path], yaml_1_1=yaml_1_1)
+            documents = manifests.documents(content, dialect, path, self.budget)
             self.objects += [(path, obj) for document in documents for obj in manifests.objects_in(document)]
         except manifests.Unreadable as error:
             self.failures[path] = str(error)

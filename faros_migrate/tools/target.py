@@ -9,6 +9,7 @@ import msgspec
 from faros_migrate.manifests.managed_fields import Written
 from faros_migrate.tools import Tool as Tool
 from faros_migrate.tools import interface
+from faros_migrate.tools.manifests import KUSTOMIZE, Dialect
 from faros_migrate.tools.marks import Claim, Key, Marks
 from faros_migrate.tools.records import Records
 from faros_migrate.tools.sources import Contents, Reading, Source
@@ -135,8 +136,12 @@ class Target(ABC):
     """The first half of an owner's name."""
     title: str
     unit: str
-    kustomizes: bool
-    """Whether it reads files as Kustomize does."""
+    dialect: Dialect
+    """How it reads a file of manifests."""
+
+    @property
+    def kustomizes(self) -> bool:
+        return self.dialect is KUSTOMIZE
 
     @abstractmethod
     def destination(self, owner: interface.Owner, records: Records) -> Destination: ...

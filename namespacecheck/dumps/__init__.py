@@ -14,8 +14,10 @@ from namespacecheck.dumps.errors import BadDump, KindUnknown, NotADump, Unopened
 from namespacecheck.dumps.evidence import Reports
 from namespacecheck.dumps.files import MAX_BYTES, STDIN, File, files_of, has_dump_name, label
 from namespacecheck.dumps.layouts import Place
+from namespacecheck.dumps.reading_rules import AliasBudget
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.resource import Resource
+from namespacecheck.nesting import TOO_DEEP
 from namespacecheck.snapshot import Skipped, Snapshot
 from namespacecheck.text import some
 
@@ -67,8 +69,11 @@ def read_dumps(
     advice = advice or (_FAROS_ADVICE if kinds else ())
     snapshot = Snapshot([], set())
     assembly = Assembly(snapshot, Reports(snapshot))
+    budget = AliasBudget()
     files = [
-        each for path in dict.fromkeys(given) for each in _read(path, keep, details, assembly.reports, advice)
+        each
+        for path in dict.fromkeys(given)
+        for each in _read(path, keep, details, assembly.reports, advice, budget)
     ]
     places = [file.place for file in files if file.place and file.place.holds != layouts.OTHER]
     snapshot.layouts = sorted({place.layout for place in places})
@@ -100,10 +105,12 @@ def read_dumps(
     return snapshot
 
 
-def _read(given: str, keep: Keep, details: bool, reports: Reports, advice: Sequence[str]) -> Iterator[_Read]:
+def _read(
+    given: str, keep: Keep, details: bool, reports: Reports, advice: Sequence[str], budget: AliasBudget
+) -> Iterator[_Read]:
     for earlier, file in enumerate(files_of(given)):
         place = None if file.named else layouts.place_of(file.path)
-        text, contents = "", Contents(keep, place.kind if place else None, details)
+        text, contents = "", Contents(keep, place.kind if place else None, details, budget)
         try:
             if place and place.holds == layouts.OTHER:
                 raise NotADump("it is Velero's record of its own work")
@@ -130,7 +137,7 @@ def _fill(contents: Contents, text: str, *, declared: bool) -> None:
     try:
         contents.read(text, declared=declared)
     except RecursionError as error:
-        raise BadDump("it is nested more deeply than the limit") from error
+        raise BadDump(TOO_DEEP) from error
     except ValueError as error:  # Such as half a surrogate pair, or a number out of range.
         raise BadDump(f"it holds a value that JSON cannot: {error}") from error
 

@@ -11,7 +11,9 @@ from namespacecheck.dumps.documents import documents
 from namespacecheck.dumps.errors import BadDump, KindUnknown, NotADump
 from namespacecheck.dumps.evidence import definition_in
 from namespacecheck.dumps.metadata import details_of, refuse_malformed
+from namespacecheck.dumps.reading_rules import AliasBudget
 from namespacecheck.kube.resource import Resource
+from namespacecheck.nesting import within_depth
 from namespacecheck.objects import GroupKind, Metadata, Obj, group_of
 from namespacecheck.snapshot import Definition, NamespaceEvent
 from namespacecheck.text import excerpt
@@ -43,6 +45,7 @@ class Contents:
     """The kind that the file's place gives to objects that do not say theirs."""
     details: bool = False
     """Whether an object that gets no body gets its details."""
+    budget: AliasBudget = field(default_factory=AliasBudget)
     objects: list[Obj] = field(default_factory=list)
     listed: set[GroupKind] = field(default_factory=set)
     """The kinds of its typed lists, such as GitTrackList, even if those are empty."""
@@ -63,7 +66,7 @@ class Contents:
 
     def _read(self, text: str, declared: bool) -> None:
         lone_object = False
-        for document in documents(text, declared=declared):
+        for document in documents(text, self.budget, declared=declared):
             if document is None:
                 continue
             raw = document if isinstance(document, msgspec.Raw) else _raw(document)
@@ -120,7 +123,7 @@ class Contents:
             raise KindUnknown(f"the object named {metadata.name} does not say its apiVersion and kind")
         body = None
         if self.keep(api_version, kind):
-            body = msgspec.json.decode(raw) | {"apiVersion": api_version, "kind": kind}
+            body = within_depth(msgspec.json.decode(raw)) | {"apiVersion": api_version, "kind": kind}
         obj = faros.reduce(api_version, kind, metadata, body)
         for owner in obj.owners:
             if not (owner.uid and owner.name and owner.kind and owner.api_version):

@@ -1,6 +1,5 @@
-"""Splits the text of a file into its documents, be they JSON or YAML."""
+"""The documents of a dump, or what the file holds in place of one."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -8,14 +7,10 @@ from typing import Any
 import msgspec
 
 from namespacecheck.dumps.errors import BadDump, NotADump
+from namespacecheck.dumps.reading_rules import AliasBudget, Rules
+from namespacecheck.dumps.splitting import JSON_START, LOG_LINE, first_document, split
 from namespacecheck.text import excerpt
 
-_LOG_LINE = re.compile(r"[IWE]\d{4} [\d:.]+ +\d+ \S+\] ")
-_FILLER = re.compile(
-    rf"(?>(?:\s+|\ufeff|---(?=\s)|\.\.\.(?=\s)|(?:#|//|%YAML|Warning: |{_LOG_LINE.pattern})[^\n]*)*)"
-)
-"""What may stand between documents. kubectl's warnings and log lines end up there with `2>&1`."""
-_JSON = re.compile(r'\{\s*(?:["}]|\Z)|\[\s*(?:[{\[\]]|\Z)')
 _YAML = re.compile(r"""(?:- +|\{\s*)?["']?(?:apiVersion|kind|items|metadata|spec|data|status)["']?:""")
 _FENCE = re.compile(r"```\w*\s*")
 _PASTED = re.compile(r"\w+:\xa0")
@@ -31,14 +26,14 @@ _PREAMBLE = re.compile(r'(?:[^\n`]*\n){1,5}?(?=\{\s*"(?:apiVersion|kind)"|apiVer
 """A few lines, such as a shell's prompt, and then a dump. A README has its examples in a fence."""
 
 
-def documents(text: str, *, declared: bool) -> Iterator[Any]:
+def documents(text: str, budget: AliasBudget, *, declared: bool) -> Iterator[Any]:
     """Raw JSON or JSON data. `declared` is whether the file's name, or the user, says that it is a dump."""
-    start = _skip_filler(text, 0)
+    start = first_document(text)
     # What kubectl prints for people holds no objects, but under a dump's name it stands where they should.
     for_people = BadDump if declared else NotADump
     if start == len(text):
         if not declared:
-            raise NotADump("it is a log" if _LOG_LINE.match(text) else "it is empty")
+            raise NotADump("it is a log" if LOG_LINE.match(text) else "it is empty")
         raise BadDump("it is empty, as a file is when the kubectl command that wrote it failed")
     if _TABLE.match(text, start):
         raise for_people("it is kubectl's table, which shows no owner references")
@@ -52,7 +47,7 @@ def documents(text: str, *, declared: bool) -> Iterator[Any]:
         raise BadDump("it is inside a Markdown fence: remove the lines with ```")
     if not _opens_a_dump(text, start):
         preamble = _PREAMBLE.match(text, start)
-        if preamble and "uid" in text and (not declared or _JSON.match(text, preamble.end())):
+        if preamble and "uid" in text and (not declared or JSON_START.match(text, preamble.end())):
             line = text.count("\n", 0, preamble.end()) + 1
             raise BadDump(f"it has other text before its objects, which start at line {line}")
         if not declared:
@@ -60,7 +55,7 @@ def documents(text: str, *, declared: bool) -> Iterator[Any]:
     if _PASTED.match(text, start):
         raise BadDump("it has no-break spaces where YAML needs spaces, as text from a web page does")
 
-    if _JSON.match(text, start):
+    if JSON_START.match(text, start):
         try:
             yield msgspec.json.decode(text, type=msgspec.Raw)
             return
@@ -71,18 +66,7 @@ def documents(text: str, *, declared: bool) -> Iterator[Any]:
     # Looked for beforehand, since YAML would take `error: ...` for one more key.
     if complaint := _LATER_COMPLAINT.search(text, start):
         raise _incomplete(complaint[1])
-    while _JSON.match(text, start):
-        document, end = _json_at(text, start)
-        yield document
-        start = _skip_filler(text, end)
-    if start < len(text):
-        from namespacecheck.dumps import yaml_data
-
-        # Blank lines in place of what was read keep the line numbers and the indentation right.
-        line_start = text.rfind("\n", 0, start) + 1
-        yield from yaml_data.documents(
-            "\n" * text.count("\n", 0, start) + " " * _indent(text[line_start:start]) + text[start:]
-        )
+    yield from split(text, Rules(), budget)
 
 
 def _incomplete(complaint: str) -> BadDump:
@@ -90,25 +74,4 @@ def _incomplete(complaint: str) -> BadDump:
 
 
 def _opens_a_dump(text: str, start: int) -> bool:
-    return bool(_JSON.match(text, start) or _YAML.match(text, start))
-
-
-def _indent(prefix: str) -> int:
-    return len(prefix) if prefix.isspace() else 0
-
-
-def _skip_filler(text: str, start: int) -> int:
-    filler = _FILLER.match(text, start)
-    return filler.end() if filler else start
-
-
-def _json_at(text: str, start: int) -> tuple[Any, int]:
-    try:
-        return json.JSONDecoder().raw_decode(text, start)
-    except json.JSONDecodeError as error:
-        rest = text[error.pos :].strip()
-        if error.msg.startswith("Unterminated") or (
-            len(rest) < len("false ") and rest[-1:] not in ("}", "]")
-        ):
-            raise BadDump(f"it is cut off at line {error.lineno}") from error
-        raise BadDump(f"it is not valid JSON at line {error.lineno}: {error.msg}") from error
+    return bool(JSON_START.match(text, start) or _YAML.match(text, start))

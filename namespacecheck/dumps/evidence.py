@@ -11,6 +11,7 @@ from namespacecheck.dumps import layouts
 from namespacecheck.dumps.errors import BadDump, NotADump
 from namespacecheck.dumps.layouts import Place
 from namespacecheck.kube.resource import Resource
+from namespacecheck.nesting import within_depth
 from namespacecheck.objects import GroupKind
 from namespacecheck.snapshot import Definition, Snapshot
 from namespacecheck.text import excerpt, some
@@ -78,8 +79,8 @@ class Reports:
 
     def read(self, path: str, place: Place, text: str) -> None:
         try:
-            self._read(path, place, msgspec.json.decode(text))
-        except (msgspec.MsgspecError, AttributeError, LookupError, TypeError) as error:
+            self._read(path, place, within_depth(msgspec.json.decode(text)))
+        except (msgspec.MsgspecError, AttributeError, LookupError, TypeError, RecursionError) as error:
             # Without the others, less is known. Without these, a part may be taken for the whole.
             fault = BadDump if place.holds in (layouts.ERRORS, layouts.BACKUP) else NotADump
             raise fault(f"it is not what a {place.layout} has under that name") from error

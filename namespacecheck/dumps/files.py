@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
 
 from namespacecheck.dumps.errors import BadDump, NotADump, Unopened
+from namespacecheck.state_files import state_entries
 
 STDIN = "-"
 MAX_BYTES = 4 * 2**30
@@ -58,14 +59,20 @@ def files_of(given: str) -> Iterator[File]:
         yield from _from_disk(given, named=True)
         return
     paths, refused, entered = [], list[OSError](), set()
+    state: set[str] = set()
+
+    def is_read(parent: str, name: str) -> bool:
+        return not _is_hidden(name) and os.path.join(parent, name) not in state
+
     for parent, folders, names in os.walk(given, onerror=refused.append, followlinks=True):
         # Links can lead to one folder by endlessly many paths.
         if (real := os.path.realpath(parent)) in entered:
             folders.clear()
             continue
         entered.add(real)
-        folders[:] = sorted(name for name in folders if not _is_hidden(name))
-        paths += [os.path.join(parent, name) for name in names if not _is_hidden(name)]
+        state |= state_entries(parent)
+        folders[:] = sorted(name for name in folders if is_read(parent, name))
+        paths += [os.path.join(parent, name) for name in names if is_read(parent, name)]
     for error in refused:
         yield File(error.filename, Unopened(str(error.strerror)), error.filename == given, stray=False)
     for path in sorted(paths):

@@ -1,4 +1,4 @@
-"""YAML to JSON data, within limits: the one reader of dumps, manifests and kubeconfigs.
+"""YAML to JSON data, within limits: the one reader of YAML.
 
 It is built from the parser's events because PyYAML's loader has no limits, recurses in C, takes several
 times the memory, and keeps only the last of two equal keys, which would drop a whole List.
@@ -6,37 +6,30 @@ times the memory, and keeps only the last of two equal keys, which would drop a 
 
 import base64
 import math
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import yaml
 
 from namespacecheck.dumps import yaml_scalars
 from namespacecheck.dumps.errors import BadDump
+from namespacecheck.dumps.reading_rules import VALUE_SIZE, AliasBudget
+from namespacecheck.dumps.reading_rules import Rules as Rules
 from namespacecheck.libyaml import CSafeLoader
+from namespacecheck.nesting import MAX_DEPTH, TOO_DEEP
 
-MAX_DEPTH = 200
-MAX_ALIASED_SIZE = 200_000_000
-"""Characters that the aliases of one file may stand for, with each value counted as at least 20."""
-
-_TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep, which is the limit"
-_VALUE_SIZE = 20
+_NEVER_FROM_A_CUT = ("<document start>", "invalid Unicode")
+_SLIPS = {
+    r"^```": "remove the lines of the Markdown fence",
+    r"^ *\t": "indent with spaces, not tabs",
+    r"(?:^ *|:)\xa0": "it has no-break spaces where YAML needs spaces, as text from a web page does",
+    r"^\s*//": "a comment starts with #, not with //",
+}
+"""What the parser reports only as a character or a token that it did not expect."""
 _TAG = "tag:yaml.org,2002:"
 _TYPED = {f"{_TAG}{name}" for name in ("null", "bool", "int", "float", "timestamp")}
-
-
-@dataclass(frozen=True)
-class Rules:
-    """Where the programs that read YAML differ. The defaults are for a dump."""
-
-    repeated_key: Literal["starts a document", "is refused", "wins"] = "starts a document"
-    """Only a document's first key can start another: `kubectl get -o yaml >> file` writes no `---`."""
-    yaml_1_1: bool = True
-    """False for Kustomize: `yes` is text, a key must be text, and `<<` overrides no key."""
-    unquoted_text: Callable[[str], str] | None = None
-    """Applied to each unquoted scalar that is no null, boolean or number."""
-    max_aliased: int = MAX_ALIASED_SIZE
 
 
 class _Merge:
@@ -52,59 +45,79 @@ class _Open:
     size_before: int
     key: str | _Merge | None = None
     merges: bool = False
+    height: int = 1
+    """The levels that it has so far, with those that its aliases bring."""
 
 
-def documents(text: str, rules: Rules | None = None) -> Iterator[Any]:
+def documents(text: str, rules: Rules | None = None, budget: AliasBudget | None = None) -> Iterator[Any]:
+    """Values that aliases repeat are shared, so change only a copy."""
+    events = yaml.parse(text, Loader=CSafeLoader)
     try:
-        yield from _build(yaml.parse(text, Loader=CSafeLoader), rules or Rules())
+        yield from _build(events, rules or Rules(), budget or AliasBudget(), len(text))
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in (error.problem or ""):  # libyaml reads ahead, and has a limit of its own.
-            raise BadDump(_TOO_DEEP) from error
+            raise BadDump(TOO_DEEP) from error
         # The error's own text may quote the line, and a line may hold a Secret.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         whole_lines = text.rstrip().count("\n") + text.endswith("\n")
-        fault = "cut off" if line > whole_lines else "not valid YAML"
-        raise BadDump(f"it is {fault} at line {line}: {error.problem}") from error
+        is_cut = line > whole_lines and not any(words in (error.problem or "") for words in _NEVER_FROM_A_CUT)
+        fault = "cut off" if is_cut else "not valid YAML"
+        raise BadDump(f"it is {fault} at line {line}: {_slip_near(text, line) or error.problem}") from error
     except yaml.YAMLError as error:
         raise BadDump("it holds control characters, so it is not YAML") from error
 
 
-def _build(events: Iterator[Any], rules: Rules) -> Iterator[Any]:
+def _slip_near(text: str, line: int) -> str | None:
+    """The parser notices some of them a line or two later."""
+    near = "\n".join(text.split("\n", line)[max(line - 3, 0) : line])
+    return next((slip for sign, slip in _SLIPS.items() if re.search(sign, near, re.MULTILINE)), None)
+
+
+def _build(events: Iterator[Any], rules: Rules, budget: AliasBudget, length: int) -> Iterator[Any]:
     stack: list[_Open] = []
-    anchors: dict[str, tuple[Any, int]] = {}
+    anchors: dict[str, tuple[Any, int, int]] = {}  # Each value with its size and its height.
     size = aliased = 0
+    limit = min(rules.max_aliased, budget.limit(length))
     for event in events:
         kind = type(event)
         if kind is yaml.ScalarEvent:
-            value = _scalar(event, rules)
-            size += _VALUE_SIZE + len(event.value)
+            value, height = _scalar(event, rules), 0
+            size += VALUE_SIZE + len(event.value)
             if event.anchor:
-                anchors[event.anchor] = value, _VALUE_SIZE + len(event.value)
+                anchors[event.anchor] = value, VALUE_SIZE + len(event.value), 0
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
             if len(stack) == MAX_DEPTH:
-                raise BadDump(_TOO_DEEP)
+                raise BadDump(TOO_DEEP)
             stack.append(_Open({} if kind is yaml.MappingStartEvent else [], event.anchor, size))
-            size += _VALUE_SIZE
+            size += VALUE_SIZE
             continue
         elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
             closed = stack.pop()
             value = _merged(closed.value, event, rules) if closed.merges else closed.value
+            height = closed.height
             if closed.anchor:
-                anchors[closed.anchor] = value, size - closed.size_before
+                anchors[closed.anchor] = value, size - closed.size_before, height
         elif kind is yaml.AliasEvent:
             if event.anchor not in anchors:
-                raise _invalid(event, "an alias has no finished anchor before it")
-            value, its_size = anchors[event.anchor]
+                raise _invalid(event, "an alias has no finished anchor before it in its document")
+            value, its_size, height = anchors[event.anchor]
             size, aliased = size + its_size, aliased + its_size
-            if aliased > rules.max_aliased:
-                raise BadDump(f"its YAML aliases expand past the limit of {rules.max_aliased // 10**6} MB")
+            if aliased > limit:
+                raise _too_many_aliases(
+                    event, alone=aliased > min(rules.max_aliased, AliasBudget().limit(length))
+                )
+            if len(stack) + height > MAX_DEPTH:
+                raise BadDump(TOO_DEEP)
         else:
+            anchors.clear()  # A document starts or ends.
             continue
 
         if not stack:
             yield value
             continue
         parent = stack[-1]
+        if height >= parent.height:
+            parent.height = height + 1
         if type(parent.value) is list:
             parent.value.append(value)
         elif parent.key is not None:
@@ -120,6 +133,7 @@ def _build(events: Iterator[Any], rules: Rules) -> Iterator[Any]:
                     raise _invalid(event, "a key is repeated, as when `---` is missing between two objects")
                 yield parent.value
                 parent.value = {}
+    budget.spend(length, aliased)
 
 
 def _scalar(event: Any, rules: Rules) -> Any:
@@ -159,6 +173,12 @@ def _merged(entries: dict[Any, Any], event: Any, rules: Rules) -> dict[str, Any]
     if not rules.yaml_1_1:
         merged |= {key: value for key, value in entries.items() if not isinstance(key, _Merge)}
     return merged
+
+
+def _too_many_aliases(event: Any, *, alone: bool) -> BadDump:
+    others = "" if alone else ", with those of the files before it,"
+    line = event.start_mark.line + 1
+    return BadDump(f"its YAML aliases{others} expand past the limit for its size at line {line}")
 
 
 def _invalid(event: Any, reason: str) -> BadDump:

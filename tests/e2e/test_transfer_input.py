@@ -10,7 +10,7 @@ import pytest
 from tests import commands
 from tests.handovers import essence, live
 from tests.sandbox.manifests import config_map, service
-from tests.transfers import GATEWAY, HOME, Release, Transfer, printed, write_manifests
+from tests.transfers import GATEWAY, HOME, ROUTES, Release, Transfer, printed, write_manifests
 
 END_OF_INPUT = b"\x04"
 
@@ -85,3 +85,20 @@ def test_kubectl_is_not_given_manifests_that_no_one_namespace_flag_fits(cluster,
     assert "annotations" not in live(cluster, far)["metadata"]
     with pytest.raises(RuntimeError, match="does not match the namespace"):
         cluster.kubectl("apply", "-f", tmp_path / "moving.yaml", "--namespace", HOME, "--dry-run=server")
+
+
+@pytest.mark.parametrize("state", [[], ["--state-dir", "more/state"], ["--state-dir", "."]], ids=str)
+def test_the_state_directory_may_lie_among_the_manifests(cluster, tmp_path, state):
+    for each in (GATEWAY, ROUTES):
+        cluster.api.create(each)
+    write_manifests(tmp_path / "work" / "gateway.yaml", GATEWAY)
+    write_manifests(tmp_path / "work" / "more" / "routes.yaml", ROUTES)
+    transfer = Transfer(cluster, tmp_path / "work", "svc/gateway cm/routes", "kubectl")
+
+    paused = transfer.run("--manifests", ".", *state).expect(3)
+    applied = cluster.kubectl(*printed(paused, "kubectl")[1:])
+    assert applied.split() == ["service/gateway", "configured", "configmap/routes", "configured"]
+    transfer.run("--manifests", ".", *state).expect(0)
+
+    preview = transfer.command("preview", ".", "--as", "kubectl", "-o", "json").expect(0).json
+    assert [each["verdict"] for each in preview["objects"]] == ["keeps", "keeps"]

@@ -70,6 +70,7 @@ ENCODINGS = {
     "UTF-8": str.encode,
     "a BOM": lambda text: text.encode("utf-8-sig"),
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
 }

@@ -53,7 +53,7 @@ def test_kubectl_reads_written_text_as_the_same_text():
 
 def test_kustomize_keeps_yes_as_text_and_a_key_above_a_merge():
     text = "base: &base {a: 1}\nown: {a: 0, <<: *base, on: yes, mode: 0644}\n"
-    assert manifests.documents(text, yaml_1_1=False)[0]["own"] == {"a": 0, "on": "yes", "mode": 420}
+    assert manifests.documents(text, manifests.KUSTOMIZE)[0]["own"] == {"a": 0, "on": "yes", "mode": 420}
 
 
 @pytest.mark.parametrize("value", [".inf", ".nan", "{~: a}", "{[a]: b}", "!!binary a", "{<<: 1}"])

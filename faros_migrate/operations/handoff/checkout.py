@@ -5,6 +5,7 @@ from pathlib import Path
 from faros_migrate.manifests.checkout import Contents, contents_of
 from faros_migrate.manifests.git import ask_git, guess_reference, resolve_reference
 from faros_migrate.operations.handoff.facts import Checkout
+from faros_migrate.tools import manifests
 from faros_migrate.tools.sources import Reading, under
 from namespacecheck.errors import CannotTell
 
@@ -36,5 +37,5 @@ def read_as_faros(contents: Contents, folder: str) -> Reading:
     reading = Reading()
     for path in under(folder, contents.files):
         if path.endswith((".yaml", ".yml", ".json")):
-            reading.add(path, contents.files, yaml_1_1=True)
+            reading.add(path, contents.files[path], manifests.FAROS)
     return reading

@@ -100,7 +100,8 @@ def read_subjects(
             identity = ObjectId.of(body)
             try:
                 data = msgspec.convert(body["spec"]["data"], str)
-                (manifest,) = manifests.objects_in(manifests.json_document(base64.b64decode(data)))
+                (document,) = manifests.documents(base64.b64decode(data), manifests.FAROS, "data.json")
+                (manifest,) = manifests.objects_in(document)
             except (KeyError, TypeError, ValueError, manifests.Unreadable):
                 unreadable[identity] = "its spec.data is not one manifest"
                 continue
