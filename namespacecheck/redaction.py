@@ -1,29 +1,17 @@
-"""The one redactor: masks the credentials in any text, in time that grows only with its length.
-
-To stay linear, a pattern here starts only where a word does, and its repeats are possessive or bounded.
-A repeated group is atomic instead, since Python 3.11.2 (Debian 12) matches a possessive one wrongly.
-"""
+"""Masks the credentials in a sentence or a command, and leaves the rest readable."""
 
 import re
+from collections.abc import Iterable, Iterator
 
-MASK = "***"
+from namespacecheck.secrecy.names import is_password_word, sign_of
+from namespacecheck.secrecy.shapes import MASK as MASK
+from namespacecheck.secrecy.shapes import looks_made_up
+from namespacecheck.secrecy.urls import LOGIN_WITHOUT_SCHEME, logins
 
 SIGNS = ("@", "=", " -", '":', "uthorization", "UTHORIZATION", "earer ", "EARER ")
-_ENDS_OF_NAMES = ("ken: ", "word: ", "swd: ", "rase: ", "cret: ", "ey: ")
-SIGNS_OF_A_SETTING = (*_ENDS_OF_NAMES, *map(str.upper, _ENDS_OF_NAMES))
+_ENDS_OF_NAMES = ("ken: ", "word: ", "wd: ", "pw: ", "pass: ", "Pass: ", "rase: ", "cret: ", "ey: ", "dsn: ")
+SIGNS_OF_A_SETTING = (*_ENDS_OF_NAMES, *dict.fromkeys(map(str.upper, _ENDS_OF_NAMES)))
 """Text that holds none of either, and does not start with a dash, has nothing to mask."""
-
-_SECRET_WORD = re.compile(
-    r"token|passw(?:or)?d|passphrase|secret|credential|(?:api|access|private|ssh)[-_]?key"
-    r"|(?<![a-z])(?:pass|auth)$"
-)
-_SECRET_PARAMETER = re.compile(r".*signature|sig|key|auth|pass|pwd")
-_SECRET_HEADER = re.compile(r"auth|cookie|key")
-_SECRET_SETTING = re.compile(
-    r"(?:token|passw(?:or)?d|passphrase|client[-_]?secret|(?:api|access|private)[-_]?key)$", re.I
-)
-"""Narrower than `_SECRET_WORD`, since sentences have colons too, as in "Cannot list secrets: forbidden"."""
-_PLACES = ("-file", "-path", "-dir", "-out", "-store", "-name", "-namespace", "-ref")
 
 QUOTED = r"""'[^']*+'|"(?>(?:\\.|[^"\\]++)*)"|\\"(?>(?:(?!\\").)*)\\\""""
 _LEAD = re.compile(
@@ -59,26 +47,17 @@ _SHORT_FLAGS = [
     for program, flag in (
         (r"mysql(?:admin|dump|import|check|sh)?|mariadb(?:-[a-z]++)?", "-p"),
         (r"sshpass|mongo(?:sh|dump|restore|export|import)|(?:docker|podman|registry|oc|az) login", "-p *+"),
-        (r"redis-cli", "-a ++"),
+        (r"(?:redis|valkey)-cli", "-a ++"),
+        (r"ldap(?:search|add|modify|delete|whoami)", "-w ++"),
+        (r"sqlcmd|bcp|ipmitool|mosquitto_[ps]ub|unzip", "-P ++"),
     )
 ]
 """Programs, each with the flag that takes its password. To other programs that flag is a port or a path."""
 
-_HOST = r"(?!sha\d++:)(?:[\w-]++(?>(?:\.[\w-]++)*)|\[[\da-fA-F:]++\])"
-"""Not the digest of an image or a commit."""
-_BEFORE_HOST_AND_PATH = re.compile(rf"(?:(?<!/)@|@(?=[\w-]*+[.:\[]))(?={_HOST}(?::\d++)?/)")
-"""In /@scope/package there is no host."""
-_USER = re.compile(r'[^\s/:"\[]*+:')
-_PORT = re.compile(r"""\d++(?:[/?#"'`)>,;:.\s]|$)|\s|$""")
-_LONE_USER = re.compile(r'[^\s/"]*@')
-_NO_DOMAIN = re.compile(r"[\w+=-]++[/ ]")
-_REST_OF_WORD = re.compile(r"\S*+")
 _ACCOUNT_NAME = re.compile(r"[a-z][a-z0-9._-]{0,15}")
 _STAND_IN_PASSWORD = re.compile(r".?|x-.*|api_token", re.I)
-_LOGIN_WITHOUT_SCHEME = re.compile(
-    rf"""(?:(?<![^\s'"=])|(?<=\w//))[\w.-]++:(?!//)[^\s@]{{1,200}}+@(?={_HOST}[/:(])"""
-)
-"""Also after a scheme that has lost its colon, since such a URL is sure to be quoted in an error."""
+
+Span = tuple[int, int]
 
 
 def redact(text: str) -> str:
@@ -87,18 +66,32 @@ def redact(text: str) -> str:
     if not (has_setting or text.startswith("-") or any(map(text.__contains__, SIGNS))):
         return text
     if "@" in text:
-        text = _LOGIN_WITHOUT_SCHEME.sub(f"{MASK}@", _mask_logins(text))
-    if " -" in text:
-        for program, flag in _SHORT_FLAGS:
-            text = _mask_short_flag(text, program, flag)
-    return _mask_named_values(text)
+        text = LOGIN_WITHOUT_SCHEME.sub(f"{MASK}@", _mask_logins(text))
+    return masked_at(text, (*_after_short_flags(text), *_named_values(text, settings=True)))
+
+
+def in_commands(text: str) -> Iterator[Span]:
+    """Where a header, a parameter of a URL or a program's short flag has a credential, or a variable."""
+    yield from _after_short_flags(text)
+    yield from _named_values(text, settings=False)
+    for login in LOGIN_WITHOUT_SCHEME.finditer(text):
+        yield text.index(":", login.start()) + 1, login.end() - 1
+
+
+def masked_at(text: str, spans: Iterable[Span]) -> str:
+    parts, shown_to = [], 0
+    for start, end in sorted(spans):
+        if start >= shown_to:
+            parts += [text[shown_to:start], MASK]
+        shown_to = max(shown_to, end)
+    return "".join([*parts, text[shown_to:]])
 
 
 def without_credentials(url: str) -> str:
     """For a file that goes into git, where a mask would be taken for the password."""
     scheme, separator, rest = url.partition("://")
     if not separator:
-        return url.rpartition("@")[2] if _LOGIN_WITHOUT_SCHEME.match(url) else url
+        return url.rpartition("@")[2] if LOGIN_WITHOUT_SCHEME.match(url) else url
     if _mask_logins(url) != url:
         login, _, rest = rest.rpartition("@")
         account = login.partition(":")[0]
@@ -107,46 +100,43 @@ def without_credentials(url: str) -> str:
     return f"{scheme}://{rest if redact(f'?{query}') == f'?{query}' else place}"
 
 
-def names_a_secret(name: str) -> bool:
-    return bool(_SECRET_WORD.search(name.lower()))
-
-
-def _mask_named_values(text: str) -> str:
-    parts, shown_to, position = [], 0, 0
+def _named_values(text: str, *, settings: bool) -> Iterator[Span]:
+    position, names_fields = 0, "faros-migrate adopt " in text
     while lead := _LEAD.search(text, position):
         position = lead.end()
-        pattern = _secret_after(lead)
+        name = lead["variable"] or lead["flag"] or lead["key"] or lead["setting"]
+        is_parameter = bool(lead["variable"]) and text.endswith(("?", "&"), 0, lead.start())
+        if name and not is_parameter and (not settings or (names_fields and name == "--secret")):
+            continue
+        pattern = _secret_after(lead, is_parameter=is_parameter)
         if value := pattern and pattern.match(text, position):
-            parts += [text[shown_to:position], MASK]
-            shown_to = position = value.end()
-    return "".join([*parts, text[shown_to:]])
+            sign = sign_of(name) if name and not is_parameter else None
+            if not sign or sign.sure or looks_made_up(value[0].strip("\\\"'")):
+                yield value.span()
+                position = value.end()
 
 
-def _mask_short_flag(text: str, program: re.Pattern[str], flag: re.Pattern[str]) -> str:
-    """The first such flag after the program's name, unless the line ends before it."""
-    parts, shown_to, position = [], 0, 0
-    while (named := program.search(text, position)) and (lead := flag.search(text, named.end())):
-        position = lead.end()
-        if value := lead["flag"] and _WORD.match(text, position):
-            parts += [text[shown_to:position], MASK]
-            shown_to = position = value.end()
-    return "".join([*parts, text[shown_to:]])
+def _after_short_flags(text: str) -> Iterator[Span]:
+    """The first such flag after each program's name, unless the line ends before it."""
+    for program, flag in _SHORT_FLAGS if " -" in text else ():
+        position = 0
+        while (named := program.search(text, position)) and (lead := flag.search(text, named.end())):
+            position = lead.end()
+            if value := lead["flag"] and _WORD.match(text, position):
+                yield value.span()
+                position = value.end()
 
 
-def _secret_after(lead: re.Match[str]) -> re.Pattern[str] | None:
-    """The pattern of the value that follows, if that is a secret."""
-    if name := lead["variable"]:
-        if not lead.string.endswith(("?", "&"), 0, lead.start()):
-            return _WORD if names_a_secret(name) else None
-        return _PARAMETER if names_a_secret(name) or _SECRET_PARAMETER.fullmatch(name.lower()) else None
-    if name := lead["flag"]:
-        return _WORD if names_a_secret(name) and not name.endswith(_PLACES) else None
+def _secret_after(lead: re.Match[str], *, is_parameter: bool) -> re.Pattern[str] | None:
+    """The pattern of the value that follows, if that may be a secret."""
+    if name := lead["variable"] or lead["flag"]:
+        return (_PARAMETER if is_parameter else _WORD) if sign_of(name) else None
     if name := lead["header"]:
-        return _HEADER if names_a_secret(name) or _SECRET_HEADER.search(name.lower()) else None
+        return _HEADER if sign_of(name) else None
     if name := lead["key"]:
-        return _STRING if names_a_secret(name) or name.lower() == "authorization" else None
+        return _STRING if sign_of(name) else None
     if name := lead["setting"]:
-        if not _SECRET_SETTING.search(name):
+        if not is_password_word(name):
             return None
         starts_a_line = _STARTS_A_LINE.search(
             lead.string, max(lead.start() - _DEEPEST_INDENT, 0), lead.start()
@@ -158,47 +148,11 @@ def _secret_after(lead: re.Match[str]) -> re.Pattern[str] | None:
 
 
 def _mask_logins(text: str) -> str:
-    parts, shown_to, position, last_at = [], 0, 0, text.rfind("@")
-    while 0 <= (separator := text.find("://", position)) < last_at:
-        position = start = separator + len("://")
-        over_ssh = text[max(separator - 3, 0) : separator].lower() in ("ssh", "git")
-        if end := _end_of_login(text, start, over_ssh=over_ssh, last_at=last_at):
-            parts += [text[shown_to:start], _masked_login(text[start:end])]
-            shown_to = position = end
+    parts, shown_to = [], 0
+    for start, end in logins(text):
+        parts += [text[shown_to:start], _masked_login(text[start:end])]
+        shown_to = end
     return "".join([*parts, text[shown_to:]])
-
-
-def _end_of_login(text: str, start: int, *, over_ssh: bool, last_at: int) -> int | None:
-    """Where the `@` after a URL's secret login is. A password that nobody escaped may hold anything."""
-    stop = _next_url(text, start)
-    user = _USER.match(text, start, stop)
-    if user and user.end() <= last_at:
-        if not _PORT.match(text, user.end()):
-            stop = _next_url(text, text.index("@", user.end()))
-            return _at_before_host(text, user.end(), stop) or text.rindex("@", start, stop)
-        if end := _at_before_host(text, user.end(), stop) or _last_at_in_word(text, user.end(), stop):
-            return end
-    if over_ssh:
-        return None  # There a lone user is an account. Anywhere else it is usually a token.
-    if lone := _LONE_USER.match(text, start, stop):
-        return lone.end() - 1
-    return _at_before_host(text, start, stop) if _NO_DOMAIN.match(text, start, stop) else None
-
-
-def _next_url(text: str, start: int) -> int:
-    found = text.find("://", start)
-    return found if found >= 0 else len(text)
-
-
-def _at_before_host(text: str, start: int, stop: int) -> int | None:
-    """Unlike the last `@` of all, this is not that of an e-mail address later in the sentence."""
-    found = [match.start() for match in _BEFORE_HOST_AND_PATH.finditer(text, start, stop)]
-    return _last_at_in_word(text, found[-1], stop) if found else None
-
-
-def _last_at_in_word(text: str, start: int, stop: int) -> int | None:
-    word = _REST_OF_WORD.match(text, start, stop)
-    return start + word[0].rindex("@") if word and "@" in word[0] else None
 
 
 def _masked_login(login: str) -> str:

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 
 from namespacecheck.quotations import without_quotations
 from namespacecheck.redaction import MASK as MASK
+from namespacecheck.redaction import masked_at
 from namespacecheck.redaction import redact as redact
+from namespacecheck.secrecy.shapes import well_known
 
 _UNPRINTABLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 
@@ -28,7 +30,9 @@ def excerpt(message: object, limit: int = 300) -> str:
     Pass each one through this where it is read, whole and before it joins a sentence of ours.
     """
     # Redacted first, since a cut could hide that something is a URL.
-    return " ".join(without_quotations(redact(str(message))).split())[:limit]
+    text = without_quotations(redact(str(message)))
+    spans = ((each.at, each.at + len(each.text)) for each in well_known(text))
+    return " ".join(masked_at(text, spans).split())[:limit]
 
 
 def shell(*words: str) -> str:

@@ -3,12 +3,22 @@
 import re
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import yaml
 
 from faros_migrate import cli
 from namespacecheck import cli as check_cli
 
 MARK = "zq7mark"
 """Each secret is this and the name of its place, so a failure says which one leaked."""
+
+CONFIGURATIONS = [
+    case
+    for file in sorted((Path(__file__).parent / "cases" / "passwords").glob("*.yaml"))
+    for case in yaml.safe_load(file.read_text())
+]
+"""Each has a `file`'s name, its `text`, and the `password` in that."""
 
 COMMANDS = {"namespacecheck": check_cli.command, **cli.command.commands}
 

@@ -49,18 +49,14 @@ def state(plane, manifests):
 
 
 def happened(before, after):
-    """As `shown` gives it, for the objects that were there both times."""
+    """As `shown` gives it with --show-values, for the objects that were there both times."""
     both = {name for name, _ in before} & {name for name, _ in after}
     changes = {key: (before.get(key), after.get(key)) for key in before | after if key[0] in both}
     return {
-        (name, field): tuple(value and "***" for value in values) if _is_masked(name, field) else values
+        (name, field): tuple(value and "***" for value in values) if name.startswith("Secret/") else values
         for (name, field), values in changes.items()
         if values[0] != values[1]
     }
-
-
-def _is_masked(name, field):
-    return name.startswith("Secret/") or (".env[" in field and field.endswith("].value"))
 
 
 def _leaves(value, path):

@@ -43,9 +43,11 @@ def undeclared(survey: Survey, seen: Preview) -> list[str]:
     """The fields that a sync leaves as they are, and that git lacks or has otherwise."""
     if not (seen.live and seen.outcome.synced):
         return []
-    pair = (_declarable(survey, body) for body in (seen.live, _from_manifest(survey, seen)))
+    live, declared = (_declarable(survey, body) for body in (seen.live, _from_manifest(survey, seen)))
     changing = {change.field for change in seen.changes}
-    return [each.field for each in changes(*pair) if each.live is not None and each.field not in changing]
+    return [
+        each.field for each in changes(live, declared) if each.live is not None and each.field not in changing
+    ]
 
 
 def managers_of(live: Json, field: str) -> list[str]:

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from faros_migrate.adopt import additions, drift, value_search
-from faros_migrate.adopt.credentials import LiteralCredential, is_secret, literal_credentials, masked, merged
 from faros_migrate.adopt.previews import Preview, Previewer
-from faros_migrate.adopt.proposal import Adopting, Carried, Difference
+from faros_migrate.adopt.proposal import Adopting, Carried, Difference, Part
+from faros_migrate.adopt.value_search import merged
+from faros_migrate.adopt.withholding import as_field
 from faros_migrate.manifests.differences import Change, changes
 from faros_migrate.tools.adopter import Patch, Rendering, without_hand_edits
 from faros_migrate.tools.helm_program import Renderer
 from faros_migrate.tools.programs import ProgramFailed
 from namespacecheck.objects import Json, ObjectId
+from namespacecheck.secrecy.known import is_secret
+from namespacecheck.text import MASK
 
 _MOST_TRIALS = 40
 _Objects = dict[ObjectId, Json]
@@ -23,8 +26,8 @@ class Carrier:
         self._adopting, self._renderer, self._previewer = adopting, renderer, previewer
         self.values = values
         self.patches: list[Patch] = []
-        self.literal_credentials: list[tuple[ObjectId, LiteralCredential]] = []
-        """Those in the patches."""
+        self.patched: list[Part] = []
+        """What the patches set."""
         self._wanted: _Objects = {}
         """What a render must give for the first sync to change nothing."""
         self._live: _Objects = {}
@@ -81,16 +84,15 @@ class Carrier:
             )
             if edits and patchable:
                 self.patches.append(Patch(manifest, drift.json_patch(edits)))
-                self.literal_credentials += [
-                    (identity, literal)
-                    for edit in edits
-                    for literal in literal_credentials(edit.after, edit.names)
-                ]
-            for change in changes(self._wanted[identity], manifest):
+                self.patched += [Part(identity, edit.after, edit.names) for edit in edits]
+            for change in self._changes(identity, manifest):
                 self._note(identity, change, "patch" if patchable else "no")
 
     def _note(self, identity: ObjectId, change: Change, carried: Carried, value: str = "") -> None:
-        rendered, live = masked(change.field, change.after), masked(change.field, change.live)
+        is_named = self._adopting.withheld.is_named(as_field(change.field))
+        rendered, live = (
+            MASK if is_named and each is not None else each for each in (change.after, change.live)
+        )
         managers = [] if change.live is None else additions.managers_of(self._live[identity], change.field)
         difference = Difference(identity, change.field, rendered, live, carried, value, managers)
         self._adopting.differences.append(difference)
@@ -120,5 +122,8 @@ class Carrier:
         return {
             (identity, change.field): change
             for identity, manifest in objects.items()
-            for change in changes(self._wanted[identity], manifest)
+            for change in self._changes(identity, manifest)
         }
+
+    def _changes(self, identity: ObjectId, manifest: Json) -> list[Change]:
+        return changes(self._wanted[identity], manifest, self._adopting.disclosure)

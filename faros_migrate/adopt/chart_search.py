@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from faros_migrate.adopt.credentials import merged
 from faros_migrate.adopt.placement import Place
 from faros_migrate.adopt.proposal import Adopting
-from faros_migrate.adopt.value_search import nested
+from faros_migrate.adopt.value_search import merged, nested
 from faros_migrate.tools import charts, helm_program, others
 from faros_migrate.tools.helm_program import ChartRepository
 from faros_migrate.tools.installed_release import InstalledRelease
@@ -14,6 +13,7 @@ from faros_migrate.tools.programs import ProgramFailed
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.output import to_yaml
 from namespacecheck.redaction import without_credentials
+from namespacecheck.secrecy.rule import credentials_in
 from namespacecheck.text import excerpt, some
 
 
@@ -62,16 +62,26 @@ def find_chart(adopting: Adopting, release: InstalledRelease, place: Place) -> C
 
 def _vendored(adopting: Adopting, release: InstalledRelease) -> Chart:
     """After --reuse-values, a record's defaults have the user's values among them."""
+    withheld, folder = adopting.withheld, f"charts/{release.namespace}-{release.name}"
     files, taken_out = dict(release.chart), dict[str, object]()
+    for path in charts.unread_files(release.chart, release.values):
+        withheld.is_named(f"{folder}/{path}")
+        if not withheld.is_cleared(f"{folder}/{path}"):
+            withheld.held[f"{folder}/{path}"] = "It lay in the chart's folder, and no template reads it."
+            del files[path]
     about = charts.about(release.chart)
     if others.FLEET_BUNDLE in (about.get("annotations") or {}):
         ours = {name: text for name, text in about["annotations"].items() if "fleet.cattle.io/" not in name}
         files["Chart.yaml"] = to_yaml(about | {"annotations": ours}).encode()
     for file, place in charts.values_files(release.chart):
-        public, secret = adopting.withheld.split(charts.mapping_in(release.chart[file]))
-        if secret:
-            files[file], taken_out = to_yaml(public).encode(), merged(taken_out, nested(place, secret))
-    return Chart(files, f"charts/{release.namespace}-{release.name}", taken_out)
+        text = release.chart[file]
+        public, secret = withheld.split(nested(place, charts.mapping_in(text)))
+        # Written anew, the file also loses its comments.
+        if secret or credentials_in(text.decode()) or withheld.repeated_in(text.decode()):
+            for name in place:
+                public = public.get(name, {})
+            files[file], taken_out = to_yaml(public).encode(), merged(taken_out, secret)
+    return Chart(files, folder, taken_out)
 
 
 def _repositories(adopting: Adopting, release: InstalledRelease, place: Place) -> Iterator[ChartRepository]:

@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 from faros_migrate.adopt import candidates, description, from_objects, from_release, page, selection
-from faros_migrate.adopt.credentials import Withheld
 from faros_migrate.adopt.description import Adoption
 from faros_migrate.adopt.files import Files, file_name
 from faros_migrate.adopt.notices import CannotGoOn, Findings
@@ -11,8 +10,10 @@ from faros_migrate.adopt.placement import Checkout, find_place
 from faros_migrate.adopt.proposal import Adopting, Request
 from faros_migrate.adopt.selection import Subject
 from faros_migrate.adopt.survey import Survey
+from faros_migrate.adopt.withholding import Withheld
 from faros_migrate.reports.output import Report
 from faros_migrate.runs.invocation import Invocation
+from faros_migrate.takeover.disclosing import disclosure_of
 from faros_migrate.tools.adopters import ADOPTERS
 from faros_migrate.tools.helm_program import find_helm
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, CannotTell
@@ -36,7 +37,10 @@ def adopt(invocation: Invocation, request: Request) -> Report:
             "--project and --service-account are for a release. Leave them out for plain manifests."
         )
     findings = Findings(invocation.accepted)
-    adopting = Adopting(request, invocation, survey, ADOPTERS[request.to], findings, Withheld())
+    withheld = Withheld(request.secret, request.not_secret)
+    withheld.allow_secret_names(each.name for each in survey.ownership.objects if each.kind == "Secret")
+    disclosure = disclosure_of(survey.client, subject.objects, [], show_values=request.show_values)
+    adopting = Adopting(request, invocation, survey, ADOPTERS[request.to], findings, withheld, disclosure)
     adoption = Adoption(
         source=survey.ownership.source, subject=subject.name, to=request.to, objects=subject.objects
     )

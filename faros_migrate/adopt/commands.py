@@ -58,6 +58,7 @@ class Commands:
             "with_companions": request.with_companions,
             "secret_store": "/".join(request.secret_store or ()),
             "secrets_out": request.secrets_out and self.secrets_file,
+            "secret": list(request.secret),
             "not_secret": list(request.not_secret),
             "project": request.project,
             "service_account": request.service_account,

@@ -13,7 +13,8 @@ from faros_migrate.adopt.selection import Subject
 from faros_migrate.runs.plan import Notice
 from faros_migrate.tools import external_secrets, kubectl
 from namespacecheck.objects import ObjectId
-from namespacecheck.text import count, shell, some
+from namespacecheck.secrecy.rule import leaves
+from namespacecheck.text import MASK, count, shell, some
 
 _CHANGING = ("would-change", "would-create", "autoscaled", "hook-replaces")
 _BEGIN_THE_CUT_OVER = (
@@ -25,6 +26,13 @@ _OF_MANIFESTS = "Before that, it previews the file once more."
 _OF_BUILD_STEPS = (
     " It accepts preview-failed because it cannot follow the owner's build, which the step before has run."
 )
+
+
+class Held(msgspec.Struct):
+    """A value, or a file of a vendored chart, that is kept out of git."""
+
+    field: str
+    why: str
 
 
 class Adoption(msgspec.Struct, kw_only=True, rename="camel"):
@@ -41,6 +49,7 @@ class Adoption(msgspec.Struct, kw_only=True, rename="camel"):
     blockers: list[Notice] = []
     warnings: list[Notice] = []
     differences: list[Difference] = []
+    withheld: list[Held] = []
     hooks: list[ObjectId] = []
     secrets: list[ObjectId] = []
     """Those that the declarations need, and that are not in git."""
@@ -56,10 +65,9 @@ def add_findings(adoption: Adoption, adopting: Adopting) -> None:
     findings, scrub = adopting.findings, adopting.withheld.scrub
 
     def scrubbed(value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(scrubbed, value))
-        return value if value is None or scrub(str(value)) == str(value) else scrub(str(value))
+        return MASK if any(adopting.withheld.repeated_in(text) for _, text in leaves(value)) else value
 
+    adoption.withheld = [Held(*each) for each in adopting.withheld.held.items()]
     adoption.checks, adoption.differences = findings.checks, adopting.differences
     adoption.blockers, adoption.warnings = findings.blockers, findings.warnings
     for finding in (*adoption.checks, *adoption.blockers, *adoption.warnings):

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from faros_migrate.adopt.credentials import is_secret
 from faros_migrate.manifests import restored
 from faros_migrate.manifests.fields import content, with_metadata
 from faros_migrate.manifests.lists import item_key
 from faros_migrate.tools.adopter import owner_marks
 from namespacecheck.objects import Json
+from namespacecheck.secrecy.known import is_secret
 
 ABSENT: Any = object()
 _UNKNOWN: Any = object()

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from faros_migrate.adopt import credentials, leaks
+from faros_migrate.adopt import leaks
 from faros_migrate.adopt.notices import Fault
 from faros_migrate.adopt.placement import Place, faults_of_build
 from faros_migrate.adopt.proposal import Adopting, Proposal
@@ -23,6 +23,7 @@ from namespacecheck.errors import CannotTell
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.output import to_yaml
+from namespacecheck.secrecy.known import secret_texts
 from namespacecheck.text import some
 
 
@@ -133,7 +134,7 @@ class Files:
             return
         for secret in self.proposal.secrets:
             live = survey.get(ObjectId.of(secret))
-            if live and credentials.secret_texts(live) != credentials.secret_texts(secret):
+            if live and secret_texts(live) != secret_texts(secret):
                 yield Fault(f"{ObjectId.of(secret)} exists already, with other data.", [ObjectId.of(secret)])
         ours = ObjectId.of(self.proposal.declarations[0])
         for body in (*survey.bodies(ours.group_kind), *self.place.applied):

@@ -1,15 +1,15 @@
 """Declares live objects as plain manifests."""
 
 from faros_migrate.adopt import rivals, workloads
-from faros_migrate.adopt.credentials import is_secret, literal_credentials
 from faros_migrate.adopt.live_manifest import manifest_of
 from faros_migrate.adopt.notices import Fault
 from faros_migrate.adopt.previews import Preview, Previewer, check_previews
-from faros_migrate.adopt.proposal import Adopting, Proposal
+from faros_migrate.adopt.proposal import Adopting, Part, Proposal
 from faros_migrate.adopt.selection import Subject, bodies_of
 from faros_migrate.manifests.fields import with_metadata
 from faros_migrate.tools.adopter import Home
 from namespacecheck.objects import Json, ObjectId
+from namespacecheck.secrecy.known import is_secret
 from namespacecheck.text import some
 
 
@@ -39,10 +39,8 @@ def propose(adopting: Adopting, subject: Subject, home: Home) -> Proposal:
         message = f"{some(subject.left_out)} go with these objects, and nobody manages them."
         adopting.findings.warn("companions", Fault(message, subject.left_out), "Add --with-companions.")
     secrets = [manifest_of(body) for body in bodies if is_secret(body)]
-    literal = [(each.id, found) for each in previews for found in literal_credentials(each.manifest)]
-    return Proposal(
-        home.owner, [each.manifest for each in previews], secrets=secrets, literal_credentials=literal
-    )
+    parts = [Part(each.id, each.manifest) for each in previews]
+    return Proposal(home.owner, [each.manifest for each in previews], secrets=secrets, from_cluster=parts)
 
 
 def _secrets_in_use(adopting: Adopting, bodies: list[Json]) -> list[Json]:

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from faros_migrate.adopt import additions, rivals, workloads
 from faros_migrate.adopt.carrying import Carrier
 from faros_migrate.adopt.chart_search import find_chart
-from faros_migrate.adopt.credentials import merged
 from faros_migrate.adopt.notices import Fault
 from faros_migrate.adopt.placement import Place
 from faros_migrate.adopt.previews import Preview, Previewer, check_previews
 from faros_migrate.adopt.proposal import Adopting, Proposal
 from faros_migrate.adopt.selection import Subject
-from faros_migrate.adopt.value_search import defaults_of
+from faros_migrate.adopt.value_search import defaults_of, merged
 from faros_migrate.tools import charts, helm_program
 from faros_migrate.tools.adopter import ReleasePlan
 from faros_migrate.tools.helm_program import Renderer
@@ -111,15 +110,14 @@ def propose(adopting: Adopting, subject: Subject, release: InstalledRelease, pla
         [Fault(f"The values {names} are secret, and {to.target.title} takes values only from git.")]
         * bool(secret and not adopter.can_withhold),
         "Use the chart's option for an existing Secret. Upgrade the release with that, and adopt it then. "
-        "Or adopt it with --to flux, which reads such values from a Secret.",
+        "Or adopt it with --to flux, which reads such values from a Secret. Pass one that only looks secret "
+        "with --not-secret.",
     )
     minutes = workloads.rollout_minutes(each.live for each in previews if each.live)
     tenant = adopting.request.project or adopting.request.service_account
     plan = ReleasePlan(release, chart.origin, public, minutes, secret, carrier.patches, tenant)
     declared = adopter.declare(place.home, plan)
-    proposal = Proposal(
-        *declared, release=release, hooks=hooks, literal_credentials=carrier.literal_credentials
-    )
+    proposal = Proposal(*declared, release=release, hooks=hooks, from_cluster=carrier.patched)
     proposal.rendered = [each.id for each in (*previews, *absent)]
     if isinstance(chart.origin, str):
         proposal.chart_folder = chart.origin

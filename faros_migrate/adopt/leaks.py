@@ -1,58 +1,52 @@
 """Scans what is about to be written for what must stay out of git."""
 
-from faros_migrate.adopt import credentials
+from collections.abc import Iterator
+
 from faros_migrate.adopt.notices import Fault
 from faros_migrate.adopt.proposal import Adopting, Proposal
+from faros_migrate.adopt.withholding import Suspect
+from namespacecheck.errors import CannotTell
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import some
 
-_WAY_OUT = "If it only looks secret, as a host's name may, pass its field with --not-secret."
+_WAY_OUT = "If it only looks secret, as a host's name may, pass its field or file with --not-secret."
 
 
 def check(adopting: Adopting, proposal: Proposal, manifests: list[Json]) -> None:
     """What is merely suspect can be let through field by field. What is known to be secret cannot."""
-    withheld, findings, cleared = adopting.withheld, adopting.findings, adopting.request.not_secret
-    texts = [
-        (".".join(path), f" of {ObjectId.of(manifest)}", text)
-        for manifest in manifests
-        for path, text in credentials.leaves(manifest)
-    ]
-    texts += [(path, "", content.decode(errors="replace")) for path, content in proposal.chart_files.items()]
-    literals = proposal.literal_credentials
-    repeated = [(field, of) for field, of, text in texts if withheld.has_secret_data(text)]
-    known = [
-        f"{field}{of}"
-        for field, of, text in texts
-        if credentials.plain_credentials(text) or withheld.has_credential(text)
-    ]
-    # A Secret's key may be called anything. A credential's name on its data settles what that is.
-    known += [
-        f"{each.field} of {at}" for at, each in literals if any(map(withheld.has_secret_data, each.texts))
-    ]
+    withheld, findings = adopting.withheld, adopting.findings
+    found = list(_suspects(adopting, proposal))
+    if withheld.unmatched:
+        raise CannotTell(
+            f"--secret {some(sorted(withheld.unmatched))} names no value, field or file of this adoption.",
+            "No file was written. Spell it as a path, such as auth.token or data.app.conf.",
+        )
+    if not found:  # The last look, at the declarations that were made from all of the above.
+        found = [(ObjectId.of(each), certain) for each in manifests for certain in withheld.certain_in(each)]
+
+    def faults(*, certain: bool, copies: bool | None = None) -> Iterator[Fault]:
+        for of, each in found:
+            if each.found.certain == certain and copies in (None, each.is_a_copy):
+                yield Fault(f"{each.field}{f' of {of}' * bool(of)} {each.why}.", [of] if of else [])
+
     findings.check(
-        "literal-credential",
-        (
-            Fault(f"{at} has a literal credential in {each.field}.", [at])
-            for at, each in literals
-            if each.field not in cleared
-        ),
-        f"Move it into a Secret first. {_WAY_OUT}",
+        "literal-credential", faults(certain=False, copies=False), f"Move it into a Secret first. {_WAY_OUT}"
     )
-    findings.check(
-        "secret-in-file",
-        (Fault(f"A credential is in {where}.") for where in dict.fromkeys(known)),
-        "Have the workload read it from a Secret first.",
-    )
+    findings.check("secret-in-file", faults(certain=True), "Have the workload read it from a Secret first.")
     findings.check(
         "secret-data-in-file",
-        (
-            Fault(f"The data of a Secret is repeated in {field}{of}.")
-            for field, of in repeated
-            if field not in cleared
-        ),
-        f"Have the workload read it from that Secret first. {_WAY_OUT}",
+        faults(certain=False, copies=True),
+        f"Have the workload read it from a Secret first. {_WAY_OUT}",
     )
-    suspects = dict.fromkeys([*((each.field, f" of {at}") for at, each in literals), *repeated])
-    if passed := [f"{field}{of}" for field, of in suspects if field in cleared]:
+    if passed := withheld.passed:
         message = f"These look secret, and --not-secret lets them into git: {some(passed, len(passed))}."
         findings.warn("not-secret", Fault(message), "Read them in the files before you commit.")
+
+
+def _suspects(adopting: Adopting, proposal: Proposal) -> Iterator[tuple[ObjectId | None, Suspect]]:
+    for part in proposal.from_cluster:
+        yield from ((part.of, each) for each in adopting.withheld.suspects(part.value, part.path))
+    for path, content in proposal.chart_files.items():
+        # Its values have been divided one by one.
+        if not path.endswith("/values.yaml"):
+            yield from ((None, each) for each in adopting.withheld.suspects_in_file(path, content))

@@ -67,7 +67,7 @@ _PASSED: dict[CheckId, str] = {
     "name-taken": "The names of the declarations are free.",
     "secret-values": "The tool can be given every value.",
     "no-secret-store": "The secret store exists.",
-    "literal-credential": "No field that is named like a credential has a literal value.",
+    "literal-credential": "Nothing that git gets looks like a credential.",
     "secret-in-file": "No file has a withheld credential, a URL's password, a private key or a known token.",
     "secret-data-in-file": "No file repeats the data of a Secret.",
     "file-exists": "No other file is overwritten.",

@@ -8,6 +8,7 @@ from faros_migrate.reports.folding import first, left_out
 from faros_migrate.reports.page import Block, Bullets, Note, Notes, Page, Section, Table, Tone
 from faros_migrate.reports.wording import name_of
 from faros_migrate.runs.pages.plan import notice_blocks
+from faros_migrate.takeover.tables import if_hidden
 from namespacecheck.objects import Json
 from namespacecheck.text import count, some
 
@@ -72,6 +73,8 @@ def adoption_page(adoption: Json) -> Page:
         ]
         for each in first(differences, _ROWS)
     ]
+    held = adoption["withheld"]
+    held_rows: list[list[str | int]] = [[each["field"], each["why"]] for each in first(held, _ROWS)]
     steps: list[list[str | int]] = [[at, step] for at, step in enumerate(adoption["beforeMerge"], 1)]
     return Page(
         f"Adopt {adoption['subject']}",
@@ -83,10 +86,14 @@ def adoption_page(adoption: Json) -> Page:
             Section("Blockers", notice_blocks(adoption["blockers"], "bad", "Blocker", "blockers")),
             Section("Warnings", notice_blocks(adoption["warnings"], "warn", "Warning", "warnings")),
             Section("Files", _table(["File", "Action", "Declares"], file_rows, len(files), "files")),
+            Section("Kept out of git", _table(["Value or file", "Why"], held_rows, len(held), "withheld")),
             Section("Checks", [Notes(checks)], in_terminal=not adoption["blockers"]),
             Section(
                 "Differences from the chart",
-                _table(_DIFFERENCE, difference_rows, len(differences), "differences"),
+                [
+                    *_table(_DIFFERENCE, difference_rows, len(differences), "differences"),
+                    *if_hidden(differences),
+                ],
             ),
             Section("Before the merge", _table(["Step", "What to do"], steps, 0, "")),
             Section("After the merge", _bullets(adoption["afterMerge"])),

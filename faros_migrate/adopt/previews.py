@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from faros_migrate.adopt import drift, workloads
-from faros_migrate.adopt.credentials import is_secret
 from faros_migrate.adopt.notices import Fault
 from faros_migrate.adopt.proposal import Adopting
 from faros_migrate.adopt.survey import Survey
@@ -15,6 +14,7 @@ from faros_migrate.tools.marks import Marks
 from faros_migrate.tools.syncs import Outcome
 from faros_migrate.tools.target import Destination
 from namespacecheck.objects import Json, ObjectId
+from namespacecheck.secrecy.known import is_secret
 from namespacecheck.text import some
 
 _ROUNDS = 3
@@ -38,7 +38,8 @@ class Preview:
         if not (self.live and self.outcome.synced):
             return []
         pair = self.live, self.outcome.synced
-        return changes(*(drift.marked_like(body, self.manifest, self.annotations) for body in pair))
+        live, synced = (drift.marked_like(body, self.manifest, self.annotations) for body in pair)
+        return changes(live, synced)
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from faros_migrate.adopt.credentials import LiteralCredential, Withheld
 from faros_migrate.adopt.notices import Findings
 from faros_migrate.adopt.survey import Survey
+from faros_migrate.adopt.withholding import Withheld
+from faros_migrate.manifests.disclosure import Disclosure
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.tools.adopter import Adopter
 from faros_migrate.tools.installed_release import InstalledRelease
 from faros_migrate.tools.interface import Owner
 from namespacecheck.objects import Json, ObjectId
+from namespacecheck.secrecy import rule
 
 Carried = Literal["value", "patch", "no"]
 
@@ -31,11 +33,14 @@ class Request:
     secret_store: tuple[str, str] | None
     """Its kind and its name."""
     secrets_out: Path | None
+    secret: tuple[str, ...]
+    """The fields that are secret, whatever they look like."""
     not_secret: tuple[str, ...]
     """The fields that only look secret."""
     project: str | None
     service_account: str | None
     dry_run: bool
+    show_values: bool
     for_sharing: bool
     """Whether the description goes to other people."""
 
@@ -62,7 +67,16 @@ class Adopting:
     adopter: Adopter
     findings: Findings
     withheld: Withheld
+    disclosure: Disclosure
     differences: list[Difference] = field(default_factory=list)
+
+
+class Part(NamedTuple):
+    """An object, or one of its fields."""
+
+    of: ObjectId
+    value: Any
+    path: rule.Path = ()
 
 
 @dataclass
@@ -80,5 +94,5 @@ class Proposal:
     rendered: list[ObjectId] = field(default_factory=list)
     """The objects of the release."""
     hooks: list[ObjectId] = field(default_factory=list)
-    literal_credentials: list[tuple[ObjectId, LiteralCredential]] = field(default_factory=list)
-    """Those that would reach git, in a manifest or in a patch."""
+    from_cluster: list[Part] = field(default_factory=list)
+    """What goes into git as the cluster has it, in a manifest or in a patch."""

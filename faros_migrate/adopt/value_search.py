@@ -5,13 +5,20 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any
 
-from faros_migrate.adopt.credentials import Path, merged, names_a_credential
 from faros_migrate.adopt.drift import ABSENT, Edit
 from faros_migrate.manifests.checkout import Files
 from faros_migrate.tools import charts
 from namespacecheck.objects import Json, ObjectId
+from namespacecheck.secrecy.names import sign_of
+from namespacecheck.secrecy.rule import Path
 
 _GUESSES = 4
+
+
+def merged(base: Json, over: Json) -> Json:
+    """As Helm and Flux put values together: maps are merged, and a list is replaced."""
+    both = (key for key in over if isinstance(over[key], dict) and isinstance(base.get(key), dict))
+    return base | over | {key: merged(base[key], over[key]) for key in both}
 
 
 def nested(path: Path, value: Any) -> Json:
@@ -63,7 +70,7 @@ def _guesses(path: Path, value: Any, edit: Edit, identity: ObjectId) -> Iterator
     elif value in (None, ""):
         if last == "tag" and pointer[-1] == "image":
             yield path, str(after).rpartition(":")[2]
-        elif last == str(pointer[-1]).lower() or (identity.kind == "Secret" and names_a_credential(*path)):
+        elif last == str(pointer[-1]).lower() or (identity.kind == "Secret" and sign_of(*path)):
             yield path, after
     elif str(value).lower() == str(before).lower() or (isinstance(value, int) and before == f"{value:g}"):
         yield path, after

@@ -95,6 +95,12 @@ def _accepted(_context: click.Context, _option: click.Parameter, given: tuple[st
     help="Write the Secrets that are kept out of git to this private file, outside the checkout.",
 )
 @click.option(
+    "--secret",
+    multiple=True,
+    metavar="FIELD",
+    help="Keep this value, field or file out of git although it looks harmless. Repeatable.",
+)
+@click.option(
     "--not-secret",
     multiple=True,
     metavar="FIELD",
@@ -119,6 +125,7 @@ def _accepted(_context: click.Context, _option: click.Parameter, given: tuple[st
     metavar="ID",
     help="Go on despite the blocker with this id. Repeatable.",
 )
+@options.show_values
 @options.common(*options.REPORT_FORMATS)
 def adopt(**given: Any) -> int:
     """Rebuilds the declaration of a release or of objects, so that the first sync changes nothing.

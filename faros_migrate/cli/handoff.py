@@ -42,6 +42,7 @@ Examples:
 @options.running
 @options.accept
 @options.faros
+@options.show_values
 @options.common(*options.REPORT_FORMATS)
 def handoff(**given: Any) -> int:
     """Hands a track over to Flux, Argo CD or Helm. Run it again to resume.

@@ -120,6 +120,11 @@ checkout = click.option(
     metavar="DIR",
     help="The git clone to edit. Needed if Faros applies its own controller or its GitTracks from git.",
 )
+show_values = click.option(
+    "--show-values",
+    is_flag=True,
+    help="Show free text in changed fields too. Credentials and the data of Secrets stay hidden.",
+)
 accept = click.option(
     "--accept",
     "accepted",

@@ -40,6 +40,7 @@ Examples:
 @click.option(
     "--allow-deletion", multiple=True, metavar="OBJECT", help="An object that is meant to go. Repeatable."
 )
+@options.show_values
 @options.common(*options.REPORT_FORMATS)
 def preview(
     *,
@@ -48,6 +49,7 @@ def preview(
     namespace: str | None,
     fail_on: tuple["Gate", ...],
     allow_deletion: tuple[str, ...],
+    show_values: bool,
     **given: Any,
 ) -> int:
     """Shows what an owner would create, keep, adopt, take or delete if it applied these rendered manifests.
@@ -71,7 +73,7 @@ def preview(
     for text in allow_deletion:  # A misspelt argument should not wait for the cluster.
         parse_placed(text, "")
     rendered = read_manifests(paths, target_of(applier))
-    found = foresee(invocation.connect(), rendered, applier, namespace or "")
+    found = foresee(invocation.connect(), rendered, applier, namespace or "", show_values=show_values)
     apply_gates(found, fail_on, allow_deletion)
     commands = preview_page.transfer_commands(found, paths, namespace or "", invocation.suggest)
     report = Report(found, preview_page.page, exit_code=found.exit_code, beside={"transfer": commands})

@@ -5,6 +5,7 @@ from typing import Any
 
 from faros_migrate.manifests.lists import item_key, pairs
 from namespacecheck.objects import Json
+from namespacecheck.secrecy.known import is_secret as is_secret
 
 _COPY = "/last-applied-configuration"
 """The end of the annotations that repeat a manifest, Secret values and all."""
@@ -41,10 +42,6 @@ def as_declared(manifest: Json, namespace: str = "") -> Json:
     names = {"name": manifest["metadata"]["name"]} | ({"namespace": namespace} if namespace else {})
     identity = {"apiVersion": manifest["apiVersion"], "kind": manifest["kind"]}
     return identity | meant | {"metadata": names | meant["metadata"]}
-
-
-def is_secret(manifest: Json) -> bool:
-    return (manifest["apiVersion"], manifest["kind"]) == ("v1", "Secret")
 
 
 def without_secret_data(manifest: Json) -> Json:

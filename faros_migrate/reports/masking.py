@@ -7,13 +7,14 @@ import msgspec
 
 from namespacecheck.objects import Json
 from namespacecheck.output import to_document
-from namespacecheck.redaction import MASK, names_a_secret, redact
+from namespacecheck.secrecy.rule import without_credentials_in
+from namespacecheck.text import MASK
 
-_FLAG = re.compile(r"-[\w.-]++")
 _SCRIPT_FLAG = re.compile(r"-[eulx]*+c[eux]*+")
 _QUOTES_A_FILE = "Object 'Kind' is missing in '"
 _SIGNS = (
     *(b'"annotations":', b'"env":', b'"httpHeaders":', b'"command":', b'"args":', b'-configuration":'),
+    b'"volumes":',
     _QUOTES_A_FILE.encode(),
 )
 """JSON that holds none of these has nothing to mask. Each rule of `_mask` has its sign."""
@@ -33,8 +34,8 @@ def _mask(data: Any, key: str = "") -> Any:
             return MASK
         return reason + quotes.removesuffix("'") + MASK if quotes else data
     if isinstance(data, dict):
-        if key == "annotations":
-            data = {name: MASK if names_a_secret(name) else value for name, value in data.items()}
+        if key in ("annotations", "volumes"):
+            data = without_credentials_in(data)
         if key in ("env", "httpHeaders") and "value" in data:
             data = data | {"value": MASK}
         if key == "exec" and len(data.get("command") or ()) > 1:
@@ -45,7 +46,7 @@ def _mask(data: Any, key: str = "") -> Any:
         return {name: _mask(value, name) for name, value in data.items()}
     if isinstance(data, list | tuple) and _may_hold_secrets({key: data}):
         if key in ("command", "args"):
-            return [_mask_word(word, before) for before, word in zip(["", *data], data, strict=False)]
+            return without_credentials_in(data)
         return [_mask(item, key) for item in data]
     return data
 
@@ -66,13 +67,3 @@ def _may_hold_secrets(data: Json) -> bool:
     """Far quicker than walking and copying a list of 100,000 findings."""
     text = msgspec.json.encode(data)
     return any(sign in text for sign in _SIGNS)
-
-
-def _mask_word(word: str, before: str) -> str:
-    """On a command line a value may hold spaces, or be the next word."""
-    if _FLAG.fullmatch(before) and not word.startswith("--"):
-        pair = f"{before} {word.removeprefix('-')}"
-        if redact(pair) != pair:
-            return MASK
-    name, _, value = word.partition("=")
-    return f"{name}={MASK}" if value and _FLAG.fullmatch(name) and names_a_secret(name) else word

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from faros_migrate.manifests.fields import with_metadata
-from faros_migrate.takeover.preview import ServerDryRuns, refusal_in, shown
+from faros_migrate.takeover.preview import ServerDryRuns, reason_of, refusal_in
 from faros_migrate.tools.marks import Key
 from faros_migrate.tools.syncs import Outcome, Refused, Unsupported, is_custom
 from faros_migrate.tools.target import Destination
@@ -30,14 +30,14 @@ def preview_creation(
             return Outcome(refusal=f"Its namespace {home} does not exist, and is not among the manifests.")
         return _without_its_namespace(client, resource, manifest, to)
     except ApiError as error:
-        if refusal := refusal_in(error, resource):
+        if refusal := refusal_in(error, manifest):
             return Outcome(refusal=str(refusal))
         if not isinstance(error, Forbidden) or any(words in str(error) for words in _OF_THE_USER):
-            return Outcome(unknown=shown(error, resource))
+            return Outcome(unknown=reason_of(error, manifest))
         # A pod needs its service account first, and only a user who has a right may grant it.
         awaits_another = resource.kind == "Pod" and "found" in str(error)
         grants = resource.group == "rbac.authorization.k8s.io" and "denied" not in str(error)
-        return Outcome() if awaits_another or grants else Outcome(refusal=shown(error, resource))
+        return Outcome() if awaits_another or grants else Outcome(refusal=reason_of(error, manifest))
 
 
 def _without_its_namespace(client: Client, resource: Resource, manifest: Json, to: Destination) -> Outcome:
@@ -50,7 +50,7 @@ def _without_its_namespace(client: Client, resource: Resource, manifest: Json, t
     except Conflict:
         return Outcome(manifest)  # The server looks for a namesake only after it has validated the object.
     except ApiError as error:
-        refusal = refusal_in(error, resource)
+        refusal = refusal_in(error, manifest)
         by_policy = "denied" in str(error)
         return Outcome(refusal=str(refusal)) if refusal and not by_policy else Outcome()
 

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 from faros_migrate.changes.cascade import Forecast
 from faros_migrate.manifests.differences import changes
+from faros_migrate.manifests.disclosure import Disclosure
 from faros_migrate.owners import ancestry
 from faros_migrate.owners.inventory import as_claim
 from faros_migrate.owners.names import plural_of
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.takeover import advice, dropped, reactions
 from faros_migrate.takeover.creation import preview_creation
+from faros_migrate.takeover.disclosing import disclosure_of
 from faros_migrate.takeover.preview import preview_object
 from faros_migrate.takeover.rendered import Rendered, Wanted, place
 from faros_migrate.takeover.surroundings import Surroundings
@@ -41,7 +43,9 @@ class _Tried:
     """Whether the object was seen not to exist."""
 
 
-def foresee(client: Client, rendered: Rendered, owner: Owner, namespace: str = "") -> Preview:
+def foresee(
+    client: Client, rendered: Rendered, owner: Owner, namespace: str = "", *, show_values: bool = False
+) -> Preview:
     around = Surroundings.read(client)
     to = destination_of(owner, around.records)
     wanted = place(rendered, to, around.discovery.served, namespace)
@@ -55,13 +59,16 @@ def foresee(client: Client, rendered: Rendered, owner: Owner, namespace: str = "
     forecast = Forecast(ancestry.around(client, around.discovery.served, around.records, bodies))
     autoscalers = advice.autoscalers(wanted, around, gaps)
 
+    read = (body for each in tried for body in (each.wanted.manifest, each.live))
+    disclosure = disclosure_of(client, (each.id for each in wanted), read, show_values=show_values)
+
     entries: dict[Key, Previewed] = {}
     for each in tried:
         if each.outcome.unknown:
             gaps.append(Gap(str(each.wanted.id), each.outcome.unknown))
         # Of an object that could not be read, not even a verdict is known.
         if each.live or each.is_new:
-            entry = entries[each.wanted.key] = _judge(each, to, forecast)
+            entry = entries[each.wanted.key] = _judge(each, to, forecast, disclosure)
             advice.add_controlled(entry, each.wanted, each.live, autoscalers.get(each.wanted.key), to)
     advice.add_later_deletions(entries, wanted, to, forecast)
     for marks in map(Marks.of, lacking):
@@ -168,7 +175,7 @@ def _try(
     return _Tried(wanted, live, Outcome(unknown=unknown if live else outcome.unknown), is_new)
 
 
-def _judge(tried: _Tried, to: Destination, forecast: Forecast) -> Previewed:
+def _judge(tried: _Tried, to: Destination, forecast: Forecast, disclosure: Disclosure) -> Previewed:
     wanted, live, outcome = tried.wanted, tried.live, tried.outcome
     faults = f"It has {some(outcome.faults)}." if outcome.faults else ""
     entry = Previewed(object=wanted.id, verdict="creates", file=wanted.file, caveats=outcome.caveats)
@@ -195,7 +202,7 @@ def _judge(tried: _Tried, to: Destination, forecast: Forecast) -> Previewed:
     entry.taken_from = [str(hold.owner) for hold in rivals]
     entry.verdict, entry.cause = _verdict(marks, holds, rivals, is_own=is_own)
     entry.changes_owner = not is_own or entry.verdict == "takes"
-    entry.changes = changes(live, outcome.synced) if outcome.synced else []
+    entry.changes = changes(live, outcome.synced, disclosure) if outcome.synced else []
     if hook := to.target.hook(declared):
         # Nothing records a hook's run but the hook itself, which is made to be thrown away.
         entry.changes_owner = bool(rivals) or not (is_own or to.target.hook(marks))

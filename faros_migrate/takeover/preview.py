@@ -11,6 +11,7 @@ from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import ApiError, Conflict, NotFound
 from namespacecheck.kube.resource import Resource
 from namespacecheck.objects import Json, ObjectId
+from namespacecheck.secrecy.known import Known
 
 _ATTEMPTS = 8
 _BAD_REQUEST, _UNSUPPORTED_MEDIA_TYPE, _INVALID, _SERVER_ERROR = 400, 415, 422, 500
@@ -59,7 +60,7 @@ def preview_object(
         except Unsupported:
             return live, Outcome(unknown="The server takes no patch for it.")
         except ApiError as error:
-            return live, Outcome(unknown=shown(error, resource))
+            return live, Outcome(unknown=reason_of(error, live, manifest))
     return live, Outcome(unknown="It is being rewritten all the time.")
 
 
@@ -98,26 +99,21 @@ class ServerDryRuns:
         except ApiError as error:
             if error.status == _UNSUPPORTED_MEDIA_TYPE:
                 raise Unsupported from error
-            if refusal := refusal_in(error, self.resource):
+            if refusal := refusal_in(error, self.live, self.live | body):
                 raise refusal from error
             raise
         return msgspec.json.decode(reply, type=Json)
 
 
-def refusal_in(error: ApiError, resource: Resource) -> Refused | None:
+def refusal_in(error: ApiError, *bodies: Json) -> Refused | None:
     """None where the error says nothing of the object."""
     misfit = error.status == _SERVER_ERROR and any(words in str(error) for words in _MISFITS)
     # A webhook that takes no dry run says nothing of the real write.
     denied = error.status == _BAD_REQUEST and "does not support dry run" not in str(error)
     invalid = error.status == _INVALID or "immutable" in str(error)
-    return Refused(shown(error, resource), invalid=invalid) if misfit or denied or invalid else None
+    return Refused(reason_of(error, *bodies), invalid=invalid) if misfit or denied or invalid else None
 
 
-def shown(error: ApiError, resource: Resource) -> str:
-    """A refusal may quote the object."""
-    hidden = resource.kind == "Secret" and error.status not in (401, 403)
-    return (
-        f"The server answered {error.status}. Its message is hidden, since it may quote the Secret."
-        if hidden
-        else str(error)
-    )
+def reason_of(error: ApiError, *bodies: Json | None) -> str:
+    """A refusal may quote the object, which may be a Secret."""
+    return Known(filter(None, bodies)).scrub(str(error))

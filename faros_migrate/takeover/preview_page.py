@@ -9,10 +9,11 @@ from faros_migrate.owners.inventory_page import facets, folded_after, gaps
 from faros_migrate.reports.page import Block, Listing, Node, Page, Paragraph, Section, Tone, Tree
 from faros_migrate.reports.wording import name_of
 from faros_migrate.takeover.pipes import as_stdin
+from faros_migrate.takeover.tables import differing_lines, if_hidden
 from faros_migrate.takeover.verdicts import Preview
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.output import to_yaml
-from namespacecheck.text import count, shell
+from namespacecheck.text import MASK, count, shell
 
 _FEW, _MANY = 10, 25
 _TONES: dict[str, Tone] = {
@@ -61,6 +62,7 @@ def page(preview: Json) -> Page:
     failing = [_node(each, each["failure"], "bad") for each in objects if each["failure"]]
     moved = sorted((each for each in objects if each["verdict"] in _TONES), key=_gravity)
     changed = [_changed(each) for each in objects if each["changes"] or each["caveats"]]
+    hidden = if_hidden(change for each in objects for change in each["changes"])
     left = [_node(each, each["cause"]) for each in objects if each["cause"] and each["verdict"] not in _TONES]
     tally = Counter(each["verdict"] for each in objects)
     does = ", ".join(
@@ -79,7 +81,7 @@ def page(preview: Json) -> Page:
             Section("It would fail on", _tree(failing)),
             Section("Adopted, taken or deleted", _ownership(moved)),
             Section("Not seen", gaps(preview)),
-            Section("Fields that would change", _tree(changed)),
+            Section("Fields that would change", [*_tree(changed), *hidden]),
             Section("Fields that a controller writes", _controlled(objects)),
             Section("What a later prune or removal would delete", _later(objects)),
             Section("Hooks, and what is left alone", _tree(left, _FEW)),
@@ -149,8 +151,9 @@ def _changed(entry: Json) -> Node:
 
 
 def _change(change: Json) -> Node:
-    live, after = _value(change["live"]), _value(change["after"])
-    return Node(f"{change['field']}: {live} → {after}" + " (the hidden part differs)" * (live == after))
+    live, after = map(_value, differing_lines(change["live"], change["after"]))
+    is_alike = live == after and change["live"] != MASK
+    return Node(f"{change['field']}: {live} → {after}" + " (the hidden part differs)" * is_alike)
 
 
 def _controlled(objects: list[Json]) -> list[Block]:

@@ -1,12 +1,15 @@
 """The tables in the plan of any takeover."""
 
 import json
+from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
 
 from faros_migrate.reports.folding import first, for_terminal, left_out
-from faros_migrate.reports.page import Block, Table
+from faros_migrate.reports.page import Block, Paragraph, Table
 from faros_migrate.reports.wording import name_of
 from namespacecheck.objects import Json
+from namespacecheck.text import MASK
 
 _ROWS = 500
 _ROWS_IN_TERMINAL = 25
@@ -14,12 +17,38 @@ _ROWS_IN_TERMINAL = 25
 
 def changes_table(objects: list[Json], key: str) -> list[Block]:
     rows: list[list[str | int]] = [
-        [name_of(given["object"]), change["field"], _value(change["live"]), _value(change["after"])]
+        [
+            name_of(given["object"]),
+            change["field"],
+            *map(_value, differing_lines(change["live"], change["after"])),
+        ]
         for given in objects
         for change in given["changes"]
     ]
     # The operator is asked to accept these, so a terminal shows as many as a file does.
-    return _table(["Object", "Field", "Now", "Afterwards"], rows, key, _ROWS)
+    blocks = _table(["Object", "Field", "Now", "Afterwards"], rows, key, _ROWS)
+    return [*blocks, *if_hidden(change for given in objects for change in given["changes"])]
+
+
+def if_hidden(changes: Iterable[Json]) -> list[Block]:
+    hidden = any(MASK in change.values() for change in changes)
+    return [Paragraph(f"{MASK} is a hidden value. --show-values shows those that are no secret.")] * hidden
+
+
+def differing_lines(one: Any, other: Any) -> tuple[Any, Any]:
+    """Of two files' texts, without the lines with which both begin and end."""
+    if not (isinstance(one, str) and isinstance(other, str)) or one == other:
+        return one, other
+    ones, others = one.splitlines(keepends=True), other.splitlines(keepends=True)
+    start = _alike(ones, others)
+    end = _alike(ones[start:][::-1], others[start:][::-1])
+    before, after = "…" * bool(start), "…" * bool(end)
+    one, other = (before + "".join(lines[start : len(lines) - end]) + after for lines in (ones, others))
+    return one, other
+
+
+def _alike(ones: list[str], others: list[str]) -> int:
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(ones, others, strict=False))))
 
 
 def table(headings: list[str], rows: list[list[str | int]], key: str) -> list[Block]:

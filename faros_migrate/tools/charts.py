@@ -7,12 +7,18 @@ import posixpath
 import re
 import tarfile
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from faros_migrate.manifests.checkout import Files
 from faros_migrate.tools import manifests, stored_release
 from namespacecheck.objects import Json
+from namespacecheck.secrecy.rule import leaves
 
 _SUBCHART = r"(?:charts/[^/]+/)*"
+_OF_HELM = (
+    r"(?:templates|crds)/.+|(?:Chart|requirements)\.(?:yaml|lock)|values\.yaml|values\.schema\.json|\.helmignore"
+    r"|(?:LICEN[CS]E|NOTICE)[^/]*"
+)
 
 
 def unpacked(archive: bytes) -> dict[str, bytes]:
@@ -72,6 +78,29 @@ def definitions(chart: Files) -> list[Json]:
     paths = (path for path in chart if re.fullmatch(rf"{_SUBCHART}crds/.+\.(yaml|yml|json)", path))
     documents = (document for path in paths for document in stored_release.documents(chart[path].decode()))
     return [obj for document in documents for obj in manifests.objects_in(document)]
+
+
+def unread_files(chart: Files, values: Json) -> list[str]:
+    """Those that Helm packed only since they lay in the chart's folder, such as a values-prod.yaml."""
+    templates = [
+        chart[path].decode(errors="replace") for path in chart if re.match(rf"{_SUBCHART}templates/", path)
+    ]
+    readers = [text for text in templates if ".Files" in text]
+    if any(re.search(r"\.Files\b(?!\.(?:Get|Glob|Lines))", text) for text in readers):
+        return []
+    every_value = [values, *(mapping_in(chart[file]) for file, _ in values_files(chart))]
+    quoted = (each for text in templates for each in re.findall(r"""["`]([^"`\s]++)(?=["`])""", text))
+    named = {*quoted, *(text for _, text in leaves(every_value))} if readers else set()
+    # A format or a folder stands for each file that it could be made to name.
+    globs = {
+        re.sub(r"%[svd]|\{.*\}|(?<=/)$", "*", each) for each in named if re.search(r"\w[/.]|[/.]\w", each)
+    }
+    return [
+        path
+        for path in chart
+        if not re.fullmatch(rf"{_SUBCHART}(?:{_OF_HELM})", path)
+        and not any(fnmatchcase(re.sub(f"^{_SUBCHART}", "", path), glob) for glob in named & {path} | globs)
+    ]
 
 
 def differing_files(recorded: Files, candidate: Files) -> list[str]:

@@ -25,7 +25,7 @@ from tests.sandbox.manifests import (
 from tests.sandbox.proxy import Proxy
 
 VERSION = "1.34.3"
-JSON = "-o", "json"
+JSON = "-o", "json", "--show-values"
 KEEP = {"helm.sh/resource-policy": "keep"}
 
 

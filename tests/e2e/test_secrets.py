@@ -266,7 +266,7 @@ def test_no_secret_comes_out_of_a_hand_over(cluster_of, tmp_path):
 
 
 def test_no_secret_comes_out_of_a_transfer(cluster, tmp_path):
-    """A release's records hold its Secrets and its values. Only the backup may have them."""
+    """A release's records hold its Secrets and its values. No file may have them."""
     cluster.namespaces("shop")
     moving, staying = (manifests.secret("shop", name, token=marker(name)) for name in ("moving", "staying"))
     old = Release(cluster, tmp_path, "core", namespace="shop")
@@ -285,7 +285,7 @@ def test_no_secret_comes_out_of_a_transfer(cluster, tmp_path):
     cluster.kubectl("apply", "-f", file)
     witness.run(*words, "--yes", "-o", "json", code=0)
     witness.in_each_format("verify", code=0)
-    assert witness.files_with_secrets().keys() == {"records.json"}
+    assert witness.files_with_secrets() == {}
 
 
 def test_no_secret_comes_out_of_a_repair(plane_of, tmp_path):

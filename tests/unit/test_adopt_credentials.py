@@ -6,7 +6,8 @@ import random
 
 import pytest
 
-from faros_migrate.adopt.credentials import Withheld, literal_credentials, masked, merged
+from faros_migrate.adopt.value_search import merged
+from faros_migrate.adopt.withholding import Withheld
 from faros_migrate.tools import charts
 from faros_migrate.tools.stored_release import BadRecord
 from tests.sandbox.manifests import secret
@@ -34,6 +35,9 @@ from tests.sandbox.manifests import secret
         {"receiver": {"url": "https://hooks.slack.com/services/T0/B0/" + "x" * 24}},
         {"github": "ghp_" + "x" * 36},
         {"innocent": "in-a-secret"},
+        {"receivers": [{"pagerduty_configs": [{"routing_key": "abc"}]}]},
+        {"probe": ["redis-cli", "-a", "abc", "ping"]},
+        {"mountOptions": ["vers=3.0", "password=abc"]},
     ],
     ids=str,
 )
@@ -42,6 +46,7 @@ def test_a_credential_is_withheld_and_the_two_halves_make_the_whole(values):
     withheld.learn_secrets([secret("a", "b", settings="account in-a-secret")])
     public, hidden = withheld.split(merged(rest, values))
     assert (public, hidden) == (rest, values)
+    assert withheld.held and "abc" not in str(withheld.held)
 
 
 def test_what_only_names_a_secret_is_not_withheld():
@@ -55,7 +60,31 @@ def test_what_only_names_a_secret_is_not_withheld():
         "start": "run --token=$(cat /run/token) --requirepass $PASSWORD",
     }
     assert Withheld().split(values) == (values, {})
-    assert literal_credentials({"volumes": [{"secret": {"secretName": "a", "defaultMode": 256}}]}) == []
+    volumes = [
+        {"secret": {"secretName": "a", "defaultMode": 256, "items": [{"key": "tls.key", "path": "a"}]}}
+    ]
+    assert Withheld().suspects({"volumes": volumes}) == []
+
+
+@pytest.mark.parametrize("field", ["shop.motto", "shop", "motto", "shop.motto[0]"])
+def test_a_value_that_is_named_as_secret_is_withheld_with_its_copies(field):
+    withheld = Withheld(secret=[field, "shop.mot"])
+    values = {"shop": {"motto": "open sesame"}, "banner": "say open sesame", "replicas": 2}
+    assert withheld.split(values)[0] == {"replicas": 2}
+    assert withheld.held["banner"] == "It has a copy of the withheld value shop.motto."
+    assert withheld.unmatched == {"shop.mot"}
+
+
+def test_a_value_that_only_looks_secret_can_be_let_through_and_a_known_one_cannot():
+    withheld = Withheld(not_secret=["tokenAudience", "database"])
+    values = {"tokenAudience": "shop", "audience": "shop", "database": "postgres://a:abc@db/a"}
+    assert withheld.split(values)[1].keys() == {"database"}
+    assert list(withheld.passed) == ["tokenAudience"]
+
+
+def test_a_default_such_as_password_does_not_make_that_word_secret():
+    withheld = Withheld()
+    assert withheld.split({"password": "password", "hint": "a password"})[0] == {"hint": "a password"}
 
 
 @pytest.mark.parametrize(
@@ -67,28 +96,39 @@ def test_base64_hides_nothing(encode):
     withheld = Withheld()
     withheld.learn_secrets([secret("a", "b", password="open-sesame", account="ali-baba-40")])
     for padding in (b"\xff" * length for length in (50, 51, 52)):
-        assert withheld.has_credential(encode(padding + b"open-sesame").decode())
-        assert withheld.has_secret_data(encode(padding + b"ali-baba-40").decode())
+        assert withheld.repeated_in(encode(padding + b"open-sesame").decode()).certain
+        assert withheld.repeated_in(encode(padding + b"ali-baba-40").decode()).text == "ali-baba-40"
     assert withheld.scrub(f"not {encode(b'say open-sesame').decode().strip()}.") == "not ***."
     data = {
         "a": encode(b"\xff\npassword = abc\n").decode(),
         "b": encode(b"size = 1").decode(),
         "c.p12": "MIIK",
     }
-    found = literal_credentials({"binaryData": data})
+    found = Withheld().suspects({"binaryData": data})
     assert [each.field for each in found] == ["binaryData.a", "binaryData.c.p12"]
 
 
 def test_random_bytes_are_no_credential():
     picture = base64.b64encode(random.Random(1).randbytes(500_000)).decode()
-    assert literal_credentials({"binaryData": {"logo.png": picture}}) == []
+    assert Withheld().suspects({"binaryData": {"logo.png": picture}}) == []
 
 
-def test_a_difference_shows_no_credential():
-    assert masked("data.licenseKey", "abc") == masked("data.DB_PASS", "abc") == "***"
-    assert masked("spec.containers[name=web].args", ["--pw", "abc"]) == "***"
-    assert masked("spec.containers[name=token].image", "web:2") == "web:2"
-    assert (masked("spec.replicas", 2), masked("data.pw", None)) == (2, None)
+@pytest.mark.parametrize(
+    ("template", "read"),
+    [
+        ("kind: ConfigMap", []),
+        ('{{ .Files.Get "files/app.conf" }}', ["files/app.conf"]),
+        ('{{ (.Files.Glob "files/*.{conf,ini}").AsConfig }}', ["files/app.conf"]),
+        ('{{ .Files.Get (printf "files/%s" .Values.name) }}', ["files/app.conf"]),
+        ("{{ .Files.Get .Values.file }}", ["motd"]),
+        ("{{ range $path, $_ := .Files }}", ["files/app.conf", "motd", "values-prod.yaml"]),
+    ],
+)
+def test_a_vendored_chart_keeps_only_the_files_that_its_templates_read(template, read):
+    own = {"Chart.yaml": b"name: a", "templates/a.yaml": template.encode()}
+    others = dict.fromkeys(["files/app.conf", "motd", "values-prod.yaml"], b"")
+    values = {"file": "motd"} if ".Values.file" in template else {}
+    assert others.keys() - charts.unread_files(own | others, values) == set(read)
 
 
 @pytest.mark.parametrize("path", ["../x", "/etc/x", "templates/../../x", ".git/config"])

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from faros_migrate.manifests.differences import changes
 from faros_migrate.reports.masking import masked_document
 
 SECRET = "hunter2"
@@ -22,6 +21,8 @@ SECRET = "hunter2"
         {"env": [{"name": "A", "value": SECRET}]},
         {"httpHeaders": [{"name": "A", "value": SECRET}]},
         {"args": ["--token", SECRET]},
+        {"args": [f"--db-pwd={SECRET} two"]},
+        {"volumes": [{"flexVolume": {"options": {"password": SECRET}}}]},
         {"command": ["--token", SECRET]},
         {"command": ["curl", "-H", f"X-Vault-Token: {SECRET}"]},
         {"command": ["curl", "-u", f"bob:{SECRET}"]},
@@ -38,11 +39,3 @@ def test_a_secret_is_masked_in_a_list_as_it_is_outside_one(holder):
     document = masked_document({"alone": holder, "listed": ["harmless", [holder]]})
     assert SECRET not in json.dumps(document)
     assert document["listed"] == ["harmless", [document["alone"]]]
-
-
-def test_a_changed_command_does_not_show_a_password_that_only_its_program_gives_away():
-    before, after = (
-        {"kind": "Job", "metadata": {}, "spec": {"command": ["mysql", flag]}}
-        for flag in ("-v", f"-p{SECRET}")
-    )
-    assert [(each.live, each.after) for each in changes(before, after)] == [(["mysql", "-v"], "***")]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from faros_migrate.manifests import fields
+from faros_migrate.manifests.disclosure import Disclosure
 from faros_migrate.operations.handoff.plan import Request
 from faros_migrate.tools.marks import Key, key_of
 from faros_migrate.tools.records import Records
@@ -72,6 +73,7 @@ class Facts:
     """Why a tracked object's workload cannot be told."""
     records: Records
     served: set[GroupKind]
+    disclosure: Disclosure = field(default_factory=Disclosure)
     owner_has_namespace: bool = True
     namesakes: list[str] = field(default_factory=list)
     """What exists already under the new owner's name."""

@@ -20,6 +20,7 @@ class Request(msgspec.Struct, rename="camel", kw_only=True):
     name: str = ""
     namespace: str = ""
     faros: list[str] = []
+    show_values: bool = False
 
 
 class Handed(msgspec.Struct, rename="camel", kw_only=True):

@@ -14,7 +14,8 @@ from faros_migrate.faros.steps.scale_down import scale_down
 from faros_migrate.faros.steps.start_faros import StartFaros
 from faros_migrate.faros.steps.strip import Strip
 from faros_migrate.faros.track_ownership import TrackOwnership
-from faros_migrate.manifests import differences, fields
+from faros_migrate.manifests import fields
+from faros_migrate.manifests.differences import changes
 from faros_migrate.operations.handoff import declaration, object_checks, track_checks
 from faros_migrate.operations.handoff.facts import Facts, Subject
 from faros_migrate.operations.handoff.new_owner import real_claims
@@ -98,7 +99,7 @@ def _handed(subject: Subject, facts: Facts) -> Handed:
         tracked=subject.tracked,
         digest=manifest_digest(subject),
         claimed=subject.wanted is not None,
-        changes=differences.changes(_released(live), _released(synced)) if live and synced else [],
+        changes=changes(_released(live), _released(synced), facts.disclosure) if live and synced else [],
         rivals=[claim for claim in claims if claim.tool != "faros"],
     )
 

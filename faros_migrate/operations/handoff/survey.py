@@ -20,6 +20,7 @@ from faros_migrate.operations.handoff.checkout import read_as_faros, read_checko
 from faros_migrate.operations.handoff.facts import Facts, Folder, Subject
 from faros_migrate.operations.handoff.plan import HandoffPlan, Request
 from faros_migrate.runs.history import History
+from faros_migrate.takeover.disclosing import disclosure_of
 from faros_migrate.takeover.new_owner import read_tools
 from faros_migrate.takeover.preview import preview
 from faros_migrate.tools import manifests, sources
@@ -52,6 +53,12 @@ def gather(client: Client, installation: Installation, request: Request) -> Fact
         unreadable,
         records,
         {resource.group_kind for resource in served},
+        disclosure_of(
+            client,
+            (each.id for each in subjects),
+            (each.live for each in subjects),
+            show_values=request.show_values,
+        ),
         owner_has_namespace=bool(client.get(NAMESPACE, "", owner.namespace)),
         namesakes=target.progress(owner, declared, records, ()).existing,
         in_out=files_in(Path(request.out)) if Path(request.out).exists() else {},

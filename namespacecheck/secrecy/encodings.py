@@ -7,6 +7,7 @@ from contextlib import suppress
 
 BASE64 = re.compile(r"[A-Za-z0-9+/]{6,}+={0,2}")
 _GZIP, _MOST_BYTES = b"\x1f\x8b", 16 << 20
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\ufffd]")
 
 
 def decoded(text: str) -> list[str]:
@@ -22,3 +23,8 @@ def decoded(text: str) -> list[str]:
 
 def with_decoded(text: str) -> str:
     return "\n".join([text, *decoded(text)])
+
+
+def is_text(decoded: str) -> bool:
+    """A file in another encoding has a few bytes that are not UTF-8, and a picture has many."""
+    return len(_NOT_TEXT.findall(decoded)) * 20 <= len(decoded)

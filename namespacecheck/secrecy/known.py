@@ -1,0 +1,127 @@
+"""The secrets that were read, to be recognised wherever else they stand."""
+
+import base64
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from namespacecheck.objects import Json
+from namespacecheck.secrecy.encodings import BASE64, with_decoded
+from namespacecheck.secrecy.names import sign_of
+from namespacecheck.secrecy.rule import credentials_in
+from namespacecheck.secrecy.shapes import MASK, Found, looks_made_up
+
+_SHORTEST, _DISTINCT = 4, 8
+"""A shorter text cannot be looked for. One that is not distinct counts only as a whole word."""
+_TELLING = 6
+"""A shorter text is in a Secret's file by chance."""
+_WORD = re.compile(r"""[^\s"'=,;<>]{8,}+""")
+
+
+def is_secret(body: Json) -> bool:
+    return (body.get("apiVersion"), body.get("kind")) == ("v1", "Secret")
+
+
+def secret_texts(secret: Json) -> dict[str, str]:
+    texts = {key: str(text) for key, text in _entries(secret.get("data"))}
+    for key, encoded in texts.items():
+        with suppress(ValueError):
+            texts[key] = base64.b64decode(encoded, validate=True).decode(errors="replace")
+    return texts | {key: str(text) for key, text in _entries(secret.get("stringData"))}
+
+
+def _entries(data: Any) -> Iterable[tuple[str, Any]]:
+    return data.items() if isinstance(data, dict) else ()
+
+
+class Known:
+    """Each text is kept with where it comes from, in words that quote nothing of it."""
+
+    def __init__(self, bodies: Iterable[Json] = ()) -> None:
+        self._names = ""
+        self._credentials: dict[str, str] = {}
+        self._data: dict[str, str] = {}
+        """What a Secret has, which may be a host's name as well."""
+        self.learn_secrets(bodies)
+
+    def allow(self, names: Iterable[str]) -> None:
+        """A password that is also part of a name, such as `postgres`, cannot be told from that name."""
+        self._names += "\n".join([*names, ""])
+
+    def learn(self, credential: str, origin: str) -> None:
+        """A default such as `password` cannot be told from the word."""
+        if not (credential.isalpha() and (sign := sign_of(credential)) and sign.word == credential.lower()):
+            self._credentials.setdefault(credential.strip(), origin)
+
+    def learn_secrets(self, bodies: Iterable[Json]) -> None:
+        for secret in filter(is_secret, bodies):
+            for key, text in secret_texts(secret).items():
+                origin = f"the key {key} of the Secret {(secret.get('metadata') or {}).get('name')}"
+                self._data.setdefault(text.strip(), origin)
+                for found in credentials_in(text, key):
+                    self.learn(found.text, origin)
+
+    def repeated_in(self, text: str) -> Found | None:
+        """What the text has of them, plain or in base64. A plain word may be there by chance."""
+        whole = with_decoded(text) if self._credentials or self._data else text
+        found = [
+            Found(secret, f"a copy of {texts[secret]}", certain=is_credential and _is_distinct(secret))
+            for texts, shortest, is_credential in self._kinds
+            for form, secret in self._forms(whole, texts, shortest)
+            if form.search(whole)
+        ]
+        odd = (word for word in _WORD.findall(text) if looks_made_up(word))
+        return max(found, key=lambda each: each.certain, default=None) or next(
+            filter(None, map(self.part_of_a_secret, odd if self._data else ())), None
+        )
+
+    def part_of_a_secret(self, text: str) -> Found | None:
+        """As a chart's value is, from which a file in a Secret is made."""
+        if len(text) >= _SHORTEST and not self._is_public(text):
+            for data, origin in self._data.items():
+                is_in_it = len(text) >= _TELLING and text in data and _as_a_word([text]).search(data)
+                if is_in_it or data == text or _encoded(data) == text:
+                    return Found(text, f"a part of {origin}")
+        return None
+
+    def has_any_of(self, text: str) -> bool:
+        """Even as a value that is too short to be looked for."""
+        return bool(text.strip() in self._data or self.repeated_in(text) or self.part_of_a_secret(text))
+
+    def scrub(self, text: str) -> str:
+        for texts, shortest, _ in self._kinds:
+            for form, _ in list(self._forms(text, texts, shortest)):
+                text = form.sub(MASK, text)
+        return BASE64.sub(lambda word: MASK if self.repeated_in(word[0]) else word[0], text)
+
+    @property
+    def _kinds(self) -> list[tuple[dict[str, str], int, bool]]:
+        return [(self._credentials, _SHORTEST, True), (self._data, _DISTINCT, False)]
+
+    def _is_public(self, text: str) -> bool:
+        return text in self._names or text in ("true", "false")
+
+    def _forms(
+        self, whole: str, texts: Iterable[str], shortest: int
+    ) -> Iterator[tuple[re.Pattern[str], str]]:
+        """The longest first, and only those that `whole` may have."""
+        for text in sorted((each for each in texts if shortest <= len(each) <= len(whole)), key=len)[::-1]:
+            quoted = json.dumps(text, ensure_ascii=False)[1:-1], text.replace("'", "''")
+            there = [form for form in (text, *quoted, _encoded(text)) if form in whole]
+            if there and not self._is_public(text):
+                yield _as_a_word(there), text
+
+
+def _is_distinct(text: str) -> bool:
+    return len(text) >= _DISTINCT and not (text.isalpha() and text.islower())
+
+
+def _as_a_word(forms: list[str]) -> re.Pattern[str]:
+    either = "|".join(map(re.escape, forms))
+    return re.compile(either if len(forms[0]) >= _DISTINCT else rf"(?<![\w-])(?:{either})(?![\w-])")
+
+
+def _encoded(text: str) -> str:
+    return base64.b64encode(text.encode(errors="replace")).decode()
