@@ -8,7 +8,7 @@ import msgspec
 
 from namespacecheck.errors import CannotTell
 from namespacecheck.objects import Json
-from namespacecheck.redaction import SIGNS, SIGNS_OF_A_SETTING, redact
+from namespacecheck.secrecy.redaction import SIGNS, SIGNS_OF_A_SETTING, redact
 from namespacecheck.text import plain
 
 SCHEMA_VERSION = 1

@@ -4,10 +4,10 @@ import shlex
 import unicodedata
 from collections.abc import Iterable
 
-from namespacecheck.quotations import without_quotations
-from namespacecheck.redaction import MASK as MASK
-from namespacecheck.redaction import masked_at
-from namespacecheck.redaction import redact as redact
+from namespacecheck.secrecy.quotations import without_quotations
+from namespacecheck.secrecy.redaction import MASK as MASK
+from namespacecheck.secrecy.redaction import masked_at
+from namespacecheck.secrecy.redaction import redact as redact
 from namespacecheck.secrecy.shapes import well_known
 
 _UNPRINTABLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}

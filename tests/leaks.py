@@ -37,21 +37,27 @@ def encodings(secret):
     return [secret, *(text[start:-4] for text, start in zip(shifted, (0, 2, 3), strict=True))]
 
 
+def _unwrapped(text):
+    """A terminal wraps long words, and Markdown escapes dashes."""
+    return re.sub(r"[\s\\│]", "", text)
+
+
 class Witness:
     """Fails at the first output with a secret in it. `others` are secrets that do not hold the mark."""
 
     def __init__(self, operator, *others):
-        self.operator = operator
+        self.operator, self.ran = operator, set()
         signs = [*encodings(f"{MARK}-"), MARK, *(text for other in others for text in encodings(other))]
+        signs = list(map(_unwrapped, signs))
         self._secret = re.compile(rf"(?:{'|'.join(map(re.escape, signs))})[a-z-]*")
 
     def secrets_in(self, text):
-        # A terminal wraps long words, and Markdown escapes dashes.
-        return set(self._secret.findall(re.sub(r"[\s\\│]", "", text)))
+        return set(self._secret.findall(_unwrapped(text)))
 
     def run(self, command, *args, code, proxy=None):
         operator = self.operator.through(proxy) if proxy else self.operator
         words = (*args, "-v")
+        self.ran.add(command)
         result = operator.check(*words) if command == "namespacecheck" else operator.run(command, *words)
         assert self.secrets_in(result.out + result.err) == set(), (command, *args)
         return result.expect(code)
@@ -59,7 +65,7 @@ class Witness:
     def in_each_format(self, command, *args, **options):
         """{format: result}. A command that locks the state directory cannot run beside itself."""
         formats = formats_of(command)
-        locks = "--dry-run" in args and self.operator.state.exists()
+        locks = ("--dry-run" in args or "--yes" in args) and self.operator.state.exists()
         with ThreadPoolExecutor(1 if locks else len(formats)) as pool:
             results = pool.map(lambda name: self.run(command, *args, "-o", name, **options), formats)
             return dict(zip(formats, results, strict=True))

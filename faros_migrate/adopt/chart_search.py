@@ -12,7 +12,7 @@ from faros_migrate.tools.installed_release import InstalledRelease
 from faros_migrate.tools.programs import ProgramFailed
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.output import to_yaml
-from namespacecheck.redaction import without_credentials
+from namespacecheck.secrecy.redaction import without_credentials
 from namespacecheck.secrecy.rule import credentials_in
 from namespacecheck.text import excerpt, some
 

@@ -7,7 +7,7 @@ from faros_migrate.adopt.placement import Checkout
 from faros_migrate.adopt.proposal import Request
 from faros_migrate.runs.invocation import Invocation, as_flags
 from namespacecheck import DEFAULT_STATE_DIR
-from namespacecheck.redaction import redact
+from namespacecheck.secrecy.redaction import redact
 from namespacecheck.text import some
 
 _KUBECONFIG, _STATE_DIR, _SECRETS = "KUBECONFIG_FILE", "STATE_DIR", "SECRETS_FILE"

@@ -18,7 +18,7 @@ def check(adopting: Adopting, proposal: Proposal, manifests: list[Json]) -> None
     found = list(_suspects(adopting, proposal))
     if withheld.unmatched:
         raise CannotTell(
-            f"--secret {some(sorted(withheld.unmatched))} names no value, field or file of this adoption.",
+            f"This adoption has no value, field or file {some(sorted(withheld.unmatched))} to keep secret.",
             "No file was written. Spell it as a path, such as auth.token or data.app.conf.",
         )
     if not found:  # The last look, at the declarations that were made from all of the above.

@@ -10,7 +10,7 @@ from namespacecheck.secrecy.known import Known
 from namespacecheck.secrecy.rule import Path, credentials_among, leaves, map_leaves
 from namespacecheck.secrecy.shapes import Found, shaped
 
-_NAMED = "a value that --secret names"
+_NAMED = "been named as secret"
 _HELD = object()
 
 

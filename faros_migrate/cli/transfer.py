@@ -46,6 +46,7 @@ _MANIFESTS = click.Path(allow_dash=True)
 )
 @options.running
 @options.accept
+@options.show_values
 @options.common(*options.REPORT_FORMATS)
 def transfer(**given: Any) -> int:
     """Moves objects to another owner, and deletes none. Run it again to resume.

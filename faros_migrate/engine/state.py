@@ -199,7 +199,8 @@ class StateDirectory:
         path = self.path / ".gitignore"
         rules = path.read_bytes().split() if path.exists() else []
         # Where --state-dir names a folder of the user's, their own files must stay in git's sight.
-        wanted = _OWN_FILES if rules or (self.path / ".git").exists() else (b"*",)
+        manifests = {f"/{file.name}".encode() for file in self.path.glob("*.y*ml")} - set(_OWN_FILES)
+        wanted = _OWN_FILES if rules or manifests or (self.path / ".git").exists() else (b"*",)
         if b"*" not in rules and (missing := [rule for rule in wanted if rule not in rules]):
             with open(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "wb") as file:
                 file.write(b"\n".join([b""] * bool(rules) + missing) + b"\n")

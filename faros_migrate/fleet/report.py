@@ -17,7 +17,7 @@ from namespacecheck import fleet
 from namespacecheck.errors import Problem
 from namespacecheck.fleet import Fleet, Outcomes, Row
 from namespacecheck.fleet_reading import Readers
-from namespacecheck.redaction import redact
+from namespacecheck.secrecy.redaction import redact
 
 
 def report_fleet(

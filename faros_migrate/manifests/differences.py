@@ -49,6 +49,10 @@ def changes(before: Json, after: Json, disclosure: Disclosure | None = None) -> 
     ]
 
 
+def without_values(found: list[Change]) -> list[Change]:
+    return [Change(c.field, *(None if value is None else MASK for value in (c.live, c.after))) for c in found]
+
+
 def _compared(body: Json) -> Json:
     """An owner reference is one value, and neither its place in the list nor a finalizer's means anything."""
     compared = content(body)

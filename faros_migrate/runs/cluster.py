@@ -5,7 +5,7 @@ from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import Forbidden
 from namespacecheck.kube.resource import NAMESPACE
-from namespacecheck.redaction import redact
+from namespacecheck.secrecy.redaction import redact
 
 
 def identify(client: Client) -> Cluster:

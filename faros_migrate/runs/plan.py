@@ -64,6 +64,10 @@ class Plan(Record, tag_field="operation", kw_only=True):
     def step(self, kind: type[S]) -> S | None:
         return next((step for step in self.steps if isinstance(step, kind)), None)
 
+    def as_stored(self) -> "Plan":
+        """Without what only this command line has asked to see."""
+        return self
+
     def open_blockers(self, accepted: Iterable[str]) -> list[Notice]:
         passed = set(accepted)
         return [notice for notice in self.blockers if not (notice.acceptable and notice.id in passed)]

@@ -149,7 +149,7 @@ class Session:
         facts = {"accepted": sorted(self.accepted), "stranded": []}
         if self.latest:
             facts |= {"stranded": sorted(self.latest.stranded), **procedure.carried_over(self.latest)}
-        run = self.state.begin(plan, procedure.format_version(plan), **facts)
+        run = self.state.begin(plan.as_stored(), procedure.format_version(plan), **facts)
         context = self._context(History(run, self.operations))
         # While we waited for an answer, the cluster may have changed.
         context.survey = survey if self.yes else None

@@ -228,4 +228,4 @@ def _tree(nodes: Sequence[Node], limit: int | None = _MANY, noun: str = "object"
 
 
 def _value(value: Any) -> str:
-    return "(absent)" if value is None else json.dumps(value, ensure_ascii=False)
+    return "(absent)" if value is None else MASK if value == MASK else json.dumps(value, ensure_ascii=False)

@@ -30,7 +30,7 @@ from faros_migrate.tools.programs import ProgramFailed, find_program, run_progra
 from faros_migrate.tools.records import Records
 from faros_migrate.tools.sources import KUSTOMIZATION_FILES, under
 from namespacecheck.objects import GroupKind, Json, ObjectId
-from namespacecheck.redaction import without_credentials
+from namespacecheck.secrecy.redaction import without_credentials
 from namespacecheck.text import shell, some
 
 _APPLICATION = GROUP, "Application"

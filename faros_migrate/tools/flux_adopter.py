@@ -29,7 +29,7 @@ from faros_migrate.tools.programs import find_program, run_program, staged
 from faros_migrate.tools.records import Records
 from namespacecheck.objects import GroupKind, Json, ObjectId
 from namespacecheck.output import to_json, to_yaml
-from namespacecheck.redaction import without_credentials
+from namespacecheck.secrecy.redaction import without_credentials
 from namespacecheck.text import shell
 
 _KUSTOMIZATION, _GIT_REPOSITORY = (KUSTOMIZE, "Kustomization"), (SOURCE, "GitRepository")

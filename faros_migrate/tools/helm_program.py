@@ -15,7 +15,7 @@ from faros_migrate.tools.installed_release import InstalledRelease, hooks_of
 from faros_migrate.tools.programs import ProgramFailed, find_program, run_program, staged
 from namespacecheck.objects import Json
 from namespacecheck.output import to_yaml
-from namespacecheck.redaction import without_credentials
+from namespacecheck.secrecy.redaction import without_credentials
 
 
 class ChartRepository(NamedTuple):

@@ -70,6 +70,7 @@ _SENTENCE = re.compile(
 _STATE = re.compile(r"(?:ed|ing|set|empty|valid|given|wrong|correct|present|available|missing|ready)\W*$")
 _FALLBACK = re.compile(r"""(?:\|\||\?[?:]|\bor|\bdefault[ (=]|\) ++\{|' ++=) *+["'](?P<it>[^"'\n]++)["']""")
 _WORD = re.compile(r"""[^\s"'`=,;:()<>\[\]{}|\\]++""")
+_SCHEME = re.compile(r"(?<![\w+])[\w+]++://")
 _ACCOUNT = re.compile(r"(?i)(?:user(?:name)?|admin|connect)(?![a-z])")
 _ROW_BELOW = re.compile(r"(?P<head>[\w ,;\t]++)\r?\n(?P<row>.++)")
 
@@ -199,7 +200,8 @@ def _nearby(name: re.Match[str], sign: Sign | None) -> str | None:
 
 
 def _odd_word(text: str) -> str | None:
-    words = (word for word in _WORD.findall(text) if len(word) >= 7 and not re.search(r"/|\w\.\w", word))
+    words = (word for word in _WORD.findall(_SCHEME.sub(" ", text)) if len(word) >= 7 and "/" not in word)
+    words = (word for word in words if not re.search(r"\w\.\w", word))
     mixed = (word for word in words if re.search(r"\d", word) and re.search(r"[A-Za-z]{2}", word))
     return next((word for word in mixed if is_literal(word) and looks_made_up(word)), None)
 

@@ -36,7 +36,7 @@ _ABOUT_ONE = re.compile(
     r"|length|size|ttl|type|kind|url|uri|endpoint|host|port|store|class|mode|mounts?|annotations|labels|seconds"
     r"|policy|timeout|interval|lifetime|lifespan|duration|expiry|expiration|age|method|format|algorithm|provider"
     r"|version|count|limit|prefix|field|header|command|cmd|user|username|image|repository|registry|tag|encoding"
-    r"|selector|preset|description|realm)$"
+    r"|source|selector|preset|description|realm)$"
     r"|(?:file|name|path)$"
 )
 """Such as existingSecret, PASSWORD_FILE or tokenUrl."""

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from namespacecheck.redaction import in_commands
 from namespacecheck.secrecy.encodings import BASE64, decoded, is_text
 from namespacecheck.secrecy.literals import beside_a_word, is_credential
 from namespacecheck.secrecy.names import sign_of
+from namespacecheck.secrecy.redaction import in_commands
 from namespacecheck.secrecy.shapes import MASK, Found, is_literal, shaped, well_known
 
 Path = tuple[str, ...]

@@ -49,10 +49,12 @@ _SUSPECT = {
     ),
     "a word in a password's place": re.compile(
         r"""\becho\ (?:-n\ )?["']?(?:\w++:)?(?P<it>[^\s"'|]++)["']?\ *+\|(?=[^\n]{0,200}(?:passw|login))
-          | \b(?:htpasswd\ -\w*b\w*(?:\ [^\s;&|]++){2}|(?:add_user|change_password)\ \S++)
+          | \b(?:htpasswd\ -\w*b\w*(?:\ [^\s;&|]++){2}|(?:add_user|change_password)\ \S++
+              |mc\ (?:alias\ set|config\ host\ add)(?:\ \S++){3})
             \ ["']?(?P<its>[^\s"';]++)
-          | (?:sqlplus(?:\ -\w++)?\ |:thin:)\w++/(?P<this>[^\s@]++)
-          | (?i:auth|authenticate|login|connect)\ ?=?\ ?\(
+          | (?:(?:sqlplus(?:\ -\w++)?\ |:thin:)\w++/|\ballow\ [\w.-]++:(?![:\d])["']?|\ -U\ \w++%)
+            (?P<this>[^\s@"';]++)
+          | (?i:auth|authenticate|login|connect|account|(?:add|create)_?user)\ ?=?\ ?\(
             (?:["'][^"'\n]*+["'],\ *+){1,2}["'](?P<that>[^"'\n]++)
         """,
         re.X,
@@ -62,9 +64,9 @@ _PUBLIC = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}(?:CERTIFICATE|REQUEST|PUBLIC KEY|CRL|PARAMETERS)[A-Z ]{0,10}-----[^-]*+"
     r"|(?<![\w-])(?:(?:ssh-|ecdsa-|sk-)[\w@.-]++ AAAA|(?:sha|SHA)\d++[:-]|age1(?=\w{58}))[\w+/=]++"
     r"|(?<![\w+/])(?:iVBORw0|/9j/4|R0lGOD|H4sI|MII|LS0tLS1CRUdJTi)[\w+/=]++"
-    r"|;base64,[\w+/=]++|ENC\[[^\]\s]*+|(?<=/)[0-9a-f]{40}(?=/)"
+    r"|;base64,[\w+/=]++|ENC\[[^\]\s]*+|(?<=/)[0-9a-f]{40}(?=/)|/d/\w++"
 )
-"""Certificates, public keys, digests, pictures, what is encrypted, and commits."""
+"""Certificates, public keys, digests, pictures, what is encrypted, commits and dashboards."""
 _CHOSEN = re.compile(
     r"(?<![\w$%&#./\\-])(?=[^\s\"']{0,40}[a-z])[A-Z](?:[A-Za-z]{3,}+[!@#$%&*]?\d{3,}+[!@#$%&*]*+"
     r"|[A-Za-z]++\d++[!#*]++|(?>(?:[A-Za-z]*+[013457@$]++(?=[a-z])){2,})[A-Za-z]++\d*+[!@#$%&*]*+)(?![\w./-])"

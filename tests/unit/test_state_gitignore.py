@@ -31,6 +31,13 @@ def test_a_new_state_directory_is_hidden_whole(checkout):
     assert untracked(checkout) == []
 
 
+def test_manifests_in_the_same_folder_stay_in_sight(checkout):
+    (checkout.path / "apps").mkdir()
+    (checkout.path / "apps" / "web.yaml").touch()
+    begin(checkout.path / "apps")
+    assert untracked(checkout) == ["apps/.gitignore", "apps/web.yaml"]
+
+
 def test_one_of_format_1_is_hidden_once_a_command_works_in_it(checkout):
     path = checkout.path / "faros-migration"
     shutil.copytree(ROOT / "tests/formats/1/state", path, ignore=shutil.ignore_patterns(".gitignore"))

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from namespacecheck.output import redact_all
-from namespacecheck.redaction import without_credentials
+from namespacecheck.secrecy.redaction import without_credentials
 from namespacecheck.text import excerpt, redact
 
 SECRET = "ZQZQZQ"

@@ -6,7 +6,7 @@ from faros_migrate.tools.sources import Source, folder_of, guess_reference, sche
 from faros_migrate.tools.target import Owner
 from faros_migrate.tools.targets import TARGETS
 from namespacecheck.objects import Json
-from namespacecheck.redaction import without_credentials
+from namespacecheck.secrecy.redaction import without_credentials
 
 
 def source_of(facts: Facts) -> Source:

@@ -13,6 +13,7 @@ Acceptable = Literal[
     "file-fails",
     "file-skipped",
     "invalid-manifest",
+    "literal-credential",
     "newly-applied",
     "no-checkout",
     "operator-generated",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from faros_migrate.manifests.fields import without_secret_data
 from faros_migrate.operations.handoff.facts import Facts
 from faros_migrate.operations.handoff.notices import blocker, warning
 from faros_migrate.operations.handoff.plan import HandoffPlan
@@ -11,6 +12,8 @@ from faros_migrate.tools.marks import Marks, key_of
 from faros_migrate.tools.targets import TARGETS
 from namespacecheck import faros
 from namespacecheck.objects import ObjectId
+from namespacecheck.secrecy.known import Known
+from namespacecheck.secrecy.rule import credentials_among, leaves
 from namespacecheck.text import some
 
 _STRATEGY = f"{faros.GROUP}/update-strategy"
@@ -49,6 +52,26 @@ def previews(plan: HandoffPlan, facts: Facts) -> Iterator[Objection]:
                 + (", if you gave the chart its values from git." if withheld else "."),
                 [subject.id],
                 "Make git and the cluster agree.",
+            )
+
+
+def credentials(plan: HandoffPlan, facts: Facts) -> Iterator[Objection]:
+    """A chart gets a copy of each manifest, and may be published where git is not."""
+    if TARGETS[plan.owner.tool].git:
+        return
+    known = Known(subject.manifest for subject in facts.subjects)
+    known.allow(subject.id.path for subject in facts.subjects)
+    for subject in facts.subjects:
+        charted = without_secret_data(subject.manifest)
+        found = [(at, each) for at, _, each in credentials_among(charted)]
+        found += [(at, each) for at, text in leaves(charted) if (each := known.repeated_in(text))]
+        if fields := {".".join(at): each.why for at, each in found}:
+            yield blocker(
+                "literal-credential",
+                f"The chart would hold {subject.id}, where "
+                f"{some(f'{field} has {why}' for field, why in fields.items())}.",
+                [subject.id],
+                "Move that into a Secret in git, and let Faros apply it. Accept this if it is no credential.",
             )
 
 
@@ -215,4 +238,4 @@ def files(plan: HandoffPlan, facts: Facts) -> Iterator[Objection]:
             )
 
 
-ALL = (previews, failures, annotations, claims, checkout, skipped, files)
+ALL = (previews, credentials, failures, annotations, claims, checkout, skipped, files)

@@ -1,9 +1,11 @@
 """The plan of a hand-over."""
 
 import msgspec
+from msgspec.structs import replace
 
 from faros_migrate.faros.plan import FarosPlan
-from faros_migrate.manifests.differences import Change
+from faros_migrate.manifests.differences import Change, without_values
+from faros_migrate.runs.plan import Plan
 from faros_migrate.tools.marks import Claim
 from faros_migrate.tools.target import Owner, Tool
 from namespacecheck.kube.resource import Resource
@@ -49,3 +51,10 @@ class HandoffPlan(FarosPlan, tag="handoff", kw_only=True):
     supply: list[str]
     """What is secret, and so is left to the operator."""
     avoid: list[str]
+
+    def as_stored(self) -> Plan:
+        if not self.request.show_values:
+            return self
+        return replace(
+            self, objects=[replace(each, changes=without_values(each.changes)) for each in self.objects]
+        )

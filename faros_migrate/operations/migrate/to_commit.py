@@ -12,7 +12,7 @@ from faros_migrate.runs.context import Context
 from faros_migrate.runs.history import History
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.output import to_yaml
-from namespacecheck.redaction import MASK, without_credentials
+from namespacecheck.secrecy.redaction import MASK, without_credentials
 
 _SECRETS = f"# URLs lack their credentials, and other secrets stand as {MASK}. Supply them before use.\n"
 

@@ -1,8 +1,9 @@
 """The plans of a transfer and of its rollback."""
 
 import msgspec
+from msgspec.structs import replace
 
-from faros_migrate.manifests.differences import Change
+from faros_migrate.manifests.differences import Change, without_values
 from faros_migrate.runs.plan import Plan, Record, RollbackPlan
 from faros_migrate.tools.interface import Owner
 from faros_migrate.tools.marks import Key, key_of
@@ -20,6 +21,7 @@ class Request(Record, kw_only=True):
     manifests: list[str] = []
     remaining: list[str] = []
     keep_records: bool = False
+    show_values: bool = False
 
 
 class Moved(Record, kw_only=True):
@@ -70,6 +72,12 @@ class Move(Record, kw_only=True):
 class TransferPlan(Plan, tag="transfer", kw_only=True):
     request: Request
     move: Move
+
+    def as_stored(self) -> Plan:
+        if not self.request.show_values:
+            return self
+        objects = [replace(each, changes=without_values(each.changes)) for each in self.move.objects]
+        return replace(self, move=replace(self.move, objects=objects))
 
 
 class TransferRollbackPlan(RollbackPlan, tag="rollback", kw_only=True):

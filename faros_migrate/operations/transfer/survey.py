@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from faros_migrate.manifests import differences, fields
+from faros_migrate.manifests.disclosure import Disclosure
 from faros_migrate.operations.transfer import namespaces, selection
 from faros_migrate.operations.transfer.exposure import exposure
 from faros_migrate.operations.transfer.facts import Facts, Standing, Subject
@@ -13,6 +14,7 @@ from faros_migrate.operations.transfer.previews import preview_wanted
 from faros_migrate.operations.transfer.retained import earlier_holders
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.runs.cluster import identify
+from faros_migrate.takeover.disclosing import disclosure_of
 from faros_migrate.takeover.rendered import Wanted, place, read_manifests
 from faros_migrate.tools.argocd import ArgoCd
 from faros_migrate.tools.interface import SUSPENDED, Owner
@@ -51,7 +53,9 @@ def gather(client: Client, request: Request) -> Facts:
     wanted = {each.key: each for each in placed}
     if not namespaces.is_assumed(request.namespace, parties, rendered, placed):
         move.assumed_namespace = ""
-    client.each(lambda subject: _preview(subject, parties, wanted.get(subject.marks.key)), subjects)
+    read = [*(subject.live for subject in subjects), *(each.manifest for each in placed)]
+    disclosure = disclosure_of(client, chosen, read, show_values=request.show_values)
+    client.each(lambda each: _preview(each, parties, wanted.get(each.marks.key), disclosure), subjects)
     if whole:
         created = [
             key
@@ -185,7 +189,7 @@ def _refuse_if_run_by_another(parties: Parties) -> None:
             raise CannotTell(f"{runners[0]} runs the release {new}. Pass --to {runners[0]}.")
 
 
-def _preview(subject: Subject, parties: Parties, wanted: Wanted | None) -> None:
+def _preview(subject: Subject, parties: Parties, wanted: Wanted | None, disclosure: Disclosure) -> None:
     moved, to, final = subject.moved, parties.destination, subject.live
     ours = [parties.old_marks(moved, subject.marks, parties.giving), parties.stamp]
     if wanted:
@@ -198,7 +202,7 @@ def _preview(subject: Subject, parties: Parties, wanted: Wanted | None) -> None:
         live, subject.outcome = preview_wanted(parties.reader.client, wanted, to)
         if live and (synced := subject.outcome.synced):
             moved.previewed, final = True, synced
-            moved.changes = differences.changes(_without(live, ours), _without(synced, ours))
+            moved.changes = differences.changes(_without(live, ours), _without(synced, ours), disclosure)
     bodies = [Marks.of(body) for body in (subject.manifest, subject.live) if body]
     subject.hook = next(filter(None, map(to.target.hook, bodies)), "")
     subject.skipped = next(filter(None, map(to.target.skips, bodies)), "")

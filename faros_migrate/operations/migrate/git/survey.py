@@ -20,7 +20,7 @@ from faros_migrate.reports.output import remark
 from faros_migrate.runs.notices import Objection
 from faros_migrate.tools.sources import folder_of, under
 from namespacecheck.objects import Obj, ObjectId
-from namespacecheck.redaction import without_credentials
+from namespacecheck.secrecy.redaction import without_credentials
 from namespacecheck.text import shell, some
 
 _SECONDS_OF_SILENCE = 3.0

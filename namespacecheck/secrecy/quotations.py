@@ -5,7 +5,7 @@ A quotation's end can seldom be told, since a value may hold any character. In d
 
 import re
 
-from namespacecheck.redaction import MASK, QUOTED
+from namespacecheck.secrecy.redaction import MASK, QUOTED
 
 _LINE_BREAK = r"(?:\r?\n|\\n)"
 _TYPE = r"(?:string|integer|number|boolean|array|object|map|null)"
