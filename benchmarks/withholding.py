@@ -30,6 +30,8 @@ def measure(name: str, values: Json, objects: list[Json]) -> Counter[str]:
         withheld.allow([ObjectId.of(body).path, *map(str, (body["metadata"].get("labels") or {}).values())])
     withheld.allow_secret_names(ObjectId.of(body).name for body in objects if is_secret(body))
     withheld.learn_secrets(objects)
+    for body in objects:
+        withheld.learn_rendered(body)
     _, secret = withheld.split(values)
     files = [body.get("data") or {} for body in objects if body["kind"] == "ConfigMap"]
     suspects = [each for data in files for each in withheld.suspects(data, ("data",))]

@@ -7,14 +7,12 @@ from faros_migrate.adopt import additions, drift, value_search
 from faros_migrate.adopt.previews import Preview, Previewer
 from faros_migrate.adopt.proposal import Adopting, Carried, Difference, Part
 from faros_migrate.adopt.value_search import merged
-from faros_migrate.adopt.withholding import as_field
 from faros_migrate.manifests.differences import Change, changes
 from faros_migrate.tools.adopter import Patch, Rendering, without_hand_edits
 from faros_migrate.tools.helm_program import Renderer
 from faros_migrate.tools.programs import ProgramFailed
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.secrecy.known import is_secret
-from namespacecheck.text import MASK
 
 _MOST_TRIALS = 40
 _Objects = dict[ObjectId, Json]
@@ -41,6 +39,8 @@ class Carrier:
         previews = each(self._previewer.preview, objects.values())
         self._live = {seen.id: seen.live for seen in previews if seen.live}
         self._adopting.withheld.learn_secrets(self._live.values())
+        for body in (*objects.values(), *self._live.values()):
+            self._adopting.withheld.learn_rendered(body)
         self._wanted = dict(zip(objects, each(self._settled, previews), strict=True))
         if self._wanted == objects:
             return rendering, previews
@@ -89,12 +89,8 @@ class Carrier:
                 self._note(identity, change, "patch" if patchable else "no")
 
     def _note(self, identity: ObjectId, change: Change, carried: Carried, value: str = "") -> None:
-        is_named = self._adopting.withheld.is_named(as_field(change.field))
-        rendered, live = (
-            MASK if is_named and each is not None else each for each in (change.after, change.live)
-        )
         managers = [] if change.live is None else additions.managers_of(self._live[identity], change.field)
-        difference = Difference(identity, change.field, rendered, live, carried, value, managers)
+        difference = Difference(identity, change.field, change.after, change.live, carried, value, managers)
         self._adopting.differences.append(difference)
 
     def _try(self, values: Json) -> _Objects:

@@ -65,8 +65,7 @@ def _vendored(adopting: Adopting, release: InstalledRelease) -> Chart:
     withheld, folder = adopting.withheld, f"charts/{release.namespace}-{release.name}"
     files, taken_out = dict(release.chart), dict[str, object]()
     for path in charts.unread_files(release.chart, release.values):
-        withheld.is_named(f"{folder}/{path}")
-        if not withheld.is_cleared(f"{folder}/{path}"):
+        if withheld.is_named(f"{folder}/{path}") or not withheld.is_cleared(f"{folder}/{path}"):
             withheld.held[f"{folder}/{path}"] = "It lay in the chart's folder, and no template reads it."
             del files[path]
     about = charts.about(release.chart)

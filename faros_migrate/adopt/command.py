@@ -37,8 +37,13 @@ def adopt(invocation: Invocation, request: Request) -> Report:
             "--project and --service-account are for a release. Leave them out for plain manifests."
         )
     findings = Findings(invocation.accepted)
+    namespaces = {each.namespace for each in subject.objects}
     withheld = Withheld(request.secret, request.not_secret)
-    withheld.allow_secret_names(each.name for each in survey.ownership.objects if each.kind == "Secret")
+    withheld.allow_secret_names(
+        each.name
+        for each in survey.ownership.objects
+        if each.kind == "Secret" and each.namespace in namespaces
+    )
     disclosure = disclosure_of(survey.client, subject.objects, [], show_values=request.show_values)
     adopting = Adopting(request, invocation, survey, ADOPTERS[request.to], findings, withheld, disclosure)
     adoption = Adoption(

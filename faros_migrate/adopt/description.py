@@ -65,7 +65,12 @@ def add_findings(adoption: Adoption, adopting: Adopting) -> None:
     findings, scrub = adopting.findings, adopting.withheld.scrub
 
     def scrubbed(value: Any) -> Any:
-        return MASK if any(adopting.withheld.repeated_in(text) for _, text in leaves(value)) else value
+        return (
+            MASK
+            if isinstance(value, str | list | dict)
+            and any(adopting.withheld.has_any_of(text) for _, text in leaves(value))
+            else value
+        )
 
     adoption.withheld = [Held(*each) for each in adopting.withheld.held.items()]
     adoption.checks, adoption.differences = findings.checks, adopting.differences

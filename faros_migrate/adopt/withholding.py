@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from namespacecheck.objects import Json
-from namespacecheck.secrecy.known import Known
+from faros_migrate.manifests.fields import content
+from namespacecheck.objects import Json, ObjectId
+from namespacecheck.secrecy.known import Known, is_secret
+from namespacecheck.secrecy.names import sign_of
 from namespacecheck.secrecy.rule import Path, credentials_among, leaves, map_leaves
 from namespacecheck.secrecy.shapes import Found, shaped
 
@@ -41,6 +43,10 @@ class Withheld(Known):
         self._secret = {given: f".{as_field(given)}." for given in secret}
         self._cleared = {spelt for given in not_secret for spelt in (given, as_field(given))}
         self._secret_names: set[str] = set()
+        self._named_texts: set[str] = set()
+        self._first_seen_in: dict[str, str] = {}
+        """By each credential among the values, its field."""
+        self._rendered = Known()
         self.unmatched = set(self._secret)
         """Those of --secret that have named no field yet."""
         self.held: dict[str, str] = {}
@@ -65,8 +71,8 @@ class Withheld(Known):
         """For each field that git must not have, the most certain reason."""
         return self._uncleared(self._all(value, path))
 
-    def suspects_in_file(self, path: str, content: bytes) -> list[Suspect]:
-        text = content.decode(errors="replace")
+    def suspects_in_file(self, path: str, file: bytes) -> list[Suspect]:
+        text = file.decode(errors="replace")
         found = [each._replace(field=path) for each in self._all(text, (posixpath.basename(path),))]
         return self._uncleared(
             [Suspect(path, text, Found(text, _NAMED, certain=True))] * self.is_named(path) + found
@@ -81,11 +87,16 @@ class Withheld(Known):
         found = list(self._by_themselves(value, path))
         literals = {(each.field, each.found.text) for each in found}
         for at, text in leaves(value, path):
-            copy = self.repeated_in(text) or (self.part_of_a_secret(text) if are_values else None)
-            if copy and text not in self._secret_names and not copy.why.endswith(f" value {field_at(at)}"):
-                # A Secret's key may be called anything. A credential's name on its data settles what that is.
-                is_certain = copy.certain or (field_at(at), copy.text) in literals
-                found.append(Suspect(field_at(at), text, copy._replace(certain=is_certain), is_a_copy=True))
+            field, copy = field_at(at), self.repeated_in(text)
+            if copy and self._first_seen_in.get(copy.text) == field:
+                continue
+            # A Secret's key may be called anything. A credential's name on its data settles what that is.
+            if copy and (field, copy.text) in literals and copy.text not in self._first_seen_in:
+                copy = copy._replace(certain=True)
+            if are_values and not copy:
+                copy = self.part_of_a_secret(text) or self._rendered.part_of_a_secret(text)
+            if copy and not self._names_a_secret(at, text):
+                found.append(Suspect(field, text, copy, is_a_copy=True))
         return found
 
     def _uncleared(self, found: list[Suspect]) -> list[Suspect]:
@@ -100,7 +111,17 @@ class Withheld(Known):
     def learn_values(self, values: Json) -> None:
         for each in self._by_themselves(values, ()):
             if each.found.certain or each.field not in self._cleared:
-                self.learn(each.found.text, f"the withheld value {each.field}")
+                if self.learn(each.found.text, f"the withheld value {each.field}"):
+                    self._first_seen_in[each.found.text.strip()] = each.field
+
+    def learn_rendered(self, body: Json) -> None:
+        """A value may be called anything, and still be what the chart puts in a credential's place."""
+        for each in self._by_themselves({} if is_secret(body) else content(body), ()):
+            origin = f"{each.field} of {ObjectId.of(body)}"
+            self._rendered.learn_data(each.found.text, origin)
+            if self.is_named(each.field):
+                self._named_texts.add(each.text)
+                self.learn_data(each.text, origin)
 
     def split(self, values: Json) -> tuple[Json, Json]:
         """What git may have, and the rest."""
@@ -114,11 +135,16 @@ class Withheld(Known):
 
     def _by_themselves(self, value: Any, path: Path) -> Iterator[Suspect]:
         for at, text in leaves(value, path):
-            if self.is_named(field_at(at)):
+            if self.is_named(field_at(at)) or text in self._named_texts:
                 yield Suspect(field_at(at), text, Found(text, _NAMED, certain=True))
         for at, text, found in credentials_among(value, path):
-            if found.certain or found.text not in self._secret_names:
+            if not self._names_a_secret(at, text):
                 yield Suspect(field_at(at), text, found)
+
+    def _names_a_secret(self, path: Path, text: str) -> bool:
+        """A password such as `postgres` may be the name of a Secret too."""
+        sign = sign_of(*path)
+        return text in self._secret_names and (not sign or sign.word in ("secret", "credential"))
 
 
 def _divided(values: Json, marked: Json) -> tuple[Json, Json]:

@@ -27,10 +27,13 @@ class _Side(NamedTuple):
     value: Any
     names: Path
     """Those that lead to it."""
+    is_of_a_secret: bool = False
+    """A chart's values and a policy may hold a whole Secret too."""
 
     def child(self, key: str) -> "_Side":
         entries = self.value or {}
-        return _Side(entries.get(key), (*self.names, name_of(key, entries)))
+        is_data = entries.get("kind") == "Secret" and key in ("data", "stringData")
+        return _Side(entries.get(key), (*self.names, name_of(key, entries)), self.is_of_a_secret or is_data)
 
 
 def changes(before: Json, after: Json, disclosure: Disclosure | None = None) -> list[Change]:
@@ -40,12 +43,12 @@ def changes(before: Json, after: Json, disclosure: Disclosure | None = None) -> 
     def shown(field: str, side: _Side) -> Any:
         if side.value is None or field.endswith(_ORDER):
             return side.value
-        return MASK if before["kind"] == "Secret" else disclosure.shown(side.value, field, side.names)
+        return MASK if side.is_of_a_secret else disclosure.shown(side.value, field, side.names)
 
-    sides = _Side(_compared(before), ()), _Side(_compared(after), ())
+    live, synced = (_Side(_compared(body), (), body["kind"] == "Secret") for body in (before, after))
     return [
         Change(field, shown(field, one), shown(field, other))
-        for field, one, other in _differences(*sides, "")
+        for field, one, other in _differences(live, synced, "")
     ]
 
 
@@ -74,7 +77,7 @@ def _differences(one: _Side, other: _Side, path: str) -> Iterator[tuple[str, _Si
     elif are_records(before or []) and are_records(after or []) and (before or after):
         paired = list(pairs(before or [], after or []))
         for label, old, new in paired:
-            yield from _differences(_Side(old, one.names), _Side(new, other.names), f"{path}[{label}]")
+            yield from _differences(one._replace(value=old), other._replace(value=new), f"{path}[{label}]")
         common = [(label, new) for label, old, new in paired if old is not None and new is not None]
         moved = sorted(common, key=lambda pair: after.index(pair[1]))
         if item_key(before or [], after or []) and moved != common:

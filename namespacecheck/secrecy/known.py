@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from namespacecheck.objects import Json
@@ -50,16 +51,22 @@ class Known:
         """A password that is also part of a name, such as `postgres`, cannot be told from that name."""
         self._names += "\n".join([*names, ""])
 
-    def learn(self, credential: str, origin: str) -> None:
-        """A default such as `password` cannot be told from the word."""
-        if not (credential.isalpha() and (sign := sign_of(credential)) and sign.word == credential.lower()):
-            self._credentials.setdefault(credential.strip(), origin)
+    def learn(self, credential: str, origin: str) -> bool:
+        """Whether it is new. A default such as `password` is left out, as it cannot be told from the word."""
+        credential, sign = credential.strip(), sign_of(credential)
+        if credential in self._credentials or (sign and sign.word == credential.lower()):
+            return False
+        self._credentials[credential] = origin
+        return True
+
+    def learn_data(self, text: str, origin: str) -> None:
+        self._data.setdefault(text.strip(), origin)
 
     def learn_secrets(self, bodies: Iterable[Json]) -> None:
         for secret in filter(is_secret, bodies):
             for key, text in secret_texts(secret).items():
                 origin = f"the key {key} of the Secret {(secret.get('metadata') or {}).get('name')}"
-                self._data.setdefault(text.strip(), origin)
+                self.learn_data(text, origin)
                 for found in credentials_in(text, key):
                     self.learn(found.text, origin)
 
@@ -82,7 +89,7 @@ class Known:
         if len(text) >= _SHORTEST and not self._is_public(text):
             for data, origin in self._data.items():
                 is_in_it = len(text) >= _TELLING and text in data and _as_a_word([text]).search(data)
-                if is_in_it or data == text or _encoded(data) == text:
+                if is_in_it or text in _spellings(data):
                     return Found(text, f"a part of {origin}")
         return None
 
@@ -107,11 +114,18 @@ class Known:
         self, whole: str, texts: Iterable[str], shortest: int
     ) -> Iterator[tuple[re.Pattern[str], str]]:
         """The longest first, and only those that `whole` may have."""
-        for text in sorted((each for each in texts if shortest <= len(each) <= len(whole)), key=len)[::-1]:
-            quoted = json.dumps(text, ensure_ascii=False)[1:-1], text.replace("'", "''")
-            there = [form for form in (text, *quoted, _encoded(text)) if form in whole]
-            if there and not self._is_public(text):
-                yield _as_a_word(there), text
+        there = (text for text in texts if shortest <= len(text) <= len(whole))
+        there = (text for text in there if any(map(whole.__contains__, _spellings(text))))
+        for text in sorted(there, key=len, reverse=True):
+            if not self._is_public(text):
+                yield _as_a_word(_spellings(text)), text
+
+
+@cache
+def _spellings(text: str) -> list[str]:
+    """As it is, in JSON's or YAML's quotes, and in base64."""
+    quoted = json.dumps(text, ensure_ascii=False)[1:-1], text.replace("'", "''")
+    return list(dict.fromkeys((text, *quoted, _encoded(text))))
 
 
 def _is_distinct(text: str) -> bool:

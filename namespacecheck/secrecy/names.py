@@ -13,6 +13,7 @@ class Sign(NamedTuple):
 
 
 _WORD = re.compile(r"[A-Z]++(?![a-z])|[A-Z]?[^\W\d_A-Z]++")
+_PASSWORD_IN_ANY_CASE = re.compile(r"(?i:pass[-_]?w[o0]rd)(?![a-z])|(?i:mot[-_]de[-_]passe)")
 _PASSWORD = re.compile(
     r"passw(?:[o0]r[dt]|r?d)(?!less)|passphrase|passcode|kennwort|wachtwoord|contrase[nñ]a|motdepasse|пароль|密码"
 )
@@ -75,11 +76,10 @@ def _spelt(name: str) -> str:
     return "_".join(_WORD.findall(name)).lower()
 
 
-_PASSWORD_IN_ANY_CASE = re.compile(r"(?i:pass[-_]?w[o0]rd)(?![a-z])|(?i:mot[-_]de[-_]passe)")
-
-
 @lru_cache(maxsize=4096)
 def _sign(name: str) -> Sign | None:
+    if name == "string_data":
+        return Sign("stringData", sure=True)
     name = _FORM.sub("", name)
     if name.endswith(("webhook_url", "hook_uri")):
         return Sign("webhook", sure=False)

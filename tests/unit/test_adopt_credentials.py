@@ -10,7 +10,7 @@ from faros_migrate.adopt.value_search import merged
 from faros_migrate.adopt.withholding import Withheld
 from faros_migrate.tools import charts
 from faros_migrate.tools.stored_release import BadRecord
-from tests.sandbox.manifests import secret
+from tests.sandbox.manifests import config_map, secret
 
 
 @pytest.mark.parametrize(
@@ -77,9 +77,24 @@ def test_a_value_that_is_named_as_secret_is_withheld_with_its_copies(field):
 
 def test_a_value_that_only_looks_secret_can_be_let_through_and_a_known_one_cannot():
     withheld = Withheld(not_secret=["tokenAudience", "database"])
-    values = {"tokenAudience": "shop", "audience": "shop", "database": "postgres://a:abc@db/a"}
+    values = {"tokenAudience": "shop-front", "database": "postgres://a:abc@db/a"}
+    withheld.learn_rendered(config_map("shop", "app", TOKEN_AUDIENCE="shop-front"))
     assert withheld.split(values)[1].keys() == {"database"}
     assert list(withheld.passed) == ["tokenAudience"]
+
+
+def test_a_value_is_withheld_for_the_place_that_the_chart_gives_it():
+    withheld = Withheld(secret=["data.door"])
+    withheld.learn_rendered(config_map("shop", "app", DB_PASSWORD="marmalade", door="042", size="large"))
+    assert withheld.split({"a": "marmalade", "b": "042", "c": "large"})[0] == {"c": "large"}
+    assert withheld.held["a"] == "It has a part of data.DB_PASSWORD of ConfigMap shop/app."
+
+
+def test_the_name_of_a_secret_is_no_credential_unless_it_is_given_as_a_password():
+    withheld = Withheld()
+    withheld.allow_secret_names(["postgres"])
+    withheld.allow(["shop/postgres"])
+    assert withheld.split({"secret": "postgres", "password": "postgres"})[0] == {"secret": "postgres"}
 
 
 def test_a_default_such_as_password_does_not_make_that_word_secret():

@@ -107,4 +107,6 @@ def test_showing_values_shows_neither_a_credential_nor_the_data_of_a_secret():
         "motd": "Hello,\nworld",
     }
     assert list(shown("ConfigMap", {"data": data}, disclosure).values()) == [*["***"] * 4, "Hello,\nworld"]
+    held = shown("HelmRelease", {"extra": [secret("shop", "c", host="new")]}, disclosure)
+    assert held["extra[0].data.host"] == "***"
     assert shown("Secret", {"data": {"port": "ODA="}}, disclosure) == {"data.port": "***"}
