@@ -64,10 +64,15 @@ def _vendored(adopting: Adopting, release: InstalledRelease) -> Chart:
     """After --reuse-values, a record's defaults have the user's values among them."""
     withheld, folder = adopting.withheld, f"charts/{release.namespace}-{release.name}"
     files, taken_out = dict(release.chart), dict[str, object]()
-    for path in charts.unread_files(release.chart, release.values):
-        if withheld.is_named(f"{folder}/{path}") or not withheld.is_cleared(f"{folder}/{path}"):
-            withheld.held[f"{folder}/{path}"] = "It lay in the chart's folder, and no template reads it."
-            del files[path]
+    unread = charts.unread_files(release.chart, release.values)
+    for path in charts.other_files(release.chart):
+        if withheld.is_named(field := f"{folder}/{path}"):
+            withheld.held[field] = "It has been named as secret."
+        elif path in unread and not withheld.is_cleared(field):
+            withheld.held[field] = "It lay in the chart's folder, and no template reads it."
+        else:
+            continue
+        del files[path]
     about = charts.about(release.chart)
     if others.FLEET_BUNDLE in (about.get("annotations") or {}):
         ours = {name: text for name, text in about["annotations"].items() if "fleet.cattle.io/" not in name}

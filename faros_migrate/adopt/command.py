@@ -13,10 +13,11 @@ from faros_migrate.adopt.survey import Survey
 from faros_migrate.adopt.withholding import Withheld
 from faros_migrate.reports.output import Report
 from faros_migrate.runs.invocation import Invocation
-from faros_migrate.takeover.disclosing import disclosure_of
+from faros_migrate.takeover.disclosing import disclosure_of, secrets_beside
 from faros_migrate.tools.adopters import ADOPTERS
 from faros_migrate.tools.helm_program import find_helm
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, CannotTell
+from namespacecheck.kube.errors import Forbidden
 
 
 def list_candidates(invocation: Invocation, namespace: str | None) -> Report:
@@ -79,6 +80,9 @@ def _propose(adopting: Adopting, subject: Subject, checkout: Checkout) -> Files:
         selection.managed_otherwise(adopting.survey, subject),
         "First have it give them up without deleting them. Its marks are left out of what is written.",
     )
+    with suppress(Forbidden):  # Then Helm's records are unread too, which blocks.
+        beside = secrets_beside(adopting.survey.client, subject.objects)
+        adopting.withheld.learn_secrets(beside, only_credentials=True)
     for identity in subject.objects:
         adopting.withheld.allow([identity.path, *ownership.objects[identity].labels.values()])
     if not subject.owner:

@@ -9,7 +9,9 @@ from namespacecheck.errors import CannotTell
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import some
 
-_WAY_OUT = "If it only looks secret, as a host's name may, pass its field or file with --not-secret."
+_WAY_OUT = (
+    "If it only looks secret, as a host's name may, pass its field or file, as spelt here, with --not-secret."
+)
 
 
 def check(adopting: Adopting, proposal: Proposal, manifests: list[Json]) -> None:
@@ -32,7 +34,11 @@ def check(adopting: Adopting, proposal: Proposal, manifests: list[Json]) -> None
     findings.check(
         "literal-credential", faults(certain=False, copies=False), f"Move it into a Secret first. {_WAY_OUT}"
     )
-    findings.check("secret-in-file", faults(certain=True), "Have the workload read it from a Secret first.")
+    findings.check(
+        "secret-in-file",
+        faults(certain=True),
+        "Have the workload read it from a Secret first. No flag passes this.",
+    )
     findings.check(
         "secret-data-in-file",
         faults(certain=False, copies=True),

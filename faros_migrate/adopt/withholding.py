@@ -110,9 +110,9 @@ class Withheld(Known):
 
     def learn_values(self, values: Json) -> None:
         for each in self._by_themselves(values, ()):
-            if each.found.certain or each.field not in self._cleared:
-                if self.learn(each.found.text, f"the withheld value {each.field}"):
-                    self._first_seen_in[each.found.text.strip()] = each.field
+            is_withheld = each.found.certain or each.field not in self._cleared
+            if is_withheld and self.learn(each.found.text, f"the withheld value {each.field}"):
+                self._first_seen_in[each.found.text.strip()] = each.field
 
     def learn_rendered(self, body: Json) -> None:
         """A value may be called anything, and still be what the chart puts in a credential's place."""

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
+from faros_migrate.engine import BACKUP_LABEL
 from faros_migrate.manifests.disclosure import Disclosure
+from faros_migrate.tools.marks import Marks
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import Forbidden
@@ -10,22 +12,22 @@ from namespacecheck.kube.resource import SECRET
 from namespacecheck.objects import Json, ObjectId
 
 
+def secrets_beside(client: Client, objects: Iterable[ObjectId]) -> list[Json]:
+    """Those of the objects' namespaces, without Helm's records."""
+    namespaces = sorted({each.namespace for each in objects if each.namespace})
+    query = {"fieldSelector": "type!=helm.sh/release.v1"}
+    listings = client.each(lambda name: client.bodies(SECRET, namespace=name, query=query), namespaces)
+    return [each for listed in listings for each in listed if BACKUP_LABEL not in Marks.of(each).labels]
+
+
 def disclosure_of(
     client: Client, objects: Iterable[ObjectId], read: Iterable[Json | None], *, show_values: bool
 ) -> Disclosure:
     """Free text may repeat any Secret of an object's namespace, and not only those that were `read`."""
-
-    def secrets_in(namespace: str) -> list[Json]:
-        try:
-            return client.bodies(
-                SECRET, namespace=namespace, query={"fieldSelector": "type!=helm.sh/release.v1"}
-            )
-        except Forbidden as error:
-            raise CannotTell(
-                f"--show-values needs to list the Secrets in {namespace}, to keep their data hidden.",
-                "Get that permission, or leave the option out.",
-            ) from error
-
-    namespaces = sorted({each.namespace for each in objects if each.namespace and show_values})
-    secrets = (secret for listed in client.each(secrets_in, namespaces) for secret in listed)
+    try:
+        secrets = secrets_beside(client, objects) if show_values else []
+    except Forbidden as error:
+        raise CannotTell(
+            str(error), "To keep the data of Secrets hidden, --show-values has to read them. Or leave it out."
+        ) from error
     return Disclosure([*filter(None, read), *secrets], show_values=show_values)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from itertools import takewhile
+from difflib import SequenceMatcher
 from typing import Any
 
 from faros_migrate.reports.folding import first, for_terminal, left_out
@@ -36,19 +36,16 @@ def if_hidden(changes: Iterable[Json]) -> list[Block]:
 
 
 def differing_lines(one: Any, other: Any) -> tuple[Any, Any]:
-    """Of two files' texts, without the lines with which both begin and end."""
+    """Of two files' texts, only the lines that the other lacks at that place."""
     if not (isinstance(one, str) and isinstance(other, str)) or one == other:
         return one, other
     ones, others = one.splitlines(keepends=True), other.splitlines(keepends=True)
-    start = _alike(ones, others)
-    end = _alike(ones[start:][::-1], others[start:][::-1])
-    before, after = "…" * bool(start), "…" * bool(end)
-    one, other = (before + "".join(lines[start : len(lines) - end]) + after for lines in (ones, others))
-    return one, other
-
-
-def _alike(ones: list[str], others: list[str]) -> int:
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(ones, others, strict=False))))
+    edits = [each[1:] for each in SequenceMatcher(None, ones, others).get_opcodes() if each[0] != "equal"]
+    before, after = "…" * (edits[0][0] > 0), "…" * (edits[-1][1] < len(ones))
+    return (
+        before + "…".join("".join(ones[start:end]) for start, end, _, _ in edits) + after,
+        before + "…".join("".join(others[start:end]) for _, _, start, end in edits) + after,
+    )
 
 
 def table(headings: list[str], rows: list[list[str | int]], key: str) -> list[Block]:

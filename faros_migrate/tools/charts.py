@@ -80,26 +80,32 @@ def definitions(chart: Files) -> list[Json]:
     return [obj for document in documents for obj in manifests.objects_in(document)]
 
 
+def other_files(chart: Files) -> list[str]:
+    """Those that mean nothing to Helm, unless a template reads them."""
+    return [path for path in chart if not re.fullmatch(rf"{_SUBCHART}(?:{_OF_HELM})", path)]
+
+
 def unread_files(chart: Files, values: Json) -> list[str]:
     """Those that Helm packed only since they lay in the chart's folder, such as a values-prod.yaml."""
     templates = [
         chart[path].decode(errors="replace") for path in chart if re.match(rf"{_SUBCHART}templates/", path)
     ]
     readers = [text for text in templates if ".Files" in text]
-    if any(re.search(r"\.Files\b(?!\.(?:Get|Glob|Lines))", text) for text in readers):
+    if any(re.search(r"range [^}]*\.Files *-?\}|\.Files\.As", text) for text in readers):
         return []
     every_value = [values, *(mapping_in(chart[file]) for file, _ in values_files(chart))]
     quoted = (each for text in templates for each in re.findall(r"""["`]([^"`\s]++)(?=["`])""", text))
     named = {*quoted, *(text for _, text in leaves(every_value))} if readers else set()
     # A format or a folder stands for each file that it could be made to name.
     globs = {
-        re.sub(r"%[svd]|\{.*\}|(?<=/)$", "*", each) for each in named if re.search(r"\w[/.]|[/.]\w", each)
+        re.sub(r"%[svd]|\{.*\}|(?<=/)$", "*", each)
+        for each in named
+        if re.search(r"\w", re.sub("%[svd]", "", each)) or "*" in each
     }
     return [
         path
-        for path in chart
-        if not re.fullmatch(rf"{_SUBCHART}(?:{_OF_HELM})", path)
-        and not any(fnmatchcase(re.sub(f"^{_SUBCHART}", "", path), glob) for glob in named & {path} | globs)
+        for path in other_files(chart)
+        if not any(fnmatchcase(re.sub(f"^{_SUBCHART}", "", path), glob) for glob in globs)
     ]
 
 

@@ -62,11 +62,12 @@ class Known:
     def learn_data(self, text: str, origin: str) -> None:
         self._data.setdefault(text.strip(), origin)
 
-    def learn_secrets(self, bodies: Iterable[Json]) -> None:
+    def learn_secrets(self, bodies: Iterable[Json], *, only_credentials: bool = False) -> None:
         for secret in filter(is_secret, bodies):
             for key, text in secret_texts(secret).items():
                 origin = f"the key {key} of the Secret {(secret.get('metadata') or {}).get('name')}"
-                self.learn_data(text, origin)
+                if not only_credentials:
+                    self.learn_data(text, origin)
                 for found in credentials_in(text, key):
                     self.learn(found.text, origin)
 
@@ -79,7 +80,7 @@ class Known:
             for form, secret in self._forms(whole, texts, shortest)
             if form.search(whole)
         ]
-        odd = (word for word in _WORD.findall(text) if looks_made_up(word))
+        odd = (word for word in dict.fromkeys(_WORD.findall(text)) if looks_made_up(word))
         return max(found, key=lambda each: each.certain, default=None) or next(
             filter(None, map(self.part_of_a_secret, odd if self._data else ())), None
         )
@@ -129,7 +130,7 @@ def _spellings(text: str) -> list[str]:
 
 
 def _is_distinct(text: str) -> bool:
-    return len(text) >= _DISTINCT and not (text.isalpha() and text.islower())
+    return len(text) >= _DISTINCT and looks_made_up(text)
 
 
 def _as_a_word(forms: list[str]) -> re.Pattern[str]:

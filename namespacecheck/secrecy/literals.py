@@ -28,7 +28,7 @@ _NEXT_ARGUMENT = re.compile(rf"""{_CLOSING}[ \t]*+,(?=\s*+(?:<<|[a-z]?\\?["']))"
 _OPENS_ARGUMENTS = re.compile(r"""(?:[({,]\s*+(?:<<)?\\?["':]?|\bset\w*+ ["'])\Z""")
 _ENDS_A_TAG = re.compile(r"""(?:["']|(?=[\s>]))[^<>\n]{0,100}(?<!/)>""")
 _IN_A_TAG = re.compile(r"""<(?:[\w.-]++:)?\Z|<[\w:.-]++\s[^<>]*["']\Z""")
-_NAMES_A_PAIR = re.compile(r"""(?i:name|key|id|variable|param)\\?["']?\s*+[=:>]?\s*+\\?["']?\Z""")
+_NAMES_A_PAIR = re.compile(r"""(?i:name|key|id|type|variable|param)\\?["']?\s*+[=:>]?\s*+\\?["']?\Z""")
 _VALUE_OF_A_PAIR = re.compile(
     rf"""{_CLOSING}(?:</[\w:-]++>|>|[\s,]|\\n|(?!{_VALUE_WORD})\w++="[^"]*+"){{0,60}}
          <?\\?["']?(?:[\w]++[-:])?{_VALUE_WORD}\\?["']?[ \t]*+[=:>]""",

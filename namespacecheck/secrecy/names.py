@@ -20,14 +20,14 @@ _PASSWORD = re.compile(
 _SECRET = re.compile(r"secret(?!ar)|(?<!server_)token(?!i[sz])|authtok|credential|dockerconfigjson")
 _SHORT = re.compile(
     r"(?:(?<!by)(?<!com)(?<!sur)pass|pwd|pw|psw|pswd|psk|(?<![a-z])(?:creds?|salt|pepper|pin|senha)|dsn|bearer"
-    r"|authorization|masterauth|(?:^|r[ow]|snmp_?)community|identified"
+    r"|authorization|masterauth|(?:^|r[ow]|snmp_?)community|identified|(?:erlang_|set)cookie"
     r"|(?:api|access|private|licen[cs]e|master|auth|app|ssh|sign|signing|crypt|cryption|session|shared)keys?"
     r"|api_keys)$"
 )
 """These are parts of other words too, so they count only at the end of a name."""
 _DOUBTFUL = re.compile(
     r"(?<![a-z])(?:keys?|pass|pwd?|auth\w*?|cookie|community|licen[cs]e|webhooks?|signature|sig|seed|hmac"
-    r"|otp|login)(?![a-z])|(?:auth|cookie)$"
+    r"|otp|login|users|accounts)(?![a-z])|(?:auth|cookie)$"
 )
 _FORM = re.compile(r"(?:_(?:value|data|string|str|text|plain|raw|b|base|hex|encoded|hash|old|new|prod))+$")
 """What may follow a name without changing what it names."""
@@ -37,7 +37,7 @@ _ABOUT_ONE = re.compile(
     r"|length|size|ttl|type|kind|url|uri|endpoint|host|port|store|class|mode|mounts?|annotations|labels|seconds"
     r"|policy|timeout|interval|lifetime|lifespan|duration|expiry|expiration|age|method|format|algorithm|provider"
     r"|version|count|limit|prefix|field|header|command|cmd|user|username|image|repository|registry|tag|encoding"
-    r"|source|selector|preset|description|realm)$"
+    r"|source|issuer|region|selector|preset|description|realm)$"
     r"|(?:file|name|path)$"
 )
 """Such as existingSecret, PASSWORD_FILE or tokenUrl."""
@@ -47,6 +47,11 @@ _KEY_OF_AN_ENTRY = re.compile(
     r"|field|time|log|message|source|level|merge|selector|category)_)key$|(?:secret|password)_keys$|password.*_key$"
 )
 """Any other key is taken for one that opens something."""
+_OF_ENTRIES = re.compile(
+    r"tolerations?|taints?|expressions|fields|items|secrets?|config_?map|selectors?|rules"
+)
+"""In these, `key` is the name of an entry."""
+_VARIABLE_WITH_A_LOGIN = re.compile(r"[A-Z0-9_]+_AUTH")
 _PASSED_ON = re.compile(r"(?:proxy|cgi|uwsgi|grpc|memcached)_pass$")
 """A web server's directives."""
 
@@ -57,7 +62,13 @@ def sign_of(*path: str) -> Sign | None:
     parent = "".join(parents)
     if parent.endswith(("_ref", "_from")):
         return None
+    if name == "key" and parent and not _OF_ENTRIES.search(parent):
+        name = f"{parent}_key"
+    if path and _VARIABLE_WITH_A_LOGIN.fullmatch(path[-1]):
+        return Sign("auth", sure=True)
     own, inherited = _sign(name), None if _ABOUT_ONE.search(name) else _sign(parent)
+    if own and own.word == "secret" and "/" in path[-1]:
+        return Sign("secret", sure=False)  # Such an annotation names a Secret, or a place in a store.
     if inherited and inherited.sure and not own:
         return inherited
     return own or inherited

@@ -9,8 +9,8 @@ from namespacecheck.secrecy.redaction import MASK, QUOTED
 
 _LINE_BREAK = r"(?:\r?\n|\\n)"
 _TYPE = r"(?:string|integer|number|boolean|array|object|map|null)"
-_FAULT = r"(?:[A-Z][a-z]++\ (?:value|type|long)\b|Forbidden:|expected\ |field\ not\ )"
-"""What Kubernetes says after the path of a field."""
+_FAULT = r"(?:[A-Z][a-z]++\ (?:value|type|long)\b|Forbidden:|(?:expected|field\ not|must|is|cannot|should)\ )"
+"""What a program says after the path of a field."""
 _RULE = r"(?:APIGroups|Resources|ResourceNames|NonResourceURLs|Verbs):\[[^\]]*+\](?:,\ )?"
 _QUOTATION = re.compile(
     rf"""
@@ -23,7 +23,7 @@ _QUOTATION = re.compile(
   | (?P<structure>\{{ | \[(?="|\d++[ ,]\ ?\d) | \bmap\[)        # JSON, Go's structs and maps, or bytes
   | (?P<lead>                                                   # One value
         (?<!\w)(?:[Vv]alue:?|got:?|anchor|!!\w++|(?i:password|passphrase|token))\ (?=\\?["'`])
-      | \b(?:Invalid|Unsupported|Duplicate)\ value:\ (?=-?\d)
+      | (?<![Pp]ort:\ )(?<!eplicas:\ )\b(?:Invalid|Unsupported|Duplicate)\ value:\ (?=-?\d)
     )(?:(?:{QUOTED}|`[^`]*+`|[-\d.]++)(?=[:,;.\]]?(?:\s|$)) | .*+)
   | (?P<encoded>                                                # Base64 of JSON, gzip, YAML or PEM
         (?<![\w+-])(?:eyJ|H4sI|YXBpVmVyc2lvb|LS0tLS1)[\w+/=.-]{{12,}}+

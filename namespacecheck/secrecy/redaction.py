@@ -24,6 +24,7 @@ _LEAD = re.compile(
       | (?P<flag>-[\w.-]++)\ ++(?!-)
       | (?<=")(?P<key>[\w.-]++)\\?":\ *+(?=\\?")
       | (?<!/)(?P<setting>[\w.-]++):\ ++
+        (?!\*{3}|\(absent\)|(?:must|is|cannot|should)\ )
         (?!["']?(?:\{\{|%s|(?:true|false|null|[|>][-+]?|\{\}|\[\]|["'\#])(?!\S)))  # These are no values.
     )""",
     re.X,

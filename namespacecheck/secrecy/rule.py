@@ -34,7 +34,9 @@ def credentials_in(text: str, *path: str) -> list[Found]:
     )
     found[:0] = well_known(text) if is_read else _within(text, name)
     is_file = _ABOUT_A_FILE.fullmatch(name) and "\n" in text.strip()
-    if sign and not is_file and (sign.sure or "\n" not in text.strip()) and is_credential(text, sign):
+    # Only in a script is $word a variable.
+    value = text.removeprefix("$") if re.fullmatch(r"\$[a-z]\w*+", text) else text
+    if sign and not is_file and (sign.sure or "\n" not in text.strip()) and is_credential(value, sign):
         found.insert(0, Found(text, f"the word {sign.word} in its name"))
     elif _KEY_STORE.fullmatch(name) and is_literal(text):
         found.insert(0, Found(text, "the name of a key store"))

@@ -49,11 +49,13 @@ _SUSPECT = {
     ),
     "a word in a password's place": re.compile(
         r"""\becho\ (?:-n\ )?["']?(?:\w++:)?(?P<it>[^\s"'|]++)["']?\ *+\|(?=[^\n]{0,200}(?:passw|login))
-          | \b(?:htpasswd\ -\w*b\w*(?:\ [^\s;&|]++){2}|(?:add_user|change_password)\ \S++
+          | \b(?:htpasswd\ -\w*b\w*(?:\ [^\s;&|]++){2}|(?:add_user|change_password|auth-pass)\ \S++
               |mc\ (?:alias\ set|config\ host\ add)(?:\ \S++){3})
             \ ["']?(?P<its>[^\s"';]++)
           | (?:(?:sqlplus(?:\ -\w++)?\ |:thin:)\w++/|\ballow\ [\w.-]++:(?![:\d])["']?|\ -U\ \w++%)
             (?P<this>[^\s@"';]++)
+          | LoginModule[^;]{0,600}?\buser_\w++="(?P<of_jaas>[^"\n]++)
+          | \([^()]{0,200}(?i:passw)[^()]{0,200}\)\s*+(?i:values)\s*+\([^()]{0,300}'(?P<of_sql>[^'(),\s]++)'
           | (?i:auth|authenticate|login|connect|account|(?:add|create)_?user)\ ?=?\ ?\(
             (?:["'][^"'\n]*+["'],\ *+){1,2}["'](?P<that>[^"'\n]++)
         """,
@@ -93,7 +95,7 @@ _TERM = re.compile(
 )
 """Technical words that have digits."""
 _PIECE = re.compile(r"[^\W_]++")
-_NO_VOWELS = re.compile(r"[b-df-hj-np-tv-xz]{6}")
+_NO_VOWELS = re.compile(r"[b-df-hj-np-tv-xz]{6}|[B-DF-HJ-NP-TV-XZ]{7}")
 _SYMBOL_IN_A_WORD = re.compile(r"[^\W_][!#%^&*~?]|[!#^&*~][^\W_]|[^\W_][@$][^\W_]++(?![\w.:/-])")
 _LOGIN = re.compile(r"[\w.@-]++:(?!//|\d{1,5}(?!\w))[^\s:/$*{]\S{3,}+")
 
@@ -110,7 +112,7 @@ _REFERENCE = re.compile(
 )
 """How a value begins that is to be filled in from elsewhere."""
 _NOTHING = re.compile(
-    r"(?i)true|false|yes|no|on|off|null|nil|none|undefined|enabled?|disabled?|required|optional|[\W_]*+"
+    r"(?i)true|false|yes|no|on|off|null|nil|none|undefined|enabled?|disabled?|required|optional|basic|ldap|oidc|oauth2?|saml|[\W_]*+"
     r"|-?\d{1,3}|\d++(?:ms|[smhd])|[a-z_-]{0,40}placeholder"
 )
 _PLACE = re.compile(r"(?:[a-z][a-z0-9+]*+:/|[.~]{0,2})/[\w.${}()%/:~-]*+")

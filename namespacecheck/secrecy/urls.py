@@ -13,7 +13,7 @@ _LONE_USER = re.compile(r'[^\s/"]*@')
 _NO_DOMAIN = re.compile(r"[\w+=-]++[/ ]")
 _REST_OF_WORD = re.compile(r"\S*+")
 LOGIN_WITHOUT_SCHEME = re.compile(
-    rf"""(?:(?<![^\s'"=])|(?<=\w//))[\w.-]++:(?!//)[^\s@]{{1,200}}+@(?={_HOST}[/:(])"""
+    rf"""(?:(?<![^\s'"=])|(?<=\w//))[\w.-]++:(?!//)[^\s@]{{1,200}}+@(?={_HOST}[/:(]|\()"""
 )
 """Also after a scheme that has lost its colon, since such a URL is sure to be quoted in an error."""
 

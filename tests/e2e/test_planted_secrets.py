@@ -10,7 +10,7 @@ from tests.leaks import COMMANDS, CONFIGURATIONS, Witness, marker
 from tests.operating import UNATTENDED, Operator
 from tests.planting import PLAIN, Planter
 from tests.sandbox import scenarios
-from tests.sandbox.manifests import config_map, deployment
+from tests.sandbox.manifests import config_map, deployment, secret
 from tests.transfers import write_manifests
 
 SHOWING = [(), ("--show-values",)]
@@ -159,6 +159,11 @@ def test_a_secret_that_the_rule_misses_can_be_named(site, witness_of, tmp_path):
     assert adoption["withheld"] == [{"field": "greeting", "why": "It has been named as secret."}]
     assert PLAIN in out.read_text() and PLAIN not in "".join(in_git(site).values())
     assert any("--secret greeting" in step for step in adoption["beforeMerge"])
+
+    site.apply(
+        secret("named", "unrelated", password="sunflower42"), config_map("named", "copy", a="sunflower42")
+    )
+    assert "Secret unrelated" in site.blockers("named", "cm/copy", "-n", "named")["secret-in-file"]
 
     pay = deployment("named", "pay", 0)
     pay["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": "MOTTO", "value": PLAIN}]

@@ -37,6 +37,9 @@ from tests.sandbox.manifests import config_map, secret
         {"innocent": "in-a-secret"},
         {"receivers": [{"pagerduty_configs": [{"routing_key": "abc"}]}]},
         {"probe": ["redis-cli", "-a", "abc", "ping"]},
+        {"encryption": {"key": "abc"}},
+        {"erlangCookie": "abc"},
+        {"db": {"password": "$abc_123"}},
         {"mountOptions": ["vers=3.0", "password=abc"]},
     ],
     ids=str,
@@ -53,6 +56,7 @@ def test_what_only_names_a_secret_is_not_withheld():
     values = {
         "auth": {"existingSecret": "web", "secretName": "web", "passwordFile": "/run/p", "password": ""},
         "imagePullSecrets": [{"name": "registry"}],
+        "annotations": {"nginx.ingress.kubernetes.io/auth-secret": "basic-auth"},
         "tolerations": [{"key": "dedicated"}],
         "env": [{"name": "PASSWORD", "valueFrom": {"secretKeyRef": {"name": "web", "key": "password"}}}],
         "database": "postgres://app:$(PASSWORD)@db/app",
@@ -109,11 +113,11 @@ def test_a_default_such_as_password_does_not_make_that_word_secret():
 )
 def test_base64_hides_nothing(encode):
     withheld = Withheld()
-    withheld.learn_secrets([secret("a", "b", password="open-sesame", account="ali-baba-40")])
+    withheld.learn_secrets([secret("a", "b", password="open-sesame7", account="ali-baba-40")])
     for padding in (b"\xff" * length for length in (50, 51, 52)):
-        assert withheld.repeated_in(encode(padding + b"open-sesame").decode()).certain
+        assert withheld.repeated_in(encode(padding + b"open-sesame7").decode()).certain
         assert withheld.repeated_in(encode(padding + b"ali-baba-40").decode()).text == "ali-baba-40"
-    assert withheld.scrub(f"not {encode(b'say open-sesame').decode().strip()}.") == "not ***."
+    assert withheld.scrub(f"not {encode(b'say open-sesame7').decode().strip()}.") == "not ***."
     data = {
         "a": encode(b"\xff\npassword = abc\n").decode(),
         "b": encode(b"size = 1").decode(),
@@ -135,6 +139,7 @@ def test_random_bytes_are_no_credential():
         ('{{ .Files.Get "files/app.conf" }}', ["files/app.conf"]),
         ('{{ (.Files.Glob "files/*.{conf,ini}").AsConfig }}', ["files/app.conf"]),
         ('{{ .Files.Get (printf "files/%s" .Values.name) }}', ["files/app.conf"]),
+        ('{{ $files := .Files }}{{ $files.Get "motd" }}', ["motd"]),
         ("{{ .Files.Get .Values.file }}", ["motd"]),
         ("{{ range $path, $_ := .Files }}", ["files/app.conf", "motd", "values-prod.yaml"]),
     ],

@@ -45,6 +45,22 @@ def test_a_shape_gives_a_credential_away_under_any_name(value):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
+        ("DATA_SOURCE_NAME", "exporter:sunflower@(mysql:3306)/"),
+        ("REDISCLI_AUTH", "sunflower"),
+        ("SFTP_USERS", "foo:sunflower:1001"),
+        ("realm.json", '{"credentials": [{"type": "password", "value": "sunflower"}]}\n\n'),
+        ("jaas.conf", 'PlainLoginModule required\n  user_alice="sunflower";'),
+        ("sentinel.conf", "port 26379\nsentinel auth-pass main sunflower"),
+        ("seed.sql", "INSERT INTO users (name, password) VALUES\n('bob', 'sunflower');"),
+    ],
+)
+def test_a_password_is_found_by_its_place(name, value):
+    assert credentials_in(value, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
         ("existingSecret", "web-2024-login"),
         ("PASSWORD_FILE", "/run/secrets/db"),
         ("tokenTTL", "1h"),
@@ -92,6 +108,8 @@ def test_a_report_shows_only_what_is_plainly_harmless():
         *("args", "env[name=PIN].value", "env[name=name].value", "env[name=ID].value"),
         "readinessProbe.httpGet.httpHeaders[name=A].value",
     }
+    spec = {"values": {"seal": {"key": "plain"}}, "tolerations": [{"key": "gpu"}], "ranges": ["0.0.0.0/0"]}
+    assert list(shown("HelmRelease", spec).values()) == ["***", "gpu", ["0.0.0.0/0"]]
     data = {"name": "plain", "size": "10Gi", "timeout": "1m30s"}
     assert list(shown("ConfigMap", {"data": data}).values()) == ["***", "10Gi", "1m30s"]
 

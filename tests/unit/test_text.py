@@ -113,6 +113,7 @@ def test_a_credential_is_masked_anywhere_in_a_long_list_of_roles(place):
         "kubectl patch statefulset mysql -p '{}'",
         "http://registry/@scope/package",
         "faros-migrate adopt helm:shop/web --secret auth.code --not-secret=oidc.tokenAudience --to flux",
+        "smtp.password: (absent) → ***",
         "--topology-key=zone --token-ttl 5m --auth=ldap",
     ],
 )
@@ -273,6 +274,8 @@ def test_a_message_keeps_its_reason_and_loses_its_quotation(message, shown):
         'parse error at (web/templates/a.yaml:3): unexpected "{" in command, or unexpected {{end}}',
         'not currently held: {APIGroups:[""], Resources:["pods"], Verbs:["get" "list"]}',
         'Secret "db" is invalid: data.password: Too long: must have at most 1048576 bytes',
+        "spec.ports[0].port: Invalid value: 80000: must be between 1 and 65535, inclusive",
+        "execution error at (web/templates/a.yaml:3:4): auth.password: must not be empty",
         'invalid type for spec.replicas: got "string", expected "integer"',
         "remote: Repository not found.\nfatal: repository 'https://git.example/r/' not found",
     ],
