@@ -14,13 +14,13 @@ from typing import Any
 import msgspec
 
 from faros_migrate.engine.files import Damaged, sync_folder, unreadable, unwritable, write_atomically
+from faros_migrate.engine.ignoring import hide
 from faros_migrate.engine.journal import Journal
 from namespacecheck.errors import CannotTell, Problem
 
 FORMAT_VERSION = 3
 """The newest that this code reads. A directory stays at 1 until it holds a run that needs more."""
 _FLOCK_TRIES = 10
-_OWN_FILES = (b"/state.json", b"/runs/", b"/proposed-gittracks.yaml", b"/unowned-objects.txt")
 
 
 class Versioned(msgspec.Struct, rename="camel"):
@@ -131,7 +131,7 @@ class StateDirectory:
             if self._flock is None:
                 self._claim()
                 self._id = self._read_header()
-            self._hide_from_git()
+            hide(self.path)
             if not self._id:
                 self._initialise(format_version)
             self.require_format(format_version)
@@ -160,8 +160,8 @@ class StateDirectory:
         if self.path.exists():
             self._claim()
         if self._id:
-            with suppress(OSError):  # It may have been made without one. A dry run needs no right to write.
-                self._hide_from_git()
+            with suppress(OSError, CannotTell):  # It may have been moved. A dry run needs no right to write.
+                hide(self.path)
         try:
             yield
         finally:
@@ -193,17 +193,6 @@ class StateDirectory:
                 os.close(descriptor)
                 return None
         return descriptor
-
-    def _hide_from_git(self) -> None:
-        """People run the commands in a checkout, and these files hold repository URLs with their logins."""
-        path = self.path / ".gitignore"
-        rules = path.read_bytes().split() if path.exists() else []
-        # Where --state-dir names a folder of the user's, their own files must stay in git's sight.
-        manifests = {f"/{file.name}".encode() for file in self.path.glob("*.y*ml")} - set(_OWN_FILES)
-        wanted = _OWN_FILES if rules or manifests or (self.path / ".git").exists() else (b"*",)
-        if b"*" not in rules and (missing := [rule for rule in wanted if rule not in rules]):
-            with open(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "wb") as file:
-                file.write(b"\n".join([b""] * bool(rules) + missing) + b"\n")
 
     def _initialise(self, format_version: int) -> None:
         self.path.chmod(0o700)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from namespacecheck.objects import Json
@@ -37,14 +38,38 @@ def _entries(data: Any) -> Iterable[tuple[str, Any]]:
     return data.items() if isinstance(data, dict) else ()
 
 
-class Known:
-    """Each text is kept with where it comes from, in words that quote nothing of it."""
+class _Texts:
+    """Each is kept with where it comes from, in words that quote nothing of it."""
 
+    def __init__(self, shortest: int) -> None:
+        self.origins: dict[str, str] = {}
+        self._shortest = shortest
+        self._by_beginning: dict[str, list[str]] = {}
+        """A namespace's keys and certificates give thousands, too many to try one by one."""
+
+    def add(self, text: str, origin: str) -> None:
+        if text not in self.origins and len(text) >= self._shortest:
+            for spelling in _spellings(text):
+                self._by_beginning.setdefault(spelling[:_SHORTEST], []).append(text)
+        self.origins.setdefault(text, origin)
+
+    def within(self, whole: str) -> list[str]:
+        """In any spelling. The longest comes first."""
+        pieces = (whole[at : at + _SHORTEST] for at in range(len(whole) if self._by_beginning else 0))
+        begun = dict.fromkeys(filter(self._by_beginning.__contains__, pieces))
+        likely = dict.fromkeys(text for piece in begun for text in self._by_beginning[piece])
+        there = (text for text in likely if any(map(whole.__contains__, _spellings(text))))
+        return sorted(there, key=len, reverse=True)
+
+
+class Known:
     def __init__(self, bodies: Iterable[Json] = ()) -> None:
         self._names = ""
-        self._credentials: dict[str, str] = {}
-        self._data: dict[str, str] = {}
+        self._credentials = _Texts(_SHORTEST)
+        self._data = _Texts(_DISTINCT)
         """What a Secret has, which may be a host's name as well."""
+        self._all_data = ""
+        """Those as one text, which is searched faster. It is joined when first needed."""
         self.learn_secrets(bodies)
 
     def allow(self, names: Iterable[str]) -> None:
@@ -54,13 +79,14 @@ class Known:
     def learn(self, credential: str, origin: str) -> bool:
         """Whether it is new. A default such as `password` is left out, as it cannot be told from the word."""
         credential, sign = credential.strip(), sign_of(credential)
-        if credential in self._credentials or (sign and sign.word == credential.lower()):
+        if credential in self._credentials.origins or (sign and sign.word == credential.lower()):
             return False
-        self._credentials[credential] = origin
+        self._credentials.add(credential, origin)
         return True
 
     def learn_data(self, text: str, origin: str) -> None:
-        self._data.setdefault(text.strip(), origin)
+        self._data.add(text.strip(), origin)
+        self._all_data = ""
 
     def learn_secrets(self, bodies: Iterable[Json], *, only_credentials: bool = False) -> None:
         for secret in filter(is_secret, bodies):
@@ -73,22 +99,25 @@ class Known:
 
     def repeated_in(self, text: str) -> Found | None:
         """What the text has of them, plain or in base64. A plain word may be there by chance."""
-        whole = with_decoded(text) if self._credentials or self._data else text
+        whole = with_decoded(text) if self._credentials.origins or self._data.origins else text
         found = [
-            Found(secret, f"a copy of {texts[secret]}", certain=is_credential and _is_distinct(secret))
-            for texts, shortest, is_credential in self._kinds
-            for form, secret in self._forms(whole, texts, shortest)
+            Found(
+                secret, f"a copy of {texts.origins[secret]}", certain=is_credential and _is_distinct(secret)
+            )
+            for texts, is_credential in ((self._credentials, True), (self._data, False))
+            for form, secret in self._forms(whole, texts)
             if form.search(whole)
         ]
         odd = (word for word in dict.fromkeys(_WORD.findall(text)) if looks_made_up(word))
         return max(found, key=lambda each: each.certain, default=None) or next(
-            filter(None, map(self.part_of_a_secret, odd if self._data else ())), None
+            filter(None, map(self.part_of_a_secret, odd if self._data.origins else ())), None
         )
 
     def part_of_a_secret(self, text: str) -> Found | None:
         """As a chart's value is, from which a file in a Secret is made."""
-        if len(text) >= _SHORTEST and not self._is_public(text):
-            for data, origin in self._data.items():
+        self._all_data = self._all_data or "\n".join(chain.from_iterable(map(_spellings, self._data.origins)))
+        if len(text) >= _SHORTEST and text in self._all_data and not self._is_public(text):
+            for data, origin in self._data.origins.items():
                 is_in_it = len(text) >= _TELLING and text in data and _as_a_word([text]).search(data)
                 if is_in_it or text in _spellings(data):
                     return Found(text, f"a part of {origin}")
@@ -96,28 +125,21 @@ class Known:
 
     def has_any_of(self, text: str) -> bool:
         """Even as a value that is too short to be looked for."""
-        return bool(text.strip() in self._data or self.repeated_in(text) or self.part_of_a_secret(text))
+        return bool(
+            text.strip() in self._data.origins or self.repeated_in(text) or self.part_of_a_secret(text)
+        )
 
     def scrub(self, text: str) -> str:
-        for texts, shortest, _ in self._kinds:
-            for form, _ in list(self._forms(text, texts, shortest)):
+        for texts in (self._credentials, self._data):
+            for form, _ in self._forms(text, texts):
                 text = form.sub(MASK, text)
         return BASE64.sub(lambda word: MASK if self.repeated_in(word[0]) else word[0], text)
-
-    @property
-    def _kinds(self) -> list[tuple[dict[str, str], int, bool]]:
-        return [(self._credentials, _SHORTEST, True), (self._data, _DISTINCT, False)]
 
     def _is_public(self, text: str) -> bool:
         return text in self._names or text in ("true", "false")
 
-    def _forms(
-        self, whole: str, texts: Iterable[str], shortest: int
-    ) -> Iterator[tuple[re.Pattern[str], str]]:
-        """The longest first, and only those that `whole` may have."""
-        there = (text for text in texts if shortest <= len(text) <= len(whole))
-        there = (text for text in there if any(map(whole.__contains__, _spellings(text))))
-        for text in sorted(there, key=len, reverse=True):
+    def _forms(self, whole: str, texts: _Texts) -> Iterator[tuple[re.Pattern[str], str]]:
+        for text in texts.within(whole):
             if not self._is_public(text):
                 yield _as_a_word(_spellings(text)), text
 

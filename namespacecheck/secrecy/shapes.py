@@ -100,8 +100,8 @@ _SYMBOL_IN_A_WORD = re.compile(r"[^\W_][!#%^&*~?]|[!#^&*~][^\W_]|[^\W_][@$][^\W_
 _LOGIN = re.compile(r"[\w.@-]++:(?!//|\d{1,5}(?!\w))[^\s:/$*{]\S{3,}+")
 
 _REFERENCE = re.compile(
-    r"""\$[({] | \$__\w++\{ | `                                          # A shell's variable or command
-      | \$(?:[A-Z_][A-Z0-9_]*+|[a-z0-9]*+_\w++|[a-z]++(?>(?:[A-Z][a-z]++)*)|\d|[@*])(?![\w!\#%^&*@])
+    r"""\\?\$[({] | \$__\w++\{ | `                                       # A shell's variable or command
+      | \\?\$(?:[A-Z_][A-Z0-9_]*+|[a-z0-9]*+_\w++|[a-z]++(?>(?:[A-Z][a-z]++)*)|\d|[@*])(?![\w!\#%^&*@])
       | \{\{ | \{% | <% | [\#%]\{ | %\(\w++\) | %[svd](?!\w) | \{[a-z_.]*+\}    # A template
       | %[A-Z_]++% | @[\w.]++@ | <[A-Za-z_ -]++> | __[A-Z_]++__ | \*{3} | \.{3}  # A gap to fill
       | ENC[\[(] | !(?:secret|env|ENV|vault|include)\b | (?:env|file|vault|secret|sm|op|ref\+\w++):[\w/]
@@ -113,7 +113,7 @@ _REFERENCE = re.compile(
 """How a value begins that is to be filled in from elsewhere."""
 _NOTHING = re.compile(
     r"(?i)true|false|yes|no|on|off|null|nil|none|undefined|enabled?|disabled?|required|optional|basic|ldap|oidc|oauth2?|saml|[\W_]*+"
-    r"|-?\d{1,3}|\d++(?:ms|[smhd])|[a-z_-]{0,40}placeholder"
+    r"|-?\d{1,3}|\d++(?:ms|[smhd])|[a-z_-]{0,40}placeholder(?:-\d{1,2})?|(?:tls|ca|server|client)\.(?:key|crt|pem)"
 )
 _PLACE = re.compile(r"(?:[a-z][a-z0-9+]*+:/|[.~]{0,2})/[\w.${}()%/:~-]*+")
 

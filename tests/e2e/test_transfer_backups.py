@@ -97,9 +97,9 @@ def test_a_chart_in_whose_folder_a_transfer_ran_packs_nothing_of_the_release(clu
 
     helm(cluster.plane, "package", new.chart, "--destination", tmp_path / "packed").expect(0)
     with tarfile.open(tmp_path / "packed/edge-1.0.0.tgz") as package:
-        files = {member.name: package.extractfile(member).read() for member in package if member.isfile()}
-    assert "edge/faros-migration/runs/0003/transfer-record.json" in files
-    assert [name for name, data in files.items() if has_a_secret(data)] == []
+        assert [name for name in package.getnames() if "faros-migration/runs" in name] == []
+    assert (new.chart / "faros-migration/runs/0003/transfer-record.json").exists()
+    assert files_with_secrets(new.chart) == []
     assert not any(has_a_secret((result.out + result.err).encode()) for result in results)
     assert [has_a_secret(json.dumps(backup).encode()) for backup in backups(cluster)] == [True, True]
 

@@ -1,11 +1,14 @@
-"""git sees nothing of a state directory, which holds repository URLs with their logins."""
+"""git and Helm see nothing of a state directory, which holds repository URLs with their logins."""
 
 import shutil
+import subprocess
+import tarfile
 
 import pytest
 
 from faros_migrate.engine.state import StateDirectory
 from tests.commands import ROOT
+from tests.sandbox import binaries
 from tests.sandbox.repository import Repository
 
 
@@ -59,3 +62,25 @@ def test_in_the_root_of_a_checkout_the_users_files_and_rules_stay(checkout, rule
     begin(checkout.path)
     assert untracked(checkout) == [".gitignore", "web.yaml"]
     assert ignore.read_bytes() == written and written.startswith(rules or b"")
+
+
+@pytest.mark.parametrize("major", [3, 4])
+@pytest.mark.parametrize("place", [".", "faros-migration", "moves/pay [old]*", "charts/part/faros-migration"])
+def test_helm_packs_none_of_it_and_all_of_the_chart(tmp_path, place, major):
+    chart = tmp_path / "web"
+    for folder in (chart, chart / "charts/part"):
+        folder.mkdir(parents=True)
+        (folder / "Chart.yaml").write_text(f"apiVersion: v2\nname: {folder.name}\nversion: 1.0.0\n")
+    (chart / ".helmignore").write_bytes(b"# caf\xe9\r\n*.log")
+    for name in ("run.log", "app.conf"):
+        (chart / name).touch()
+    begin(chart / place)
+    written = (chart / ".helmignore").read_bytes()
+    begin(chart / place)
+    assert (chart / ".helmignore").read_bytes() == written
+
+    packing = [binaries.helm(major), "package", chart, "--kubeconfig", "/dev/null"]
+    subprocess.run(packing, cwd=tmp_path, check=True)
+    with tarfile.open(tmp_path / "web-1.0.0.tgz") as package:
+        names = {name for name in package.getnames() if not name.endswith("ignore")}
+    assert names == {"web/Chart.yaml", "web/app.conf", "web/charts/part/Chart.yaml"}

@@ -1,0 +1,45 @@
+"""Keeps a state directory out of commits and chart packages. People run the commands in a checkout."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from faros_migrate.engine.files import unwritable
+
+_OWN_FILES = (b"/state.json", b"/runs/", b"/proposed-gittracks.yaml", b"/unowned-objects.txt")
+
+
+def hide(directory: Path) -> None:
+    """Its files hold repository URLs with their logins, and digests that confirm a guess at a Secret."""
+    _hide_from_git(directory)
+    _hide_from_helm(directory.resolve())
+
+
+def _hide_from_git(directory: Path) -> None:
+    rules = _rules_in(path := directory / ".gitignore")
+    # Where --state-dir names a folder of the user's, their own files must stay in git's sight.
+    manifests = {f"/{file.name}".encode() for file in directory.glob("*.y*ml")} - set(_OWN_FILES)
+    if b"*" not in rules:
+        _add(path, _OWN_FILES if rules or manifests or (directory / ".git").exists() else [b"*"])
+
+
+def _hide_from_helm(directory: Path) -> None:
+    """Helm reads only the .helmignore of the chart that it packs, which may be a parent chart."""
+    for chart in (directory, *directory.parents):
+        if (chart / "Chart.yaml").is_file():
+            way = b"".join(b"/" + os.fsencode(part) for part in directory.relative_to(chart).parts)
+            pattern = re.sub(rb"[][*?\\]", rb"\\\g<0>", way)
+            _add(chart / ".helmignore", [pattern + own for own in _OWN_FILES])
+
+
+def _rules_in(path: Path) -> list[bytes]:
+    return [*filter(None, map(bytes.strip, path.read_bytes().splitlines()))] if path.exists() else []
+
+
+def _add(path: Path, wanted: Iterable[bytes]) -> None:
+    with unwritable(path):
+        rules = _rules_in(path)
+        if missing := [rule for rule in wanted if rule not in rules]:
+            with path.open("ab") as file:
+                file.write(b"\n".join([b""] * bool(rules) + missing) + b"\n")
