@@ -21,7 +21,7 @@ def _hide_from_git(directory: Path) -> None:
     # Where --state-dir names a folder of the user's, their own files must stay in git's sight.
     manifests = {f"/{file.name}".encode() for file in directory.glob("*.y*ml")} - set(_OWN_FILES)
     if b"*" not in rules:
-        _add(path, _OWN_FILES if rules or manifests or (directory / ".git").exists() else [b"*"])
+        _add(path, _OWN_FILES if rules or manifests or (directory / ".git").exists() else [b"*"], 0o600)
 
 
 def _hide_from_helm(directory: Path) -> None:
@@ -30,16 +30,16 @@ def _hide_from_helm(directory: Path) -> None:
         if (chart / "Chart.yaml").is_file():
             way = b"".join(b"/" + os.fsencode(part) for part in directory.relative_to(chart).parts)
             pattern = re.sub(rb"[][*?\\]", rb"\\\g<0>", way)
-            _add(chart / ".helmignore", [pattern + own for own in _OWN_FILES])
+            _add(chart / ".helmignore", [pattern + own for own in _OWN_FILES], 0o666)
 
 
 def _rules_in(path: Path) -> list[bytes]:
     return [*filter(None, map(bytes.strip, path.read_bytes().splitlines()))] if path.exists() else []
 
 
-def _add(path: Path, wanted: Iterable[bytes]) -> None:
+def _add(path: Path, wanted: Iterable[bytes], mode: int) -> None:
     with unwritable(path):
         rules = _rules_in(path)
         if missing := [rule for rule in wanted if rule not in rules]:
-            with path.open("ab") as file:
+            with open(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, mode), "wb") as file:
                 file.write(b"\n".join([b""] * bool(rules) + missing) + b"\n")

@@ -43,9 +43,9 @@ AWKWARD |= {f"random-{at}": "".join(random.Random(at).choices(_PIECES, k=12)) fo
 
 
 def large(number):
-    """ConfigMaps of 100 KB that do not compress. Four fit in a release record, and six do not."""
+    """Pictures of 100 KB that do not compress. Four fit in a release record, and six do not."""
     texts = (base64.b64encode(random.Random(at).randbytes(75_000)).decode() for at in range(number))
-    return [config_map("shop", f"large-{at}", data=text) for at, text in enumerate(texts)]
+    return [config_map("shop", f"large-{at}", **{"photo.jpg": text}) for at, text in enumerate(texts)]
 
 
 @pytest.mark.parametrize(("version", "major"), [("1.17.5", 3), ("1.34.3", 4)])
