@@ -30,6 +30,11 @@ def adopt(invocation: Invocation, request: Request) -> Report:
     checkout = Checkout.open(request.checkout, request.path)
     if request.secrets_out and request.secrets_out.is_relative_to(checkout.root):
         raise CannotTell(f"--secrets-out {request.secrets_out} is in the checkout. Name a file outside it.")
+    if request.secrets_out and any((each / "Chart.yaml").is_file() for each in request.secrets_out.parents):
+        raise CannotTell(
+            f"--secrets-out {request.secrets_out} is in a chart's folder, so Helm would pack it. "
+            "Name a file outside it."
+        )
     # The whole cluster, since another installation may be anywhere.
     survey = Survey(invocation.connect())
     subject = selection.select(survey, request)

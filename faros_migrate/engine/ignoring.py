@@ -30,7 +30,7 @@ def _hide_from_helm(directory: Path) -> None:
         if (chart / "Chart.yaml").is_file():
             way = b"".join(b"/" + os.fsencode(part) for part in directory.relative_to(chart).parts)
             pattern = re.sub(rb"[][*?\\]", rb"\\\g<0>", way)
-            _add(chart / ".helmignore", [pattern + own for own in _OWN_FILES], 0o666)
+            _add(chart / ".helmignore", [pattern + own for own in (*_OWN_FILES, b"/.gitignore")], 0o666)
 
 
 def _rules_in(path: Path) -> list[bytes]:

@@ -57,7 +57,7 @@ class Disclosure:
 
     def _is_harmless(self, text: str, path: Path) -> bool:
         if _SELF_EVIDENT.fullmatch(text):
-            return True
+            return not (text.isdigit() and self._known.part_of_a_secret(text))
         if not path or len(text) > _LONGEST_NAME or self._known.repeated_in(text):
             return False
         if (

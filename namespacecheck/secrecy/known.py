@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import chain
 from typing import Any
+from urllib.parse import quote
 
 from namespacecheck.objects import Json
 from namespacecheck.secrecy.encodings import BASE64, with_decoded
@@ -146,13 +147,15 @@ class Known:
 
 @cache
 def _spellings(text: str) -> list[str]:
-    """As it is, in JSON's or YAML's quotes, and in base64."""
-    quoted = json.dumps(text, ensure_ascii=False)[1:-1], text.replace("'", "''")
-    return list(dict.fromkeys((text, *quoted, _encoded(text))))
+    """As it is, in JSON, in the JSON of Go and so of Helm, in YAML's quotes, in a URL, and in base64."""
+    in_json = json.dumps(text, ensure_ascii=False)[1:-1]
+    by_go = re.sub("[&<>]", lambda sign: rf"\u{ord(sign[0]):04x}", in_json)
+    in_a_url = text if "\n" in text else quote(text, safe="", errors="replace")
+    return list(dict.fromkeys((text, in_json, by_go, text.replace("'", "''"), in_a_url, _encoded(text))))
 
 
 def _is_distinct(text: str) -> bool:
-    return len(text) >= _DISTINCT and looks_made_up(text)
+    return len(text) >= _DISTINCT and (looks_made_up(text) or looks_made_up(text.replace("-", "")))
 
 
 def _as_a_word(forms: list[str]) -> re.Pattern[str]:

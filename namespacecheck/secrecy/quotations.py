@@ -25,8 +25,9 @@ _QUOTATION = re.compile(
         (?<!\w)(?:[Vv]alue:?|got:?|anchor|!!\w++|(?i:password|passphrase|token))\ (?=\\?["'`])
       | (?<![Pp]ort:\ )(?<!eplicas:\ )\b(?:Invalid|Unsupported|Duplicate)\ value:\ (?=-?\d)
     )(?:(?:{QUOTED}|`[^`]*+`|[-\d.]++)(?=[:,;.\]]?(?:\s|$)) | .*+)
-  | (?P<encoded>                                                # Base64 of JSON, gzip, YAML or PEM
-        (?<![\w+-])(?:eyJ|H4sI|YXBpVmVyc2lvb|LS0tLS1)[\w+/=.-]{{12,}}+
+  | (?P<delimited>
+        (?<![\w+-])(?:eyJ|H4sI|YXBpVmVyc2lvb|LS0tLS1)[\w+/=.-]{{12,}}+   # Base64 of JSON, gzip, YAML or PEM
+      | --set(?:-[a-z]++)?[ =][^\s=]++=(?>(?:[^`]++|`(?!\ ))*)          # Helm's values, in a command
     )
   | (?<=is\ missing\ in\ )'                                     # Kubernetes' decoder quotes the whole file.
   | \.\.\.\|                                                    # Its JSON parser quotes the bytes nearby.
@@ -50,7 +51,7 @@ def without_quotations(message: str) -> str:
     while found := _QUOTATION.search(message, position):
         parts.append(message[position : found.start()])
         parts.append(found["names"] or (found["lead"] or " " * found[0].startswith(("\n", "\r"))) + MASK)
-        if found["names"] or found["lead"] or found["encoded"]:
+        if found["names"] or found["lead"] or found["delimited"]:
             position = found.end()
         elif found["structure"] and (end := _end_of_structure(message, found.start())):
             position = end

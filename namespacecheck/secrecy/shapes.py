@@ -81,7 +81,7 @@ _SPOKEN = re.compile(
 )
 _HEX = re.compile(r"[0-9a-f]++|[0-9A-F]++")
 _IDENTIFIES = re.compile(
-    r"(?:(?<![a-z])(?:u?u?id|sha\d*+|md5|ref|rev|tag)|I[dD]|Uid|(?i:checksum|digest|hash|commit|revision|version"
+    r"(?:(?<![a-z])(?:u?u?id|sha\d*+|md5|ref|rev|tag)|I[dD]|Uid|_SHA(?![A-Z])|(?i:checksum|digest|hash|commit|revision|version"
     r"|fingerprint|thumbprint|image|integrity|etag|public_?key|cert|bundle))s?(?![a-z])[^\n]{0,60}\Z"
 )
 """What stands before a random word that is meant to be seen."""

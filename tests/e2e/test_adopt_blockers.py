@@ -235,6 +235,12 @@ def test_what_was_not_seen_blocks(site):
 def test_bad_usage_and_a_missing_program_are_told_apart_from_a_blocker(site):
     words = "adopt", "helm:twin/twin", "--to", "flux", "--checkout", site.repo.path
     assert "in the checkout" in site.run(*words, "--secrets-out", site.repo.path / "s.yaml").expect(2).text
+    (site.folder / "a-chart").mkdir()
+    (site.folder / "a-chart/Chart.yaml").touch()
+    assert (
+        "Helm would pack"
+        in site.run(*words, "--secrets-out", site.folder / "a-chart/a/s.yaml").expect(2).text
+    )
     assert "not a folder of the checkout" in site.run(*words, "--path", "..").expect(2).text
     assert "cannot be accepted" in site.run(*words, "--accept", "would-delete").expect(2).text
     (site.folder / "bin").mkdir()

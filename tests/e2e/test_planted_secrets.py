@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.adoptions import site_on
-from tests.handovers import accept
+from tests.handovers import Handover, accept, cluster_track, notices
 from tests.leaks import COMMANDS, CONFIGURATIONS, Witness, marker
 from tests.operating import UNATTENDED, Operator
 from tests.planting import PLAIN, Planter
@@ -115,9 +115,22 @@ def test_no_planted_secret_comes_out_of_the_commands_for_faros(cluster, tmp_path
 
     handoff = "handoff", "billing/ledger", "--to", "helm", "--out", "chart", "--yes"
     plan = witness.in_each_format(*handoff, "--show-values", code=1)["json"].json
-    literals = [each for each in plan["blockers"] if each["id"] == "literal-credential"]
-    assert len(literals) == 20 and witness.files_with_secrets() == {}
+    literals = [each for each in plan["blockers"] if each["id"] in ("literal-credential", "secret-in-file")]
+    assert len(blocked({"blockers": literals})) == 20 and witness.files_with_secrets() == {}
     assert COMMANDS.keys() - witness.ran == {"adopt", "owners", "preview", "transfer", "status", "rollback"}
+
+
+def test_accepting_a_false_alarm_lets_no_copy_of_an_untracked_secret_into_a_chart(cluster, tmp_path):
+    objects = [config_map("shop", "copy", a="sunflower42"), config_map("shop", "build", b="Jq7vX2mK9pLw4RtZ")]
+    cluster_track(cluster, {"all.yaml": objects}, "shop")
+    cluster.api.create(secret("shop", "by-hand", password="sunflower42"))
+    handover = Handover(cluster, tmp_path, "app", "helm")
+    plan = handover.preview("-o", "json").expect(1).json
+    assert notices(plan) == {"secret-in-file": {"copy"}, "literal-credential": {"build"}}
+    refused = handover.run(*accept("literal-credential")).expect(1)
+    assert "Secret by-hand" in refused.text and "sunflower42" not in refused.text
+    assert not handover.out.exists()
+    handover.run(*accept("literal-credential", "secret-in-file")).expect(3)
 
 
 def test_a_vendored_chart_brings_no_stray_file_and_no_literal_into_git(site, witness_of):

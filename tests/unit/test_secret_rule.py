@@ -4,6 +4,8 @@ import pytest
 
 from faros_migrate.manifests.differences import changes
 from faros_migrate.manifests.disclosure import Disclosure
+from namespacecheck.secrecy.known import Known
+from namespacecheck.secrecy.quotations import without_quotations
 from namespacecheck.secrecy.rule import credentials_in
 from tests.leaks import CONFIGURATIONS
 from tests.sandbox.manifests import secret
@@ -67,6 +69,7 @@ def test_a_password_is_found_by_its_place(name, value):
         ("topologyKey", "kubernetes.io/hostname"),
         ("adminPasswordKey", "admin-password"),
         ("bypass", "cache"),
+        ("GIT_SHA", "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b"),
         ("tlsKey", "tls.key"),
         ("jaas.conf", 'PlainLoginModule required user_bob="password-placeholder-0";'),
         ("ready.sh", 'export REDISCLI_AUTH="\\$REDIS_PASSWORD"\nredis-cli ping\n'),
@@ -83,6 +86,25 @@ def test_a_password_is_found_by_its_place(name, value):
 )
 def test_what_only_speaks_of_a_credential_is_none(name, value):
     assert credentials_in(value, name) == []
+
+
+@pytest.mark.parametrize(
+    ("data", "copy"),
+    [
+        ({"password": "p@ss/w0rd#1"}, "https://h/cb?u=app&p=p%40ss%2Fw0rd%231"),
+        ({"password": "Kx7&mq2<Zp"}, r'{"p":"Kx7\u0026mq2\u003cZp"}'),
+        ({"url": "postgres://app:Url-Pa55-w0rd@db/x"}, "Url-Pa55-w0rd"),
+    ],
+)
+def test_a_copy_of_a_credential_is_certain_however_it_is_escaped(data, copy):
+    assert Known([secret("shop", "db", **data)]).repeated_in(copy).certain
+
+
+def test_an_error_loses_the_values_in_a_helm_command_and_keeps_its_reason():
+    command = "helm template . --namespace shop --set env[0].value=two words --set-string a.b=x`y"
+    assert without_quotations(f"`{command}` failed exit status 1: no such chart") == (
+        "`helm template . --namespace shop ***` failed exit status 1: no such chart"
+    )
 
 
 def shown(kind, spec, disclosure=None):
@@ -132,3 +154,9 @@ def test_showing_values_shows_neither_a_credential_nor_the_data_of_a_secret():
     held = shown("HelmRelease", {"extra": [secret("shop", "c", host="new")]}, disclosure)
     assert held["extra[0].data.host"] == "***"
     assert shown("Secret", {"data": {"port": "ODA="}}, disclosure) == {"data.port": "***"}
+
+
+def test_a_short_number_is_hidden_where_a_secret_has_it():
+    disclosure = Disclosure([secret("shop", "db", pin="73914")])
+    data = {"door": "73914", "floor": "7391"}
+    assert list(shown("ConfigMap", {"data": data}, disclosure).values()) == ["***", "7391"]

@@ -65,7 +65,9 @@ def test_in_the_root_of_a_checkout_the_users_files_and_rules_stay(checkout, rule
 
 
 @pytest.mark.parametrize("major", [3, 4])
-@pytest.mark.parametrize("place", [".", "faros-migration", "moves/pay [old]*", "charts/part/faros-migration"])
+@pytest.mark.parametrize(
+    "place", [".", "state", "pay/[old] *", "charts/part/state", "charts/state", "templates/state"]
+)
 def test_helm_packs_none_of_it_and_all_of_the_chart(tmp_path, place, major):
     chart = tmp_path / "web"
     for folder in (chart, chart / "charts/part"):
@@ -82,5 +84,5 @@ def test_helm_packs_none_of_it_and_all_of_the_chart(tmp_path, place, major):
     packing = [binaries.helm(major), "package", chart, "--kubeconfig", "/dev/null"]
     subprocess.run(packing, cwd=tmp_path, check=True)
     with tarfile.open(tmp_path / "web-1.0.0.tgz") as package:
-        names = {name for name in package.getnames() if not name.endswith("ignore")}
+        names = {name for name in package.getnames() if not name.endswith(".helmignore")}
     assert names == {"web/Chart.yaml", "web/app.conf", "web/charts/part/Chart.yaml"}

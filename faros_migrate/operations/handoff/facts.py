@@ -74,6 +74,8 @@ class Facts:
     records: Records
     served: set[GroupKind]
     disclosure: Disclosure = field(default_factory=Disclosure)
+    secrets: list[Json] = field(default_factory=list, repr=False)
+    """Those beside the objects, of which a chart must hold no copy."""
     owner_has_namespace: bool = True
     namesakes: list[str] = field(default_factory=list)
     """What exists already under the new owner's name."""

@@ -20,6 +20,7 @@ Acceptable = Literal[
     "other-owner",
     "overlapping-track",
     "preview-failed",
+    "secret-in-file",
     "stale-object",
     "track-in-git",
     "unsupported-url",

@@ -17,6 +17,7 @@ from namespacecheck.secrecy.rule import credentials_among, leaves
 from namespacecheck.text import some
 
 _STRATEGY = f"{faros.GROUP}/update-strategy"
+_INTO_A_SECRET = "Move that into a Secret in git, and let Faros apply it."
 
 
 def previews(plan: HandoffPlan, facts: Facts) -> Iterator[Objection]:
@@ -60,19 +61,24 @@ def credentials(plan: HandoffPlan, facts: Facts) -> Iterator[Objection]:
     if TARGETS[plan.owner.tool].git:
         return
     known = Known(subject.manifest for subject in facts.subjects)
+    known.learn_secrets(facts.secrets, only_credentials=True)
     known.allow(subject.id.path for subject in facts.subjects)
     for subject in facts.subjects:
         charted = without_secret_data(subject.manifest)
         found = [(at, each) for at, _, each in credentials_among(charted)]
         found += [(at, each) for at, text in leaves(charted) if (each := known.repeated_in(text))]
-        if fields := {".".join(at): each.why for at, each in found}:
-            yield blocker(
-                "literal-credential",
-                f"The chart would hold {subject.id}, where "
-                f"{some(f'{field} has {why}' for field, why in fields.items())}.",
-                [subject.id],
-                "Move that into a Secret in git, and let Faros apply it. Accept this if it is no credential.",
-            )
+        # These have ids of their own, so that to accept a false alarm passes no known secret.
+        certain = {".".join(at): each.why for at, each in found if each.certain}
+        suspect = {".".join(at): each.why for at, each in found if ".".join(at) not in certain}
+        if certain:
+            yield blocker("secret-in-file", _would_hold(subject.id, certain), [subject.id], _INTO_A_SECRET)
+        if suspect:
+            remedy = f"{_INTO_A_SECRET} Accept this if it is no credential."
+            yield blocker("literal-credential", _would_hold(subject.id, suspect), [subject.id], remedy)
+
+
+def _would_hold(obj: ObjectId, fields: dict[str, str]) -> str:
+    return f"The chart would hold {obj}, where {some(f'{field} has {why}' for field, why in fields.items())}."
 
 
 def failures(plan: HandoffPlan, facts: Facts) -> Iterator[Objection]:

@@ -2,6 +2,7 @@
 
 import base64
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -20,7 +21,7 @@ from faros_migrate.operations.handoff.checkout import read_as_faros, read_checko
 from faros_migrate.operations.handoff.facts import Facts, Folder, Subject
 from faros_migrate.operations.handoff.plan import HandoffPlan, Request
 from faros_migrate.runs.history import History
-from faros_migrate.takeover.disclosing import disclosure_of
+from faros_migrate.takeover.disclosing import disclosure_of, secrets_beside
 from faros_migrate.takeover.new_owner import read_tools
 from faros_migrate.takeover.preview import preview
 from faros_migrate.tools import manifests, sources
@@ -30,7 +31,7 @@ from faros_migrate.tools.target import Owner
 from faros_migrate.tools.targets import TARGETS
 from namespacecheck import faros
 from namespacecheck.kube.client import Client
-from namespacecheck.kube.errors import ApiError
+from namespacecheck.kube.errors import ApiError, Forbidden
 from namespacecheck.kube.resource import NAMESPACE, Resource
 from namespacecheck.objects import Json, Obj, ObjectId
 from namespacecheck.snapshot import Gap
@@ -53,12 +54,6 @@ def gather(client: Client, installation: Installation, request: Request) -> Fact
         unreadable,
         records,
         {resource.group_kind for resource in served},
-        disclosure_of(
-            client,
-            (each.id for each in subjects),
-            (each.live for each in subjects),
-            show_values=request.show_values,
-        ),
         owner_has_namespace=bool(client.get(NAMESPACE, "", owner.namespace)),
         namesakes=target.progress(owner, declared, records, ()).existing,
         in_out=files_in(Path(request.out)) if Path(request.out).exists() else {},
@@ -80,6 +75,11 @@ def gather(client: Client, installation: Installation, request: Request) -> Fact
             subject.wanted, subject.skipped = None, reason
 
     client.each(look, subjects)
+    objects = [each.id for each in subjects]
+    read = (body for each in subjects for body in (each.manifest, each.live))
+    facts.disclosure = disclosure_of(client, objects, read, show_values=request.show_values)
+    with suppress(Forbidden):  # Then Helm's records are unread too, which blocks.
+        facts.secrets = [] if target.git else secrets_beside(client, objects)
     return facts
 
 
