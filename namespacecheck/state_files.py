@@ -6,7 +6,8 @@ import re
 import msgspec
 
 _HEADER = "state.json"
-_BESIDE_IT = (_HEADER, "proposed-gittracks.yaml", "unowned-objects.txt")
+FILES = (_HEADER, "proposed-gittracks.yaml", "unowned-objects.txt")
+RUNS = "runs"
 _RUN = re.compile(r"\d{4,}|\.draft")
 _LONGEST_HEADER = 4096
 
@@ -21,7 +22,7 @@ def state_entries(folder: str | os.PathLike[str]) -> set[str]:
 
     Never the whole folder, since --state-dir may name one that has the user's files too.
     """
-    header, runs = os.path.join(folder, _HEADER), os.path.join(folder, "runs")
+    header, runs = os.path.join(folder, _HEADER), os.path.join(folder, RUNS)
     if not os.path.isfile(header):
         return set()
     try:
@@ -31,6 +32,6 @@ def state_entries(folder: str | os.PathLike[str]) -> set[str]:
     except (OSError, ValueError, RecursionError):
         return set()  # Whoever reads the folder then says what is wrong with the file.
     return {
-        *(os.path.join(folder, name) for name in _BESIDE_IT),
+        *(os.path.join(folder, name) for name in FILES),
         *(os.path.join(runs, name) for name in numbers if _RUN.fullmatch(name)),
     }

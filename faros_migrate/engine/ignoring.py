@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from faros_migrate.engine.files import unwritable
+from namespacecheck.state_files import FILES, RUNS
 
-_OWN_FILES = (b"/state.json", b"/runs/", b"/proposed-gittracks.yaml", b"/unowned-objects.txt")
+_OWN_FILES = [f"/{name}".encode() for name in (*FILES, f"{RUNS}/")]
 
 
 def hide(directory: Path) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from faros_migrate.manifests.lists import item_key, pairs
 from namespacecheck.objects import Json
-from namespacecheck.secrecy.known import is_secret as is_secret
+from namespacecheck.secrecy.known import is_secret
 
 _COPY = "/last-applied-configuration"
 """The end of the annotations that repeat a manifest, Secret values and all."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from faros_migrate.manifests.fields import is_secret
 from faros_migrate.manifests.managed_fields import Written
 from faros_migrate.tools import helm, helm_apply, helm_chart, interface
 from faros_migrate.tools.manifests import KUBECTL
@@ -12,6 +11,7 @@ from faros_migrate.tools.sources import Source
 from faros_migrate.tools.syncs import DryRuns, Outcome
 from faros_migrate.tools.target import DeclaredTarget, Destination, Owner, Progress, Target
 from namespacecheck.objects import Json, ObjectId
+from namespacecheck.secrecy.known import is_secret
 from namespacecheck.text import shell, some
 
 
