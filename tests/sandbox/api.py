@@ -63,7 +63,17 @@ class Api:
         self._tls = tls
         self._headers = headers
         self._known = {}
-        self._pool = urllib3.connection_from_url(url, ssl_context=tls, maxsize=16, retries=False, timeout=60)
+        self._pool = self._new_pool()
+
+    def _new_pool(self):
+        return urllib3.connection_from_url(
+            self.url, ssl_context=self._tls, maxsize=16, retries=False, timeout=60
+        )
+
+    def hang_up(self):
+        """Close the idle connections. The next request opens a new one."""
+        old, self._pool = self._pool, self._new_pool()
+        old.close()
 
     def impersonating(self, user):
         other = copy.copy(self)

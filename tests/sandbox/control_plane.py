@@ -103,6 +103,7 @@ class ControlPlane:
     def suspend(self):
         """Freeze the servers, so that a plane that no test is using costs no CPU."""
         self.stop_controllers()
+        self.api.hang_up()  # On waking, the server closes an idle connection just as we would reuse it.
         self._signal(signal.SIGSTOP)
 
     def resume(self):
