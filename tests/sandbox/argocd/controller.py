@@ -4,7 +4,7 @@ import threading
 import time
 from enum import IntEnum
 
-from ..api import ApiError
+from ..api import CONNECTION_ERRORS, ApiError
 from ..flux.controller import now, path_of
 from ..informer import Informer, Worker, key_of
 from .applying import Applier, content
@@ -71,9 +71,12 @@ class ApplicationController:
         is_current = self._worker.idle and self._applications.is_current() and self._live.is_current()
         return is_current and self._worker.idle and self._worker.handled == handled
 
-    def _request(self, key, look):
+    def _remember(self, key, look):
         with self._lock:
             self._requests[key] = max(look, self._requests.get(key, Look.NONE))
+
+    def _request(self, key, look):
+        self._remember(key, look)
         self._worker.add(key)
 
     def _changed(self, old, new):
@@ -91,14 +94,16 @@ class ApplicationController:
                 self._request(key, Look.SAME)
 
     def _reconcile(self, key):
-        if not (app := self._api.get("Application", key[1], key[0], API_VERSION)):
-            return
-        if look := self._look_for(app):
-            try:
+        with self._lock:  # Before the read, or a request would be spent on a copy older than its cause.
+            look = self._requests.pop(key, Look.NONE)
+        try:
+            if not (app := self._api.get("Application", key[1], key[0], API_VERSION)):
+                return
+            if look := self._look_for(app, look):
                 app = self._refresh(app, look)
-            except ApiError:
-                self._requests[key] = look  # The worker tries again.
-                raise
+        except (ApiError, *CONNECTION_ERRORS):
+            self._remember(key, look)  # The worker tries again.
+            raise
         if "operation" in app:
             if pause := self._operations.advance(app):
                 self._worker.add(key, after=pause)
@@ -110,10 +115,8 @@ class ApplicationController:
         elif key in self._heals:
             self._worker.add(key, after=max(self._heals[key] - time.monotonic(), 0.01))
 
-    def _look_for(self, app):
+    def _look_for(self, app, look):
         key, compared = key_of(app), app.get("status", {}).get("sync", {}).get("comparedTo", {})
-        with self._lock:
-            look = self._requests.pop(key, Look.NONE)
         if key in self._heals and self._heals[key] <= time.monotonic():
             del self._heals[key]
             look = max(look, Look.CACHED)
