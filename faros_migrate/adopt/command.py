@@ -11,13 +11,13 @@ from faros_migrate.adopt.proposal import Adopting, Request
 from faros_migrate.adopt.selection import Subject
 from faros_migrate.adopt.survey import Survey
 from faros_migrate.adopt.withholding import Withheld
+from faros_migrate.engine.ignoring import charts_around
 from faros_migrate.reports.output import Report
 from faros_migrate.runs.invocation import Invocation
-from faros_migrate.takeover.disclosing import disclosure_of, secrets_beside
+from faros_migrate.takeover.disclosing import SecretsBeside
 from faros_migrate.tools.adopters import ADOPTERS
 from faros_migrate.tools.helm_program import find_helm
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, CannotTell
-from namespacecheck.kube.errors import Forbidden
 
 
 def list_candidates(invocation: Invocation, namespace: str | None) -> Report:
@@ -30,7 +30,7 @@ def adopt(invocation: Invocation, request: Request) -> Report:
     checkout = Checkout.open(request.checkout, request.path)
     if request.secrets_out and request.secrets_out.is_relative_to(checkout.root):
         raise CannotTell(f"--secrets-out {request.secrets_out} is in the checkout. Name a file outside it.")
-    if request.secrets_out and any((each / "Chart.yaml").is_file() for each in request.secrets_out.parents):
+    if request.secrets_out and charts_around(request.secrets_out.parent):
         raise CannotTell(
             f"--secrets-out {request.secrets_out} is in a chart's folder, so Helm would pack it. "
             "Name a file outside it."
@@ -50,14 +50,15 @@ def adopt(invocation: Invocation, request: Request) -> Report:
         for each in survey.ownership.objects
         if each.kind == "Secret" and each.namespace in namespaces
     )
-    disclosure = disclosure_of(survey.client, subject.objects, [], show_values=request.show_values)
+    beside = SecretsBeside(survey.client, subject.objects)
+    disclosure = beside.disclosure([], show_values=request.show_values)
     adopting = Adopting(request, invocation, survey, ADOPTERS[request.to], findings, withheld, disclosure)
     adoption = Adoption(
         source=survey.ownership.source, subject=subject.name, to=request.to, objects=subject.objects
     )
     files = None
     with suppress(CannotGoOn):
-        files = _propose(adopting, subject, checkout)
+        files = _propose(adopting, subject, checkout, beside)
         files.check()
     findings.check(
         "not-seen",
@@ -73,7 +74,7 @@ def adopt(invocation: Invocation, request: Request) -> Report:
     return Report(adoption, page.adoption_page, None, FAILED if findings.blockers else CLEAN)
 
 
-def _propose(adopting: Adopting, subject: Subject, checkout: Checkout) -> Files:
+def _propose(adopting: Adopting, subject: Subject, checkout: Checkout, beside: SecretsBeside) -> Files:
     ownership = adopting.survey.ownership
     adopting.findings.require(
         "not-adoptable",
@@ -85,9 +86,7 @@ def _propose(adopting: Adopting, subject: Subject, checkout: Checkout) -> Files:
         selection.managed_otherwise(adopting.survey, subject),
         "First have it give them up without deleting them. Its marks are left out of what is written.",
     )
-    with suppress(Forbidden):  # Then Helm's records are unread too, which blocks.
-        beside = secrets_beside(adopting.survey.client, subject.objects)
-        adopting.withheld.learn_secrets(beside, only_credentials=True)
+    adopting.withheld.learn_secrets(beside.if_readable(), only_credentials=True)
     for identity in subject.objects:
         adopting.withheld.allow([identity.path, *ownership.objects[identity].labels.values()])
     if not subject.owner:

@@ -17,6 +17,11 @@ def hide(directory: Path) -> None:
     _hide_from_helm(directory.resolve())
 
 
+def charts_around(folder: Path) -> list[Path]:
+    """The folders of the charts whose packages would hold this one."""
+    return [each for each in (folder, *folder.parents) if (each / "Chart.yaml").is_file()]
+
+
 def _hide_from_git(directory: Path) -> None:
     rules = _rules_in(path := directory / ".gitignore")
     # Where --state-dir names a folder of the user's, their own files must stay in git's sight.
@@ -27,11 +32,10 @@ def _hide_from_git(directory: Path) -> None:
 
 def _hide_from_helm(directory: Path) -> None:
     """Helm reads only the .helmignore of the chart that it packs, which may be a parent chart."""
-    for chart in (directory, *directory.parents):
-        if (chart / "Chart.yaml").is_file():
-            way = b"".join(b"/" + os.fsencode(part) for part in directory.relative_to(chart).parts)
-            pattern = re.sub(rb"[][*?\\]", rb"\\\g<0>", way)
-            _add(chart / ".helmignore", [pattern + own for own in (*_OWN_FILES, b"/.gitignore")], 0o666)
+    for chart in charts_around(directory):
+        way = b"".join(b"/" + os.fsencode(part) for part in directory.relative_to(chart).parts)
+        pattern = re.sub(rb"[][*?\\]", rb"\\\g<0>", way)
+        _add(chart / ".helmignore", [pattern + own for own in (*_OWN_FILES, b"/.gitignore")], 0o666)
 
 
 def _rules_in(path: Path) -> list[bytes]:

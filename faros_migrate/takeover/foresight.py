@@ -12,7 +12,7 @@ from faros_migrate.owners.names import plural_of
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.takeover import advice, dropped, reactions
 from faros_migrate.takeover.creation import preview_creation
-from faros_migrate.takeover.disclosing import disclosure_of
+from faros_migrate.takeover.disclosing import SecretsBeside
 from faros_migrate.takeover.preview import preview_object
 from faros_migrate.takeover.rendered import Rendered, Wanted, place
 from faros_migrate.takeover.surroundings import Surroundings
@@ -60,7 +60,7 @@ def foresee(
     autoscalers = advice.autoscalers(wanted, around, gaps)
 
     read = (body for each in tried for body in (each.wanted.manifest, each.live))
-    disclosure = disclosure_of(client, (each.id for each in wanted), read, show_values=show_values)
+    disclosure = SecretsBeside(client, (each.id for each in wanted)).disclosure(read, show_values=show_values)
 
     entries: dict[Key, Previewed] = {}
     for each in tried:

@@ -2,7 +2,6 @@
 
 import base64
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -21,7 +20,7 @@ from faros_migrate.operations.handoff.checkout import read_as_faros, read_checko
 from faros_migrate.operations.handoff.facts import Facts, Folder, Subject
 from faros_migrate.operations.handoff.plan import HandoffPlan, Request
 from faros_migrate.runs.history import History
-from faros_migrate.takeover.disclosing import disclosure_of, secrets_beside
+from faros_migrate.takeover.disclosing import SecretsBeside
 from faros_migrate.takeover.new_owner import read_tools
 from faros_migrate.takeover.preview import preview
 from faros_migrate.tools import manifests, sources
@@ -31,7 +30,7 @@ from faros_migrate.tools.target import Owner
 from faros_migrate.tools.targets import TARGETS
 from namespacecheck import faros
 from namespacecheck.kube.client import Client
-from namespacecheck.kube.errors import ApiError, Forbidden
+from namespacecheck.kube.errors import ApiError
 from namespacecheck.kube.resource import NAMESPACE, Resource
 from namespacecheck.objects import Json, Obj, ObjectId
 from namespacecheck.snapshot import Gap
@@ -75,11 +74,10 @@ def gather(client: Client, installation: Installation, request: Request) -> Fact
             subject.wanted, subject.skipped = None, reason
 
     client.each(look, subjects)
-    objects = [each.id for each in subjects]
+    beside = SecretsBeside(client, (each.id for each in subjects))
     read = (body for each in subjects for body in (each.manifest, each.live))
-    facts.disclosure = disclosure_of(client, objects, read, show_values=request.show_values)
-    with suppress(Forbidden):  # Then Helm's records are unread too, which blocks.
-        facts.secrets = [] if target.git else secrets_beside(client, objects)
+    facts.disclosure = beside.disclosure(read, show_values=request.show_values)
+    facts.secrets = [] if target.git else beside.if_readable()
     return facts
 
 

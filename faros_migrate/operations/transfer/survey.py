@@ -14,7 +14,7 @@ from faros_migrate.operations.transfer.previews import preview_wanted
 from faros_migrate.operations.transfer.retained import earlier_holders
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.runs.cluster import identify
-from faros_migrate.takeover.disclosing import disclosure_of
+from faros_migrate.takeover.disclosing import SecretsBeside
 from faros_migrate.takeover.rendered import Wanted, place, read_manifests
 from faros_migrate.tools.argocd import ArgoCd
 from faros_migrate.tools.interface import SUSPENDED, Owner
@@ -54,7 +54,7 @@ def gather(client: Client, request: Request) -> Facts:
     if not namespaces.is_assumed(request.namespace, parties, rendered, placed):
         move.assumed_namespace = ""
     read = [*(subject.live for subject in subjects), *(each.manifest for each in placed)]
-    disclosure = disclosure_of(client, chosen, read, show_values=request.show_values)
+    disclosure = SecretsBeside(client, chosen).disclosure(read, show_values=request.show_values)
     client.each(lambda each: _preview(each, parties, wanted.get(each.marks.key), disclosure), subjects)
     if whole:
         created = [
