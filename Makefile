@@ -43,7 +43,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 picture: $(READY)
-	$(BIN)/python -m tests.picture
+	$(BIN)/python -m tests.running.picture
 
 kind: $(READY)
 	kind create cluster --name faros --config kind-configs/kubernetes-$(KIND).yaml --kubeconfig kind.kubeconfig

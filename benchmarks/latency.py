@@ -9,7 +9,7 @@ import time
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
-from tests.tunnel import serving
+from tests.running.tunnel import serving
 
 ADDED_MILLISECONDS = 50
 _CHUNK = 1 << 20

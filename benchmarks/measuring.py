@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from tests import commands
+from tests.running import commands
 
 _HERE = Path(__file__).parent
 PYTHON = sys.executable

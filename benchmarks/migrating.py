@@ -6,7 +6,7 @@ from benchmarks import markdown
 from benchmarks.measuring import FLOORS, MIGRATE, Cost, Costs, in_sequence, require
 from benchmarks.population import NAMESPACES, path_of, store
 from benchmarks.timeline import Timeline
-from tests.operating import Operator
+from tests.running.operating import Operator
 from tests.sandbox import binaries
 from tests.sandbox.api import identity, wait_for
 from tests.sandbox.cluster import Cluster

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import msgspec
 import yaml
 
-from tests.owner_tools import helm_record, marked
+from tests.running.owner_tools import helm_record, marked
 from tests.sandbox import crds, manifests
 from tests.sandbox.api import ApiError, wait_for
 from tests.sandbox.faros.records import now

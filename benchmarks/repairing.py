@@ -6,9 +6,9 @@ from benchmarks import markdown
 from benchmarks.measuring import FLOORS, MIGRATE, Costs, require
 from benchmarks.population import HOME, NAMESPACES, store
 from benchmarks.timeline import Timeline
-from tests.owner_tools import marked
-from tests.repairing import Repairer
+from tests.running.owner_tools import marked
 from tests.sandbox import manifests
+from tests.situations.repairing import Repairer
 
 _OWNERS = 20
 _STEP = "repair-references"

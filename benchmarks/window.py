@@ -4,10 +4,10 @@ from contextlib import closing
 
 from benchmarks import markdown
 from benchmarks.migrating import REAL_ADOPTION_RATE
-from tests import window as measured
-from tests.operating import Operator
+from tests.running.operating import Operator
 from tests.sandbox.cluster import Cluster
 from tests.sandbox.real_faros import programs
+from tests.situations import window as measured
 
 REAL_RECONCILE_RATE = 12
 _TARGET_SECONDS = 5

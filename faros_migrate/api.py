@@ -10,10 +10,10 @@ from faros_migrate.owners.inventory import Entry, Inventory, Only, OwnerClaim, S
 from faros_migrate.owners.names import parse_object
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.tools.registry import parse_owner
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client, connect
 from namespacecheck.objects import ObjectId
-from namespacecheck.snapshot import Gap
 
 __all__ = [
     "CannotTell",

@@ -1,14 +1,14 @@
 """The Python API: snapshot → findings → forecast. Only these names are kept stable."""
 
+from namespacecheck.analysis.forecast import Forecast, forecast
+from namespacecheck.analysis.losses import Sign, signs_of_loss
+from namespacecheck.analysis.rules import Finding, check
+from namespacecheck.analysis.snapshot import Gap, Snapshot
+from namespacecheck.cluster.live import scan_all, scan_faros
 from namespacecheck.dumps import read_dumps
 from namespacecheck.errors import CannotTell
-from namespacecheck.forecast import Forecast, forecast
 from namespacecheck.kube.client import connect
-from namespacecheck.live import scan_all, scan_faros
-from namespacecheck.losses import Sign, signs_of_loss
 from namespacecheck.objects import ObjectId
-from namespacecheck.rules import Finding, check
-from namespacecheck.snapshot import Gap, Snapshot
 
 __all__ = [
     "CannotTell",

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from namespacecheck import commandline
+from namespacecheck.commands import commandline
 from namespacecheck.errors import CLEAN
 from namespacecheck.version import __version__
 
 if TYPE_CHECKING:
-    from namespacecheck.snapshot import Snapshot
+    from namespacecheck.analysis.snapshot import Snapshot
 
 _UPSTREAM_KINDS = {
     "gt": "GitTrack",
@@ -109,9 +109,9 @@ def command(
     _check_upstream_form(by_kind, files, output)
     if contexts:
         commandline.refuse_beside_contexts(FILE=files, gt_file=by_kind)
-        from namespacecheck.fleet import matching_contexts
-        from namespacecheck.fleet_check import Check, check_fleet
-        from namespacecheck.fleet_reading import Readers
+        from namespacecheck.commands.fleet_check import Check, check_fleet
+        from namespacecheck.commands.fleet_reading import Readers
+        from namespacecheck.reports.fleet import matching_contexts
 
         connection = {name: commandline.setting(name) for name in ("kubeconfig", "qps", "concurrency")}
         names = list(matching_contexts(connection["kubeconfig"], contexts))
@@ -120,15 +120,15 @@ def command(
         )
         return check_fleet(check, names, context_timeout, output_format, jq_filter)
 
-    from namespacecheck import advice
-    from namespacecheck.report import assess
+    from namespacecheck.reports import advice
+    from namespacecheck.reports.report import assess
 
     files = list(dict.fromkeys([*files, *by_kind.values()]))
     snapshot, source = _read_files(files, by_kind) if files else _read_cluster(all_resources, namespace)
     outcome = assess(snapshot, target_minor=target_version, namespace=namespace or None, waivers=waivers)
     verbatim = []
     if by_kind:
-        from namespacecheck import upstream
+        from namespacecheck.reports import upstream
 
         verbatim = upstream.lines(outcome.report.findings, complete=outcome.report.complete)
         if upstream_files["cgto"]:
@@ -137,12 +137,12 @@ def command(
             verbatim.append(f"wrote ClusterGitTrack file to {path}")
 
     if output_format == "table" and not jq_filter:
-        from namespacecheck.terminal import print_report
+        from namespacecheck.reports.terminal import print_report
 
         following = advice.next_command(outcome.report, snapshot, files, commandline.cluster_flags())
         print_report(outcome, source, following, verbatim, fold=not unfolded)
     else:
-        from namespacecheck.output import print_data, to_document
+        from namespacecheck.formats.output import print_data, to_document
 
         print_data(to_document(outcome.report), output_format, jq_filter)
     return CLEAN if by_kind and not exit_code else outcome.report.exit_code
@@ -167,7 +167,7 @@ def _read_files(files: Sequence[str], by_kind: dict[str, str]) -> tuple["Snapsho
 
 
 def _read_cluster(all_resources: bool, namespace: str | None) -> tuple["Snapshot", str]:
-    from namespacecheck.live import scan_for_check
+    from namespacecheck.cluster.live import scan_for_check
 
     client = commandline.open_cluster()
     snapshot = scan_for_check(client, all_resources, namespace)

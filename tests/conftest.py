@@ -3,7 +3,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tests.operating import Operator
+from tests.running.operating import Operator
 from tests.sandbox.argocd import ArgoCD
 from tests.sandbox.cluster import Cluster
 from tests.sandbox.control_plane import DEFAULT_VERSION

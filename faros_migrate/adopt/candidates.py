@@ -19,8 +19,8 @@ from faros_migrate.tools.operators import Operator
 from faros_migrate.tools.records import merged
 from faros_migrate.tools.registry import RECONCILERS
 from faros_migrate.tools.targets import is_by_hand
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.objects import ObjectId
-from namespacecheck.snapshot import Gap
 
 SKIP = "faros-migrate/skip"
 

@@ -10,8 +10,8 @@ from faros_migrate.tools import charts, helm_program, others
 from faros_migrate.tools.helm_program import ChartRepository
 from faros_migrate.tools.installed_release import InstalledRelease
 from faros_migrate.tools.programs import ProgramFailed
+from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json, ObjectId
-from namespacecheck.output import to_yaml
 from namespacecheck.secrecy.redaction import without_credentials
 from namespacecheck.secrecy.rule import credentials_in
 from namespacecheck.text import excerpt, some

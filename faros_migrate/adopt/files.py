@@ -20,9 +20,9 @@ from faros_migrate.tools.adopter import Applying
 from faros_migrate.tools.marks import key_of
 from faros_migrate.tools.programs import ProgramFailed
 from namespacecheck.errors import CannotTell
+from namespacecheck.formats.output import to_yaml
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.objects import Json, ObjectId
-from namespacecheck.output import to_yaml
 from namespacecheck.secrecy.known import secret_texts
 from namespacecheck.text import some
 

@@ -20,8 +20,8 @@ from faros_migrate.tools.marks import key_of
 from faros_migrate.tools.programs import ProgramFailed
 from faros_migrate.tools.sources import KUSTOMIZATION_FILES
 from namespacecheck.errors import CannotTell
+from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import GroupKind, Json, ObjectId
-from namespacecheck.output import to_yaml
 from namespacecheck.text import excerpt, some
 
 _PROBE = {

@@ -8,11 +8,11 @@ from faros_migrate.owners import survey
 from faros_migrate.runs.permissions import Permission, denied_permissions
 from faros_migrate.tools.interface import Owner
 from faros_migrate.tools.marks import Marks, key_of
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.kube.resource import Resource
 from namespacecheck.objects import GroupKind, Json, ObjectId
-from namespacecheck.snapshot import Gap
 
 
 class Survey:

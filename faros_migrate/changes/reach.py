@@ -9,7 +9,7 @@ from faros_migrate.owners.kubernetes_made import CLAIM
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.tools.marks import Key
 from faros_migrate.tools.syncs import is_custom
-from namespacecheck.forecast import STRICT_MINOR
+from namespacecheck.analysis.forecast import STRICT_MINOR
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import ObjectId
 

@@ -12,10 +12,10 @@ from faros_migrate.owners.ownership import Ownership
 from faros_migrate.tools.interface import Owner
 from faros_migrate.tools.marks import CRD
 from faros_migrate.tools.records import merged
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED
 from namespacecheck.kube.resource import NAMESPACE
 from namespacecheck.objects import ObjectId
-from namespacecheck.snapshot import Gap
 from namespacecheck.text import some
 
 

@@ -18,7 +18,7 @@ from faros_migrate.cli import (
     transfer,
     verify,
 )
-from namespacecheck import commandline
+from namespacecheck.commands import commandline
 from namespacecheck.version import __version__
 
 _EPILOG = """\b

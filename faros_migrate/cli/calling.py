@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from namespacecheck.commandline import refuse_beside_contexts, setting
+from namespacecheck.commands.commandline import refuse_beside_contexts, setting
 
 if TYPE_CHECKING:
     from faros_migrate.fleet.rows import Cells
     from faros_migrate.reports.output import Output, Report
     from faros_migrate.runs.invocation import Invocation
     from faros_migrate.runs.session import Session
-    from namespacecheck.fleet import Outcomes
+    from namespacecheck.reports.fleet import Outcomes
 
 
 def invocation(given: dict[str, Any]) -> "Invocation":

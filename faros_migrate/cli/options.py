@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from namespacecheck import DEFAULT_STATE_DIR, commandline
+from namespacecheck import DEFAULT_STATE_DIR
+from namespacecheck.commands import commandline
 
 if TYPE_CHECKING:
     from faros_migrate.runs.notices import Notices

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from faros_migrate.cli import calling, options
-from namespacecheck import commandline
+from namespacecheck.commands import commandline
 
 if TYPE_CHECKING:
     from faros_migrate.owners.inventory import Only

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from faros_migrate.cli import calling, options
-from namespacecheck import commandline
+from namespacecheck.commands import commandline
 
 _EPILOG = """\b
 Examples:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from faros_migrate.engine.files import unwritable
-from namespacecheck.state_files import FILES, RUNS
+from namespacecheck.dumps.state_files import FILES, RUNS
 
 _OWN_FILES = [f"/{name}".encode() for name in (*FILES, f"{RUNS}/")]
 

@@ -3,9 +3,9 @@
 import msgspec
 
 from faros_migrate.runs.plan import Record
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.kube.resource import Resource
 from namespacecheck.objects import Json, ObjectId, OwnerRef
-from namespacecheck.snapshot import Gap
 
 
 class Owned(msgspec.Struct, gc=False):

@@ -8,8 +8,9 @@ from faros_migrate.faros.installation import Installation
 from faros_migrate.faros.running import Running
 from faros_migrate.faros.workloads import Workloads
 from faros_migrate.runs.verification import Check, Uids, judge
-from namespacecheck import faros, rules
-from namespacecheck.losses import signs_of_loss
+from namespacecheck import faros
+from namespacecheck.analysis import rules
+from namespacecheck.analysis.losses import signs_of_loss
 from namespacecheck.objects import Obj
 from namespacecheck.text import count, some
 

@@ -17,7 +17,7 @@ def resource_for(minor: int) -> Resource:
 
 
 def manifest_for(minor: int) -> Json:
-    from namespacecheck.dumps import yaml_data
+    from namespacecheck.formats import yaml_data
 
     text = files(__package__).joinpath("clustergittrack.yaml").read_text("utf-8")
     manifest: Json = next(yaml_data.documents(text))

@@ -9,7 +9,8 @@ from faros_migrate.faros.controllers import Controller, duties_of
 from faros_migrate.faros.plan import ControllerPlan, removed_tracks
 from faros_migrate.runs.plan import Pin, Plan
 from faros_migrate.runs.plan_id import digest
-from namespacecheck import faros, naming
+from namespacecheck import faros
+from namespacecheck.analysis import naming
 from namespacecheck.objects import Json, Obj, ObjectId
 
 

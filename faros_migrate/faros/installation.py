@@ -9,8 +9,8 @@ from faros_migrate.runs.plan import Cluster, Pin
 from faros_migrate.runs.plan_id import digest
 from faros_migrate.tools.records import Records
 from namespacecheck import faros
+from namespacecheck.analysis.snapshot import Snapshot
 from namespacecheck.objects import Obj
-from namespacecheck.snapshot import Snapshot
 
 
 @dataclass

@@ -22,9 +22,9 @@ from faros_migrate.runs.plan import Plan
 from faros_migrate.runs.session import Session
 from faros_migrate.runs.verification import Examined, Verification
 from faros_migrate.runs.verifying import Inquiry
+from namespacecheck.analysis.snapshot import Snapshot
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import Json
-from namespacecheck.snapshot import Snapshot
 
 
 class FarosRollback(FarosProcedure, Rollback):

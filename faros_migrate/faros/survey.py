@@ -7,15 +7,16 @@ from faros_migrate.faros.controllers import Controller
 from faros_migrate.faros.installation import Installation
 from faros_migrate.owners.survey import may_be_record, records_in
 from faros_migrate.runs.cluster import identify
-from namespacecheck import faros, gaps
+from namespacecheck import faros
+from namespacecheck.analysis import gaps
+from namespacecheck.analysis.snapshot import Gap, Snapshot
+from namespacecheck.cluster.live import list_faros, scan_faros
 from namespacecheck.dumps import read_dumps
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.discovery import resources_of
 from namespacecheck.kube.errors import Forbidden
-from namespacecheck.live import list_faros, scan_faros
 from namespacecheck.objects import Json, Obj, ObjectId, group_of
-from namespacecheck.snapshot import Gap, Snapshot
 
 _DUMP_ADVICE = (
     "Make the dumps with:",

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from faros_migrate.faros import tracks
 from faros_migrate.faros.installation import Installation
-from namespacecheck import faros, naming
+from namespacecheck import faros
+from namespacecheck.analysis import naming
 from namespacecheck.objects import Obj, ObjectId, OwnerRef
 
 

@@ -1,10 +1,10 @@
 """The tracked objects, listed once and then followed, so that a wait does not list them again and again."""
 
 from namespacecheck import faros
+from namespacecheck.cluster.live import list_faros, reducer
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import Gone
 from namespacecheck.kube.resource import Resource
-from namespacecheck.live import list_faros, reducer
 from namespacecheck.objects import Obj
 
 

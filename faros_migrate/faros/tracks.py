@@ -2,7 +2,7 @@
 
 import msgspec
 
-from namespacecheck import naming
+from namespacecheck.analysis import naming
 from namespacecheck.objects import Json, Obj
 from namespacecheck.text import excerpt, some
 

@@ -12,9 +12,9 @@ from faros_migrate.faros.workloads import Workloads, list_where
 from faros_migrate.runs.notices import STRANDED
 from faros_migrate.runs.verification import Check, Examined, Verification
 from faros_migrate.runs.verifying import Inquiry
-from namespacecheck import rules
+from namespacecheck.analysis import rules
+from namespacecheck.cluster.live import scan_faros
 from namespacecheck.kube.client import Client
-from namespacecheck.live import scan_faros
 
 WATCH_SECONDS = 2
 """Reconcilers that fight flip an owner several times a second."""

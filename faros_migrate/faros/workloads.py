@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 import msgspec
 
 from namespacecheck import faros
+from namespacecheck.analysis.snapshot import Gap, Snapshot
+from namespacecheck.cluster.live import reducer
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.discovery import discover
 from namespacecheck.kube.errors import ApiError, NotFound
 from namespacecheck.kube.resource import Resource
-from namespacecheck.live import reducer
 from namespacecheck.objects import Obj, ObjectId
-from namespacecheck.snapshot import Gap, Snapshot
 
 
 @dataclass

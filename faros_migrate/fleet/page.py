@@ -3,9 +3,9 @@
 from faros_migrate.reports.folding import for_terminal
 from faros_migrate.reports.page import Block, Bullets, Page, Paragraph, Section, Table, Tone
 from faros_migrate.reports.wording import duration, sentence
-from namespacecheck import fleet
 from namespacecheck.errors import CLEAN, FAILED
 from namespacecheck.objects import Json
+from namespacecheck.reports import fleet
 
 _TONES: dict[int, Tone] = {CLEAN: "good", FAILED: "bad"}
 _FIGURES = ("At risk", "Blockers", "Downtime")

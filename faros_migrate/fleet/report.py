@@ -13,10 +13,10 @@ from faros_migrate.runs.history import Histories, History
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.runs.operation import Operations
 from faros_migrate.runs.status import latest_status
-from namespacecheck import fleet
+from namespacecheck.commands.fleet_reading import Readers
 from namespacecheck.errors import Problem
-from namespacecheck.fleet import Fleet, Outcomes, Row
-from namespacecheck.fleet_reading import Readers
+from namespacecheck.reports import fleet
+from namespacecheck.reports.fleet import Fleet, Outcomes, Row
 from namespacecheck.secrecy.redaction import redact
 
 

@@ -12,8 +12,8 @@ from faros_migrate.runs.invocation import Invocation
 from faros_migrate.runs.status import Status, report_latest
 from faros_migrate.runs.verification import Verification
 from faros_migrate.runs.verifying import report_verification
-from namespacecheck.fleet import Outcomes
 from namespacecheck.kube.client import Client
+from namespacecheck.reports.fleet import Outcomes
 
 PLAN = Outcomes("blocked", "with no blocker")
 STATUS = Outcomes("with a run that is going or has stopped", "with no open run")

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from faros_migrate.manifests.git import ask_git
+from namespacecheck.dumps.state_files import state_entries
 from namespacecheck.errors import CannotTell
-from namespacecheck.state_files import state_entries
 
 Files = Mapping[str, bytes]
 """A checkout, by path from its root."""

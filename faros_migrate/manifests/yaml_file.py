@@ -7,8 +7,8 @@ from typing import Any
 
 from faros_migrate.manifests.yaml_nodes import Document, masked, parse
 from faros_migrate.manifests.yaml_splices import Splice, Splicer, canonical
-from namespacecheck.dumps import yaml_data
-from namespacecheck.dumps.errors import BadDump
+from namespacecheck.formats import yaml_data
+from namespacecheck.formats.errors import BadDump
 
 _MISREAD = "it is written in a way that cannot be edited in place"
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import yaml
 
-from namespacecheck.libyaml import CSafeLoader
+from namespacecheck.formats.libyaml import CSafeLoader
 
 _COMMENT = re.compile(r"#.*")
 _PROPERTIES = re.compile(r"(?:[&!]\S*\s+(?:#.*\s+)*)*")

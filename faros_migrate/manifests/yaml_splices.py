@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from faros_migrate.manifests.yaml_nodes import Node
-from namespacecheck.dumps import yaml_scalars
+from namespacecheck.formats import yaml_scalars
 
 _PLAIN = re.compile(r"(?:--?|\.{0,2}/)?\w(?:[\w./=@+-]|:(?=[\w/]))*", re.A)
 _JSON = re.compile(r'\s*\{\s*"')

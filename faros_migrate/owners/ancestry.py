@@ -9,11 +9,11 @@ from faros_migrate.tools.marks import CRD, Marks, key_of
 from faros_migrate.tools.records import Records
 from faros_migrate.tools.syncs import is_custom
 from namespacecheck import faros
+from namespacecheck.analysis.snapshot import Gap, Snapshot
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.kube.resource import NAMESPACE, Resource
 from namespacecheck.objects import GroupKind, Json, ObjectId, group_of
-from namespacecheck.snapshot import Gap, Snapshot
 
 
 class _Parent(NamedTuple):

@@ -8,12 +8,12 @@ import msgspec
 
 from faros_migrate.owners.names import plural_of
 from faros_migrate.tools.marks import CRD
-from namespacecheck.forecast import STRICT_MINOR, trace_removal
+from namespacecheck.analysis.forecast import STRICT_MINOR, trace_removal
+from namespacecheck.analysis.owner_graph import FOREGROUND, ORPHAN, Loss
+from namespacecheck.analysis.rules import Finding
+from namespacecheck.analysis.snapshot import Definition, Snapshot
 from namespacecheck.kube.resource import NAMESPACE, Resource
 from namespacecheck.objects import GroupKind, Obj, ObjectId
-from namespacecheck.owner_graph import FOREGROUND, ORPHAN, Loss
-from namespacecheck.rules import Finding
-from namespacecheck.snapshot import Definition, Snapshot
 
 
 class Collector:

@@ -12,9 +12,9 @@ from faros_migrate.owners.ownership import Ownership
 from faros_migrate.tools.interface import Hold, Role
 from faros_migrate.tools.marks import Marks
 from faros_migrate.tools.registry import SOURCES, parse_owner
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, CannotTell
 from namespacecheck.objects import ObjectId
-from namespacecheck.snapshot import Gap
 from namespacecheck.text import some
 
 Standing = Literal["conflict", "orphaned", "unmanaged", "managed", "kubernetes"]

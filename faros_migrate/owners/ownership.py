@@ -12,10 +12,11 @@ from faros_migrate.tools import operators
 from faros_migrate.tools.interface import Evidence, Hold, Owner
 from faros_migrate.tools.marks import Key, Marks
 from faros_migrate.tools.records import Records
-from namespacecheck import faros, rules
+from namespacecheck import faros
+from namespacecheck.analysis import rules
+from namespacecheck.analysis.snapshot import Gap, Snapshot
 from namespacecheck.errors import CannotTell
 from namespacecheck.objects import GroupKind, ObjectId
-from namespacecheck.snapshot import Gap, Snapshot
 from namespacecheck.text import some
 
 _EVENT_KINDS = {("", "Event"), ("events.k8s.io", "Event")}

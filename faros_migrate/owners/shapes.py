@@ -5,8 +5,8 @@ import msgspec
 from faros_migrate.owners.kubernetes_made import CLAIM, STATEFUL_SET, VOLUME
 from faros_migrate.tools.marks import CRD
 from faros_migrate.tools.releases import STORES
+from namespacecheck.analysis.snapshot import Gap, Snapshot
 from namespacecheck.objects import GroupKind, Json
-from namespacecheck.snapshot import Gap, Snapshot
 
 
 class _Shape(msgspec.Struct, rename="camel"):

@@ -15,16 +15,16 @@ from faros_migrate.tools.marks import CRD, Marks
 from faros_migrate.tools.records import Records
 from faros_migrate.tools.registry import READS, RECONCILERS, SOURCES
 from namespacecheck import faros
+from namespacecheck.analysis.gaps import NOT_DUMPED
+from namespacecheck.analysis.snapshot import Gap, Snapshot
+from namespacecheck.cluster.live import scan_all
 from namespacecheck.dumps import label, read_dumps
 from namespacecheck.errors import CannotTell
-from namespacecheck.gaps import NOT_DUMPED
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.discovery import discover
 from namespacecheck.kube.errors import ApiError, Forbidden
 from namespacecheck.kube.resource import NAMESPACE, Resource
-from namespacecheck.live import scan_all
 from namespacecheck.objects import GroupKind, Json, Obj, group_of
-from namespacecheck.snapshot import Gap, Snapshot
 from namespacecheck.text import some
 
 _RECORD_KINDS = {read.kind for read in READS}

@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
+from namespacecheck.formats.output import to_document
 from namespacecheck.objects import Json
-from namespacecheck.output import to_document
 from namespacecheck.secrecy.rule import without_credentials_in
 from namespacecheck.text import MASK
 

@@ -12,8 +12,8 @@ from faros_migrate.reports.masking import masked_document
 from faros_migrate.reports.page import Bullets, Figure, Notes, Page, Section
 from faros_migrate.reports.wording import shorten
 from namespacecheck.errors import CLEAN, CannotTell, Problem
+from namespacecheck.formats.output import print_data
 from namespacecheck.objects import Json
-from namespacecheck.output import print_data
 from namespacecheck.text import plain
 
 _RISKS_REPEATED = 3

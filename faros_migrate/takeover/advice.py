@@ -10,10 +10,10 @@ from faros_migrate.takeover.verdicts import Controlled, Previewed
 from faros_migrate.tools.marks import CRD, Key, key_from, key_of
 from faros_migrate.tools.target import Destination
 from faros_migrate.tools.targets import applies_manifests
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.kube.resource import AUTOSCALER
 from namespacecheck.objects import Json, ObjectId, group_of
-from namespacecheck.snapshot import Gap
 
 _STATEFUL = {("", "PersistentVolumeClaim"), ("", "PersistentVolume"), ("apps", "StatefulSet"), ("", "Secret")}
 _SHARED = {("", "Namespace"), CRD}

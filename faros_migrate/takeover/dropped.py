@@ -18,11 +18,11 @@ from faros_migrate.tools.marks import CRD, Key, Marks, key_of
 from faros_migrate.tools.records import merged
 from faros_migrate.tools.target import Destination
 from faros_migrate.tools.targets import is_by_hand, promised_to
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.kube.resource import NAMESPACE
 from namespacecheck.objects import Json, ObjectId
-from namespacecheck.snapshot import Gap
 
 _RECLAIM_POLICY = "spec.persistentVolumeReclaimPolicy"
 _WITH_DATA = {CLAIM, VOLUME, NAMESPACE.group_kind}

@@ -26,9 +26,9 @@ from faros_migrate.tools.registry import RECONCILERS
 from faros_migrate.tools.syncs import Outcome
 from faros_migrate.tools.target import Destination
 from faros_migrate.tools.targets import destination_of, is_by_hand, is_generating, replaces_hook
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import Json
-from namespacecheck.snapshot import Gap
 from namespacecheck.text import some
 
 _RUNS = {("batch", "Job"), ("", "Pod")}

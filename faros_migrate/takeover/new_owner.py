@@ -9,11 +9,11 @@ from faros_migrate.manifests.differences import Change
 from faros_migrate.owners.survey import read_records
 from faros_migrate.tools.records import DECLARATIONS, Records
 from faros_migrate.tools.target import Progress
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.discovery import Discovery, discover
 from namespacecheck.kube.resource import Resource
 from namespacecheck.objects import Json, ObjectId, group_of
-from namespacecheck.snapshot import Gap
 
 
 class Given(Protocol):

@@ -11,8 +11,8 @@ from faros_migrate.reports.wording import name_of
 from faros_migrate.takeover.pipes import as_stdin
 from faros_migrate.takeover.tables import differing_lines, if_hidden
 from faros_migrate.takeover.verdicts import Preview
+from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json, ObjectId
-from namespacecheck.output import to_yaml
 from namespacecheck.text import MASK, count, shell
 
 _FEW, _MANY = 10, 25

@@ -2,8 +2,8 @@
 
 from faros_migrate.engine.files import write_atomically
 from faros_migrate.runs.context import Context
+from namespacecheck.formats.output import to_document, to_json
 from namespacecheck.objects import Json
-from namespacecheck.output import to_document, to_json
 
 
 def write_record(context: Context, particulars: Json) -> str:

@@ -6,9 +6,9 @@ import msgspec
 
 from faros_migrate.manifests.differences import Change
 from faros_migrate.owners.inventory import OwnerClaim
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED
 from namespacecheck.objects import Json, ObjectId
-from namespacecheck.snapshot import Gap
 
 Verdict = Literal["creates", "keeps", "adopts", "takes", "generated", "deletes", "unknown"]
 Gate = Literal["data-loss", "takeover", "deletion", "change"]

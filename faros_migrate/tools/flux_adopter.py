@@ -27,8 +27,8 @@ from faros_migrate.tools.installed_release import InstalledRelease, objects_of
 from faros_migrate.tools.interface import Owner
 from faros_migrate.tools.programs import find_program, run_program, staged
 from faros_migrate.tools.records import Records
+from namespacecheck.formats.output import to_json, to_yaml
 from namespacecheck.objects import GroupKind, Json, ObjectId
-from namespacecheck.output import to_json, to_yaml
 from namespacecheck.secrecy.redaction import without_credentials
 from namespacecheck.text import shell
 

@@ -10,7 +10,7 @@ from faros_migrate.tools import manifests
 from faros_migrate.tools.flux import KUSTOMIZE, SOURCE
 from faros_migrate.tools.marks import Key, Marks, key_of
 from faros_migrate.tools.sources import KUSTOMIZATION_FILES, Contents, Files, Reading, Source, as_url, under
-from namespacecheck.dumps.reading_rules import Rules
+from namespacecheck.formats.reading_rules import Rules
 from namespacecheck.objects import Json, ObjectId
 
 _IGNORED_BY_DEFAULT = (

@@ -13,8 +13,8 @@ from faros_migrate.tools.records import Records
 from faros_migrate.tools.sources import Source, as_url
 from faros_migrate.tools.syncs import DryRuns, Outcome
 from faros_migrate.tools.target import Destination, Git, Owner, declaration_of, selector_of
+from namespacecheck.formats.output import to_json
 from namespacecheck.objects import Json, ObjectId
-from namespacecheck.output import to_json
 
 _BUILD_STEPS = ("patches", "images", "components", "namePrefix", "nameSuffix", "postBuild")
 _SUBSTITUTE = f"{flux.KUSTOMIZE}/substitute"

@@ -11,8 +11,8 @@ from faros_migrate.tools.records import Records
 from faros_migrate.tools.sources import Source
 from faros_migrate.tools.syncs import DryRuns
 from faros_migrate.tools.target import DeclaredTarget, Destination, Owner, Progress
+from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json, ObjectId
-from namespacecheck.output import to_yaml
 from namespacecheck.text import excerpt, shell
 
 

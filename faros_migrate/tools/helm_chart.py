@@ -7,8 +7,8 @@ import re
 
 from faros_migrate.manifests.fields import without_secret_data
 from faros_migrate.tools.helm import POLICY
+from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json, ObjectId
-from namespacecheck.output import to_yaml
 
 LARGEST_RECORD = 1_000_000
 """A Secret holds 1 MiB. The rest is room for the difference between our estimate and Helm's record."""

@@ -13,8 +13,8 @@ import msgspec
 from faros_migrate.tools import charts, stored_release
 from faros_migrate.tools.installed_release import InstalledRelease, hooks_of
 from faros_migrate.tools.programs import ProgramFailed, find_program, run_program, staged
+from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json
-from namespacecheck.output import to_yaml
 from namespacecheck.secrecy.redaction import without_credentials
 
 

@@ -9,9 +9,9 @@ import msgspec
 
 from faros_migrate.tools import charts, manifests, stored_release, tiller
 from faros_migrate.tools.releases import Revision
-from namespacecheck.nesting import within_depth
+from namespacecheck.formats.nesting import within_depth
+from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json
-from namespacecheck.output import to_yaml
 
 _METADATA = {1: "name", 2: "home", 4: "version", 5: "description", 9: "icon", 13: "appVersion"}
 """By field number in hapi.chart.Metadata."""

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeVar
 import msgspec
 
 from faros_migrate.tools.marks import Claim, Key, Marks
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.objects import GroupKind, Json, ObjectId, OwnerRef
-from namespacecheck.snapshot import Gap
 
 if TYPE_CHECKING:
     from faros_migrate.tools.party import Party, Reader

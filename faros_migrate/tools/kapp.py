@@ -7,8 +7,8 @@ import msgspec
 
 from faros_migrate.tools.interface import Evidence, Hold, Owner, Read, Source, Unit, by_mark
 from faros_migrate.tools.marks import Marks, key_from
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.objects import ObjectId
-from namespacecheck.snapshot import Gap
 
 _CONFIG_MAP = ("", "ConfigMap")
 _APP, _IS_APP, _CHANGE_OF = "kapp.k14s.io/app", "kapp.k14s.io/is-app", "kapp.k14s.io/app-change-app"

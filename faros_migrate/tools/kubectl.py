@@ -9,7 +9,7 @@ import msgspec
 from faros_migrate.manifests.folders import paths_for_kubectl
 from faros_migrate.tools.interface import Hold, Owner, Source
 from faros_migrate.tools.marks import Marks
-from namespacecheck.nesting import within_depth
+from namespacecheck.formats.nesting import within_depth
 
 if TYPE_CHECKING:
     from faros_migrate.tools.party import Party, Reader

@@ -6,7 +6,7 @@ from faros_migrate.manifests import fields
 from faros_migrate.tools import kubectl, syncs
 from faros_migrate.tools.marks import Marks
 from faros_migrate.tools.syncs import DryRuns, Refused
-from namespacecheck.nesting import TOO_DEEP, within_depth
+from namespacecheck.formats.nesting import TOO_DEEP, within_depth
 from namespacecheck.objects import Json
 
 

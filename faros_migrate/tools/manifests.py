@@ -9,11 +9,11 @@ from typing import Any
 
 import msgspec
 
-from namespacecheck.dumps import splitting, yaml_scalars
-from namespacecheck.dumps.errors import BadDump
-from namespacecheck.dumps.reading_rules import AliasBudget as AliasBudget
-from namespacecheck.dumps.reading_rules import Rules
-from namespacecheck.nesting import TOO_DEEP, within_depth
+from namespacecheck.formats import splitting, yaml_scalars
+from namespacecheck.formats.errors import BadDump
+from namespacecheck.formats.nesting import TOO_DEEP, within_depth
+from namespacecheck.formats.reading_rules import AliasBudget as AliasBudget
+from namespacecheck.formats.reading_rules import Rules
 from namespacecheck.objects import Json
 from namespacecheck.text import shell
 

@@ -11,8 +11,8 @@ from faros_migrate.tools import manifests, stored_release
 from faros_migrate.tools.interface import Evidence, Hold, Owner, Source, Unit
 from faros_migrate.tools.marks import CRD, Key, Marks
 from faros_migrate.tools.stored_release import BadRecord
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.objects import Json, ObjectId
-from namespacecheck.snapshot import Gap
 
 HOOK = "helm.sh/hook"
 POLICY = "helm.sh/resource-policy"

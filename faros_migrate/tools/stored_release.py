@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from faros_migrate.tools import manifests
-from namespacecheck.dumps import yaml_data
-from namespacecheck.dumps.errors import BadDump
+from namespacecheck.formats import yaml_data
+from namespacecheck.formats.errors import BadDump
 from namespacecheck.objects import Json
 
 MAX_UNPACKED = 32_000_000

@@ -7,18 +7,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from namespacecheck import faros
+from namespacecheck.analysis.snapshot import Skipped, Snapshot
 from namespacecheck.dumps import layouts, notes
 from namespacecheck.dumps.assembly import Assembly, Source
 from namespacecheck.dumps.contents import Contents, Keep
-from namespacecheck.dumps.errors import BadDump, KindUnknown, NotADump, Unopened
 from namespacecheck.dumps.evidence import Reports
 from namespacecheck.dumps.files import MAX_BYTES, STDIN, File, files_of, has_dump_name, label
 from namespacecheck.dumps.layouts import Place
-from namespacecheck.dumps.reading_rules import AliasBudget
 from namespacecheck.errors import CannotTell
+from namespacecheck.formats.errors import BadDump, KindUnknown, NotADump, Unopened
+from namespacecheck.formats.nesting import TOO_DEEP
+from namespacecheck.formats.reading_rules import AliasBudget
 from namespacecheck.kube.resource import Resource
-from namespacecheck.nesting import TOO_DEEP
-from namespacecheck.snapshot import Skipped, Snapshot
 from namespacecheck.text import some
 
 __all__ = ["MAX_BYTES", "STDIN", "label", "read_dumps"]

@@ -5,16 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from namespacecheck import faros, gaps
+from namespacecheck import faros
+from namespacecheck.analysis import gaps
+from namespacecheck.analysis.losses import shortfalls
+from namespacecheck.analysis.snapshot import Address, Snapshot
 from namespacecheck.dumps import layouts, notes
 from namespacecheck.dumps.contents import Contents
 from namespacecheck.dumps.evidence import Reports
 from namespacecheck.dumps.files import label
 from namespacecheck.dumps.layouts import Place
 from namespacecheck.errors import CannotTell
-from namespacecheck.losses import shortfalls
 from namespacecheck.objects import GroupKind, Obj, ObjectId
-from namespacecheck.snapshot import Address, Snapshot
 from namespacecheck.text import count
 
 _WITHOUT_UIDS = {"metrics.k8s.io", "packages.operators.coreos.com"}

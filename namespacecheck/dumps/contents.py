@@ -7,15 +7,15 @@ from typing import Any
 import msgspec
 
 from namespacecheck import faros
+from namespacecheck.analysis.snapshot import Definition, NamespaceEvent
 from namespacecheck.dumps.documents import documents
-from namespacecheck.dumps.errors import BadDump, KindUnknown, NotADump
 from namespacecheck.dumps.evidence import definition_in
 from namespacecheck.dumps.metadata import details_of, refuse_malformed
-from namespacecheck.dumps.reading_rules import AliasBudget
+from namespacecheck.formats.errors import BadDump, KindUnknown, NotADump
+from namespacecheck.formats.nesting import within_depth
+from namespacecheck.formats.reading_rules import AliasBudget
 from namespacecheck.kube.resource import Resource
-from namespacecheck.nesting import within_depth
 from namespacecheck.objects import GroupKind, Metadata, Obj, group_of
-from namespacecheck.snapshot import Definition, NamespaceEvent
 from namespacecheck.text import excerpt
 
 Keep = Callable[[str, str], bool]

@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from namespacecheck.dumps.errors import BadDump, NotADump
-from namespacecheck.dumps.reading_rules import AliasBudget, Rules
-from namespacecheck.dumps.splitting import JSON_START, LOG_LINE, first_document, split
+from namespacecheck.formats.errors import BadDump, NotADump
+from namespacecheck.formats.reading_rules import AliasBudget, Rules
+from namespacecheck.formats.splitting import JSON_START, LOG_LINE, first_document, split
 from namespacecheck.text import excerpt
 
 _YAML = re.compile(r"""(?:- +|\{\s*)?["']?(?:apiVersion|kind|items|metadata|spec|data|status)["']?:""")

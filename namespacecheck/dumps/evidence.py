@@ -6,14 +6,14 @@ from typing import Any
 
 import msgspec
 
-from namespacecheck import gaps
+from namespacecheck.analysis import gaps
+from namespacecheck.analysis.snapshot import Definition, Snapshot
 from namespacecheck.dumps import layouts
-from namespacecheck.dumps.errors import BadDump, NotADump
 from namespacecheck.dumps.layouts import Place
+from namespacecheck.formats.errors import BadDump, NotADump
+from namespacecheck.formats.nesting import within_depth
 from namespacecheck.kube.resource import Resource
-from namespacecheck.nesting import within_depth
 from namespacecheck.objects import GroupKind
-from namespacecheck.snapshot import Definition, Snapshot
 from namespacecheck.text import excerpt, some
 
 

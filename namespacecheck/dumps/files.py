@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
 
-from namespacecheck.dumps.errors import BadDump, NotADump, Unopened
-from namespacecheck.state_files import state_entries
+from namespacecheck.dumps.state_files import state_entries
+from namespacecheck.formats.errors import BadDump, NotADump, Unopened
 
 STDIN = "-"
 MAX_BYTES = 4 * 2**30

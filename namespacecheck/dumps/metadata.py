@@ -3,7 +3,7 @@
 import msgspec
 
 from namespacecheck import faros
-from namespacecheck.dumps.errors import BadDump
+from namespacecheck.formats.errors import BadDump
 from namespacecheck.objects import Details, Obj
 
 _Texts = dict[str, str | int | float | bool | None] | None

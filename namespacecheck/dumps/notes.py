@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
+from namespacecheck.analysis.snapshot import Skipped
 from namespacecheck.objects import ObjectId
-from namespacecheck.snapshot import Skipped
 from namespacecheck.text import count, some
 
 _FEW = 10

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from namespacecheck.dumps import yaml_data
-from namespacecheck.dumps.errors import BadDump
 from namespacecheck.errors import CannotTell
+from namespacecheck.formats import yaml_data
+from namespacecheck.formats.errors import BadDump
 from namespacecheck.objects import Json
 
 _SECTIONS = {"clusters": "cluster", "users": "user", "contexts": "context"}

@@ -16,9 +16,9 @@ from typing import Annotated
 
 import msgspec
 
-from namespacecheck.dumps import yaml_data
-from namespacecheck.dumps.errors import BadDump
 from namespacecheck.errors import CannotTell
+from namespacecheck.formats import yaml_data
+from namespacecheck.formats.errors import BadDump
 from namespacecheck.objects import Json
 from namespacecheck.text import excerpt
 

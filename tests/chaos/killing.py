@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from tests import commands
+from tests.running import commands
 from tests.sandbox.proxy import DROP, Proxy
 
 MOMENTS = ("before", "after")

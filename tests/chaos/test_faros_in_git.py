@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from tests import faros_in_git
 from tests.chaos import killing
-from tests.faros_in_git import Clone, snapshot
-from tests.operating import lock_of
+from tests.running.operating import lock_of
 from tests.sandbox.manifests import NEW_IMAGE
 from tests.sandbox.proxy import Proxy
+from tests.situations import faros_in_git
+from tests.situations.faros_in_git import Clone, snapshot
 
 WRITES = {
     "single-namespace": {"apply": (2, 25, 17), "rollback": (2, 25, 17)},

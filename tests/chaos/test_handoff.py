@@ -1,7 +1,14 @@
 """A hand-over that is killed at any write keeps every workload, whether it is then resumed or rolled back."""
 
 from tests.chaos import killing
-from tests.handovers import (
+from tests.running.operating import lock_of, owner_names, setups, track_specs
+from tests.running.owner_tools import run_printed
+from tests.sandbox import scenarios
+from tests.sandbox.api import wait_for
+from tests.sandbox.faros.records import owners_of
+from tests.sandbox.manifests import config_map, namespace
+from tests.sandbox.proxy import Proxy
+from tests.situations.handovers import (
     Handover,
     essence,
     live,
@@ -9,13 +16,6 @@ from tests.handovers import (
     sync_as_argo_cd,
     tracked_manifests,
 )
-from tests.operating import lock_of, owner_names, setups, track_specs
-from tests.owner_tools import run_printed
-from tests.sandbox import scenarios
-from tests.sandbox.api import wait_for
-from tests.sandbox.faros.records import owners_of
-from tests.sandbox.manifests import config_map, namespace
-from tests.sandbox.proxy import Proxy
 
 # One track owns across namespaces, and the other at cluster scope.
 TRACKS = {"helm": ("single-namespace", "gitops/shop"), "argocd": ("cluster-scoped-only", "search/indexer")}

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.chaos import killing
-from tests.operating import UNATTENDED, Operator, lock_of, owner_names, setups, track_specs
+from tests.running.operating import UNATTENDED, Operator, lock_of, owner_names, setups, track_specs
 from tests.sandbox import scenarios
 from tests.sandbox.proxy import Proxy
 

@@ -4,8 +4,8 @@ import pytest
 
 from tests.chaos import killing
 from tests.e2e.check_cluster import report
-from tests.operating import lock_of
-from tests.repairing import Repairer, controlled_by
+from tests.running.operating import lock_of
+from tests.situations.repairing import Repairer, controlled_by
 from tests.unit.check_objects import ref, save
 
 WRITES, ROLLBACK_WRITES = 5, 4

@@ -3,11 +3,11 @@
 import pytest
 
 from tests.chaos import killing
-from tests.handovers import essence
-from tests.operating import lock_of
-from tests.owner_tools import run_printed
+from tests.running.operating import lock_of
+from tests.running.owner_tools import run_printed
 from tests.sandbox.proxy import Proxy
-from tests.transfers import (
+from tests.situations.handovers import essence
+from tests.situations.transfers import (
     EDGE,
     GATEWAY,
     HOME,

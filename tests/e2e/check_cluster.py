@@ -2,7 +2,7 @@
 
 import jsonschema
 
-from tests.commands import namespacecheck
+from tests.running.commands import namespacecheck
 from tests.sandbox import manifests
 from tests.sandbox.api import FAROS_API, wait_for
 from tests.unit.check_objects import SCHEMA, ref

@@ -1,6 +1,6 @@
 """What holds after a migration, and after a refusal."""
 
-from tests.operating import UNATTENDED, real_writes
+from tests.running.operating import UNATTENDED, real_writes
 from tests.sandbox.api import identity, wait_for
 from tests.sandbox.faros.records import TRACK_KINDS, conditions_of
 

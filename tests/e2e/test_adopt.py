@@ -7,12 +7,12 @@ from contextlib import closing
 import pytest
 import yaml
 
-from tests.adoptions import CHART, site_on
-from tests.leaks import MARK, encodings
-from tests.owner_tools import marked
+from tests.running.owner_tools import marked
 from tests.sandbox.argocd import ArgoCD
 from tests.sandbox.flux.programs import install_crds
 from tests.sandbox.manifests import config_map, deployment, manifest, secret, service
+from tests.situations.adoptions import CHART, site_on
+from tests.situations.leaks import MARK, encodings
 
 PASSWORD = f"{MARK}-a,b\\c${{HOME}}$$ {{x}}'\""
 HOOK = """\

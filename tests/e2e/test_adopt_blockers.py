@@ -10,17 +10,17 @@ from base64 import b64decode, b64encode
 import pytest
 
 from faros_migrate.adopt.notices import NOTICES
-from tests import commands
-from tests.adoptions import site_on
-from tests.documents import examples
-from tests.leaks import MARK, marker
-from tests.owner_tools import helm_record, marked
+from tests.running import commands
+from tests.running.documents import examples
+from tests.running.owner_tools import helm_record, marked
 from tests.sandbox.manifests import (
     config_map,
     deployment,
     manifest,
     secret,
 )
+from tests.situations.adoptions import site_on
+from tests.situations.leaks import MARK, marker
 
 SECRET = "{apiVersion: v1, kind: Secret, metadata: {name: %s}, stringData: {password: %s}}"
 CONFIG_MAP = "{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}}"

@@ -4,9 +4,9 @@ import re
 import shlex
 from contextlib import suppress
 
-from tests import commands
 from tests.e2e.outcomes import accepting, assert_finished, await_healthy_cluster_tracks, plan_of, track_paths
-from tests.operating import (
+from tests.running import commands
+from tests.running.operating import (
     UNATTENDED,
     Operator,
     assert_drift_is_repaired,

@@ -1,7 +1,7 @@
 """The same faults, found in a real cluster and in what kubectl dumps of it."""
 
-from tests.commands import namespacecheck
 from tests.e2e.check_cluster import config_map, create, report, rules_by_name, run
+from tests.running.commands import namespacecheck
 from tests.sandbox import crds, manifests
 from tests.sandbox.api import ApiError, wait_for
 from tests.unit.check_archives import folder, tar

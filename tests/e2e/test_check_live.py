@@ -11,8 +11,8 @@ import pytest
 from namespacecheck import faros
 from namespacecheck.kube.client import connect
 from namespacecheck.kube.errors import Conflict
-from tests.commands import CAPTURES, finish, namespacecheck, start
 from tests.e2e.check_cluster import absent, allow_listing, create, report, rules_by_name, run, tracked
+from tests.running.commands import CAPTURES, finish, namespacecheck, start
 from tests.sandbox import crds, manifests, scenarios
 from tests.sandbox.api import FAROS_API, FAROS_RESOURCES, wait_for
 from tests.sandbox.proxy import DROP, Proxy, Reply

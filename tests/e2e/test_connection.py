@@ -15,11 +15,11 @@ import yaml
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
-from tests.commands import ROOT, namespacecheck
+from tests.running.commands import ROOT, namespacecheck
+from tests.running.tunnel import tunnel_to
 from tests.sandbox.control_plane import write_kubeconfig
 from tests.sandbox.pki import Authority
 from tests.sandbox.proxy import Proxy, Reply
-from tests.tunnel import tunnel_to
 
 EXEC_API = "client.authentication.k8s.io/v1beta1"
 PLUGIN = f"""#!{sys.executable}

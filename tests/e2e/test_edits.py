@@ -1,7 +1,7 @@
 """Others go on working on the cluster, and in git, while a run is open or before it is rolled back."""
 
 from tests.chaos.killing import kill_at
-from tests.operating import owner_names, setups, track_specs
+from tests.running.operating import owner_names, setups, track_specs
 from tests.sandbox import manifests, scenarios
 from tests.sandbox.proxy import Proxy
 

@@ -3,12 +3,12 @@
 import yaml
 
 from tests.e2e.outcomes import Notices, plan_of
-from tests.faros_in_git import Clone, snapshot
-from tests.operating import setups
-from tests.owner_tools import helm, tiller_record, write_chart
-from tests.released import FORMAT_1, plan_ids, restore
+from tests.running.operating import setups
+from tests.running.owner_tools import helm, tiller_record, write_chart
 from tests.sandbox import scenarios
 from tests.sandbox.manifests import NEW_IMAGE, faros
+from tests.situations.faros_in_git import Clone, snapshot
+from tests.situations.released import FORMAT_1, plan_ids, restore
 
 MODES = ["--gittrack-mode=Disabled", "--clustergittrack-mode=IncludeNamespaced"]
 OWN = {"labels": {"team": "shop"}, "annotations": {"example.com/on-call": "shop-pager"}}

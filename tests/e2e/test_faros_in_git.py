@@ -2,15 +2,15 @@
 
 import pytest
 
-from tests import faros_in_git
 from tests.e2e.outcomes import Notices, plan_of, refusal, track_paths
-from tests.faros_in_git import FLAGS, Clone, snapshot, workload_uids
-from tests.operating import owner_names, real_writes, setups
-from tests.owner_tools import run_printed
+from tests.running.operating import owner_names, real_writes, setups
+from tests.running.owner_tools import run_printed
 from tests.sandbox.api import wait_for
 from tests.sandbox.manifests import NEW_IMAGE, OLD_IMAGE
 from tests.sandbox.proxy import Proxy
 from tests.sandbox.repository import URL
+from tests.situations import faros_in_git
+from tests.situations.faros_in_git import FLAGS, Clone, snapshot, workload_uids
 
 STOP = ["-  replicas: 2  # one is a standby", "+  replicas: 0  # one is a standby"]
 IMAGE = [f'-          image: "{OLD_IMAGE}"', f'+          image: "{NEW_IMAGE}"']

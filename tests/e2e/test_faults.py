@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from tests.chaos.killing import distinct
-from tests.operating import UNATTENDED, lock_of, owner_names, setups, track_specs
+from tests.running.operating import UNATTENDED, lock_of, owner_names, setups, track_specs
 from tests.sandbox import manifests, scenarios
 from tests.sandbox.api import wait_for
 from tests.sandbox.proxy import DROP, Proxy, Reply

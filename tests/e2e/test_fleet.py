@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from tests import commands, pseudo_terminal
+from tests.running import commands, pseudo_terminal
 from tests.sandbox import scenarios
 from tests.sandbox.processes import free_ports
 from tests.sandbox.proxy import Proxy

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from tests.handovers import live, mark, printed_command, sync_as_argo_cd
-from tests.operating import UNATTENDED
-from tests.owner_tools import run_printed
-from tests.released import FORMAT_1, FORMAT_2, plan_ids, restore
+from tests.running.operating import UNATTENDED
+from tests.running.owner_tools import run_printed
 from tests.sandbox.manifests import deployment, service
-from tests.transfers import EDGE, GATEWAY, ROUTES, Release, backups, record_in
+from tests.situations.handovers import live, mark, printed_command, sync_as_argo_cd
+from tests.situations.released import FORMAT_1, FORMAT_2, plan_ids, restore
+from tests.situations.transfers import EDGE, GATEWAY, ROUTES, Release, backups, record_in
 
 WEB = [deployment("shop", "web"), service("shop", "web")]
 TOOLS = ("helm", "flux", "argocd")

@@ -1,6 +1,12 @@
 """Leaving Faros track by track, and changing one's mind."""
 
-from tests.handovers import (
+from tests.running.owner_tools import marked, run_printed
+from tests.sandbox import runbook, scenarios
+from tests.sandbox.api import FAROS_RESOURCES, wait_for
+from tests.sandbox.crds import served_faros_kinds
+from tests.sandbox.manifests import config_map, deployment, service
+from tests.sandbox.proxy import Proxy
+from tests.situations.handovers import (
     Handover,
     essence,
     live,
@@ -11,12 +17,6 @@ from tests.handovers import (
     teams,
     tracked_manifests,
 )
-from tests.owner_tools import marked, run_printed
-from tests.sandbox import runbook, scenarios
-from tests.sandbox.api import FAROS_RESOURCES, wait_for
-from tests.sandbox.crds import served_faros_kinds
-from tests.sandbox.manifests import config_map, deployment, service
-from tests.sandbox.proxy import Proxy
 
 WEB = deployment("shop", "web")
 

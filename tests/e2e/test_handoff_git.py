@@ -4,7 +4,13 @@ import json
 
 import yaml
 
-from tests.handovers import (
+from tests.running.operating import setups
+from tests.running.owner_tools import flux, install_flux_crds, run_printed
+from tests.sandbox import runbook, scenarios
+from tests.sandbox.api import identity
+from tests.sandbox.manifests import config_map, deployment, service
+from tests.sandbox.proxy import Proxy, Reply
+from tests.situations.handovers import (
     Handover,
     accept,
     essence,
@@ -16,12 +22,6 @@ from tests.handovers import (
     teams,
     tracked_manifests,
 )
-from tests.operating import setups
-from tests.owner_tools import flux, install_flux_crds, run_printed
-from tests.sandbox import runbook, scenarios
-from tests.sandbox.api import identity
-from tests.sandbox.manifests import config_map, deployment, service
-from tests.sandbox.proxy import Proxy, Reply
 
 WEB = [deployment("shop", "web"), service("shop", "web")]
 

@@ -7,8 +7,12 @@ import random
 import pytest
 
 from faros_migrate.tools.helm_chart import chart
-from tests.commands import faros_migrate
-from tests.handovers import (
+from tests.running.commands import faros_migrate
+from tests.running.owner_tools import helm, marked, run_printed
+from tests.sandbox import crds
+from tests.sandbox.api import wait_for
+from tests.sandbox.manifests import cluster_role, config_map, deployment, manifest, namespace, secret, service
+from tests.situations.handovers import (
     Handover,
     cluster_track,
     essence,
@@ -19,10 +23,6 @@ from tests.handovers import (
     teams,
     tracked_manifests,
 )
-from tests.owner_tools import helm, marked, run_printed
-from tests.sandbox import crds
-from tests.sandbox.api import wait_for
-from tests.sandbox.manifests import cluster_role, config_map, deployment, manifest, namespace, secret, service
 
 PASSWORD = "correct-horse-battery"
 AWKWARD = {

@@ -4,13 +4,21 @@ import json
 
 import yaml
 
-from tests.commands import ROOT
-from tests.drifted import FLUX
-from tests.handovers import Handover, accept, cluster_track, failed_checks, mark, notices, sync_as_argo_cd
-from tests.owner_tools import marked
+from tests.running.commands import ROOT
+from tests.running.owner_tools import marked
 from tests.sandbox.api import wait_for
 from tests.sandbox.crds import crd
 from tests.sandbox.manifests import config_map, manifest
+from tests.situations.drifted import FLUX
+from tests.situations.handovers import (
+    Handover,
+    accept,
+    cluster_track,
+    failed_checks,
+    mark,
+    notices,
+    sync_as_argo_cd,
+)
 
 PLAIN = config_map("shop", "plain")
 

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from tests.handovers import Handover, accept, cluster_track, mark, notices, teams
-from tests.owner_tools import helm, marked, write_chart
+from tests.running.owner_tools import helm, marked, write_chart
 from tests.sandbox import runbook, scenarios
 from tests.sandbox.manifests import config_map, deployment, manifest, secret, service, track
 from tests.sandbox.proxy import Proxy, Reply
+from tests.situations.handovers import Handover, accept, cluster_track, mark, notices, teams
 
 FLUX = {"kustomize.toolkit.fluxcd.io/name": "apps", "kustomize.toolkit.fluxcd.io/namespace": "flux-system"}
 

@@ -4,15 +4,15 @@ import json
 
 import yaml
 
-from tests import drifted
-from tests.commands import ROOT
-from tests.drifted import FLUX, changed, outcomes, with_container, with_spec
-from tests.handovers import Handover, accept, cluster_track, live, notices
-from tests.owner_tools import marked
+from tests.running.commands import ROOT
+from tests.running.owner_tools import marked
 from tests.sandbox import runbook
 from tests.sandbox.api import identity
 from tests.sandbox.manifests import config_map, deployment, manifest, namespace
 from tests.sandbox.proxy import Proxy, Reply
+from tests.situations import drifted
+from tests.situations.drifted import FLUX, changed, outcomes, with_container, with_spec
+from tests.situations.handovers import Handover, accept, cluster_track, live, notices
 
 CAPTURES = ROOT / "tests/captures/flux"
 CASES = ("atomic-fields", "kubectl-managers", "no-managers", "no-managers-immutable", "if-not-present")

@@ -2,13 +2,23 @@
 
 import pytest
 
-from tests.handovers import accept, essence, live, notices
-from tests.losses import await_gone, refer
-from tests.owner_tools import marked
-from tests.previews import by_name, preview, verdicts
+from tests.running.owner_tools import marked
 from tests.sandbox.argocd import INSTANCE, SYNC_OPTIONS, TRACKING_ID
 from tests.sandbox.manifests import config_map
-from tests.transfers import EDGE, GATEWAY, HOME, ROUTES, Release, Transfer, commit_chart, kubectl_apply, marks
+from tests.situations.handovers import accept, essence, live, notices
+from tests.situations.losses import await_gone, refer
+from tests.situations.previews import by_name, preview, verdicts
+from tests.situations.transfers import (
+    EDGE,
+    GATEWAY,
+    HOME,
+    ROUTES,
+    Release,
+    Transfer,
+    commit_chart,
+    kubectl_apply,
+    marks,
+)
 
 JSON = "-o", "json"
 CORE = "argocd", "core"

@@ -2,9 +2,13 @@
 
 import pytest
 
-from tests.commands import ROOT, faros_migrate
-from tests.handovers import accept, essence, live, notices
-from tests.losses import (
+from tests.running.commands import ROOT, faros_migrate
+from tests.running.owner_tools import helm, marked
+from tests.sandbox import crds
+from tests.sandbox.api import identity, wait_for
+from tests.sandbox.manifests import config_map, deployment, manifest, namespace, service
+from tests.situations.handovers import accept, essence, live, notices
+from tests.situations.losses import (
     KEEP,
     account_and_token,
     await_bound,
@@ -15,12 +19,17 @@ from tests.losses import (
     stateful_set,
     volume,
 )
-from tests.owner_tools import helm, marked
-from tests.previews import by_name, preview, verdicts
-from tests.sandbox import crds
-from tests.sandbox.api import identity, wait_for
-from tests.sandbox.manifests import config_map, deployment, manifest, namespace, service
-from tests.transfers import EDGE, HOME, ROUTES, SYSTEM, Kustomization, Release, Transfer, commit_chart
+from tests.situations.previews import by_name, preview, verdicts
+from tests.situations.transfers import (
+    EDGE,
+    HOME,
+    ROUTES,
+    SYSTEM,
+    Kustomization,
+    Release,
+    Transfer,
+    commit_chart,
+)
 
 JSON = "-o", "json"
 CORE = f"helm:{HOME}/core"

@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.handovers import accept, essence, live, notices
-from tests.losses import KEEP, refer
-from tests.owner_tools import marked, write_chart
+from tests.running.owner_tools import marked, write_chart
 from tests.sandbox.api import wait_for
 from tests.sandbox.manifests import config_map, manifest
-from tests.transfers import (
+from tests.situations.handovers import accept, essence, live, notices
+from tests.situations.losses import KEEP, refer
+from tests.situations.transfers import (
     EDGE,
     GATEWAY,
     HOME,

@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from tests import commands
-from tests.documents import examples
+from tests.running import commands
+from tests.running.documents import examples
 from tests.sandbox import scenarios
 
 

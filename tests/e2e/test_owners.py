@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.commands import faros_migrate
-from tests.owner_tools import helm, marked, write_chart
+from tests.running.commands import faros_migrate
+from tests.running.owner_tools import helm, marked, write_chart
 from tests.sandbox import scenarios
 from tests.sandbox.api import wait_for
 from tests.sandbox.manifests import cluster_role, config_map, deployment, namespace, secret, service

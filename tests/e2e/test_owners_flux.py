@@ -1,7 +1,7 @@
 """What `owners --if-removed` foretells of a Kustomization is what Flux then does."""
 
-from tests.commands import faros_migrate
-from tests.owner_tools import marked
+from tests.running.commands import faros_migrate
+from tests.running.owner_tools import marked
 from tests.sandbox.api import wait_for
 from tests.sandbox.manifests import config_map, manifest
 

@@ -8,14 +8,21 @@ from faros_migrate.changes.removal import foresee
 from faros_migrate.owners import survey
 from faros_migrate.owners.inventory import Selection, take_inventory
 from faros_migrate.tools.registry import parse_owner
-from tests.commands import faros_migrate
-from tests.owner_cases import ANSWERS, CASES, assert_right_answers, claims_in, make_default_accounts, names
-from tests.owner_tools import helm_record, marked
+from tests.running.commands import faros_migrate
+from tests.running.owner_tools import helm_record, marked
 from tests.sandbox import scenarios
 from tests.sandbox.api import wait_for
 from tests.sandbox.crds import crd
 from tests.sandbox.manifests import config_map, deployment, manifest, namespace
 from tests.sandbox.proxy import Proxy, Reply
+from tests.situations.owner_cases import (
+    ANSWERS,
+    CASES,
+    assert_right_answers,
+    claims_in,
+    make_default_accounts,
+    names,
+)
 
 VERSION = "1.34.3"
 KINDS = {

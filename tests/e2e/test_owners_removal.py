@@ -13,12 +13,12 @@ from faros_migrate.changes.removal import foresee
 from faros_migrate.owners import survey
 from faros_migrate.owners.inventory import Selection, take_inventory
 from faros_migrate.tools.interface import Owner
-from tests.commands import faros_migrate
-from tests.owner_cases import make_default_accounts
-from tests.owner_tools import helm, marked, write_chart
+from tests.running.commands import faros_migrate
+from tests.running.owner_tools import helm, marked, write_chart
 from tests.sandbox.api import ApiError, wait_for
 from tests.sandbox.crds import crd
 from tests.sandbox.manifests import cluster_role, config_map, deployment, manifest, namespace, service
+from tests.situations.owner_cases import make_default_accounts
 
 VERSION = "1.34.3"
 SEED = int(os.environ.get("OWNERS_SEED", "13"))

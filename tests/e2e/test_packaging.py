@@ -9,8 +9,8 @@ import zipfile
 import pytest
 
 from namespacecheck.version import __version__
-from tests import commands
-from tests.commands import ROOT
+from tests.running import commands
+from tests.running.commands import ROOT
 from tests.sandbox import binaries, scenarios
 from tests.sandbox.repository import Repository
 

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from tests.operating import (
+from tests.running.operating import (
     Operator,
     assert_drift_is_repaired,
     assert_nothing_is_rewritten,

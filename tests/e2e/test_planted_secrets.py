@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from tests.adoptions import site_on
-from tests.handovers import Handover, accept, cluster_track, notices
-from tests.leaks import COMMANDS, CONFIGURATIONS, Witness, marker
-from tests.operating import UNATTENDED, Operator
-from tests.planting import PLAIN, Planter
+from tests.running.operating import UNATTENDED, Operator
 from tests.sandbox import scenarios
 from tests.sandbox.manifests import config_map, deployment, secret
-from tests.transfers import write_manifests
+from tests.situations.adoptions import site_on
+from tests.situations.handovers import Handover, accept, cluster_track, notices
+from tests.situations.leaks import COMMANDS, CONFIGURATIONS, Witness, marker
+from tests.situations.planting import PLAIN, Planter
+from tests.situations.transfers import write_manifests
 
 SHOWING = [(), ("--show-values",)]
 

@@ -1,7 +1,7 @@
 """Each finding of a migration's preflight is shown with its objects, and stops `apply` before any write."""
 
 from tests.e2e.outcomes import Notices, accepting, assert_finished, plan_of, refusal
-from tests.operating import Operator, owner_names, real_writes
+from tests.running.operating import Operator, owner_names, real_writes
 from tests.sandbox import runbook, scenarios
 from tests.sandbox.scenarios import (
     NEW_IMAGE,

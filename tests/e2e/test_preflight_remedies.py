@@ -12,7 +12,7 @@ from tests.e2e.outcomes import (
     refusal,
     track_paths,
 )
-from tests.operating import Operator, setups
+from tests.running.operating import Operator, setups
 from tests.sandbox import runbook, scenarios
 from tests.sandbox.api import wait_for
 from tests.sandbox.scenarios import NEW_IMAGE, config_map

@@ -5,11 +5,8 @@ import shlex
 import pytest
 import yaml
 
-from tests.commands import ROOT
-from tests.drifted import apply_with_kubectl, env, with_container, with_spec
-from tests.handovers import live
-from tests.owner_tools import helm, marked, write_chart
-from tests.previews import by_name, happened, preview, shown, state, verdicts
+from tests.running.commands import ROOT
+from tests.running.owner_tools import helm, marked, write_chart
 from tests.sandbox import crds
 from tests.sandbox.api import wait_for
 from tests.sandbox.manifests import (
@@ -23,6 +20,9 @@ from tests.sandbox.manifests import (
     service,
 )
 from tests.sandbox.proxy import Proxy
+from tests.situations.drifted import apply_with_kubectl, env, with_container, with_spec
+from tests.situations.handovers import live
+from tests.situations.previews import by_name, happened, preview, shown, state, verdicts
 
 VERSION = "1.34.3"
 JSON = "-o", "json", "--show-values"

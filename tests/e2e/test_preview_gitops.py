@@ -1,11 +1,11 @@
 """`preview`, held against what a Kustomization, a HelmRelease and an Application then do."""
 
-from tests.drifted import apply_with_kubectl, with_spec
 from tests.e2e.test_preview import JSON, autoscaler
-from tests.handovers import live
-from tests.owner_tools import marked, write_chart
-from tests.previews import by_name, happened, preview, shown, state, verdicts
+from tests.running.owner_tools import marked, write_chart
 from tests.sandbox.manifests import config_map, deployment, namespace, service
+from tests.situations.drifted import apply_with_kubectl, with_spec
+from tests.situations.handovers import live
+from tests.situations.previews import by_name, happened, preview, shown, state, verdicts
 
 
 def start(plane):

@@ -2,9 +2,9 @@
 
 import socket
 
-from tests import commands
 from tests.chaos.killing import distinct
-from tests.operating import Operator, real_writes
+from tests.running import commands
+from tests.running.operating import Operator, real_writes
 from tests.sandbox import manifests, scenarios
 from tests.sandbox.api import wait_for
 from tests.sandbox.crds import served_faros_kinds

@@ -7,10 +7,10 @@ import pytest
 
 from tests.e2e.check_cluster import absent, create, report, run, tracked
 from tests.e2e.test_check_collector import FORECASTS, RULES, build_every_row, living
-from tests.operating import real_writes
-from tests.repairing import Repairer, actions, controlled_by, patched
+from tests.running.operating import real_writes
 from tests.sandbox import manifests
 from tests.sandbox.api import wait_for
+from tests.situations.repairing import Repairer, actions, controlled_by, patched
 from tests.unit.check_archives import folder
 from tests.unit.check_objects import ref
 

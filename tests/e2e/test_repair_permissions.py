@@ -3,11 +3,11 @@
 import pytest
 
 from tests.e2e.test_roles import LIMITED, refusals, role
-from tests.operating import real_writes
-from tests.repairing import Repairer, controlled_by, patched
+from tests.running.operating import real_writes
 from tests.sandbox import manifests
 from tests.sandbox.api import wait_for
 from tests.sandbox.proxy import Reply
+from tests.situations.repairing import Repairer, controlled_by, patched
 from tests.unit.check_objects import ref
 
 

@@ -2,10 +2,10 @@
 
 import shlex
 
-from tests.commands import finish
 from tests.e2e.check_cluster import absent
-from tests.repairing import Repairer
+from tests.running.commands import finish
 from tests.sandbox.proxy import Proxy
+from tests.situations.repairing import Repairer
 from tests.unit.check_objects import ref, save
 
 

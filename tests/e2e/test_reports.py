@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from namespacecheck.text import plain
-from tests import browser, commands
+from tests.running import browser, commands
 from tests.sandbox import scenarios
 from tests.unit.test_report_escaping import PARSER, Parsed
 

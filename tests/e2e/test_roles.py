@@ -3,8 +3,16 @@
 import pytest
 import yaml
 
-from tests.commands import ROOT
-from tests.operating import UNATTENDED, Operator, lock_of, owner_names, real_writes, setups, track_specs
+from tests.running.commands import ROOT
+from tests.running.operating import (
+    UNATTENDED,
+    Operator,
+    lock_of,
+    owner_names,
+    real_writes,
+    setups,
+    track_specs,
+)
 from tests.sandbox import scenarios
 from tests.sandbox.api import wait_for
 

@@ -1,8 +1,15 @@
 """Rollbacks from the awkward moments. tests/chaos has one from each write."""
 
 from tests.chaos.killing import kill_at
-from tests.commands import finish
-from tests.operating import Operator, assert_drift_is_repaired, owner_names, real_writes, setups, track_specs
+from tests.running.commands import finish
+from tests.running.operating import (
+    Operator,
+    assert_drift_is_repaired,
+    owner_names,
+    real_writes,
+    setups,
+    track_specs,
+)
 from tests.sandbox import scenarios
 from tests.sandbox.api import wait_for
 from tests.sandbox.proxy import Proxy

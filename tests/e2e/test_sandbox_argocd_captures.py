@@ -4,7 +4,7 @@ import json
 
 import yaml
 
-from tests import commands
+from tests.running import commands
 from tests.sandbox import manifests
 from tests.sandbox.api import identity
 from tests.sandbox.argocd import SYNC_OPTIONS, TRACKING_ID

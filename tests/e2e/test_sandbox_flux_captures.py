@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from tests.owner_tools import helm
+from tests.running.owner_tools import helm
 from tests.sandbox import manifests
 from tests.sandbox.api import identity
 from tests.sandbox.flux.controller import condition, path_of

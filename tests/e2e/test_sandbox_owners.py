@@ -7,7 +7,7 @@ import json
 
 import pytest
 
-from tests.owner_tools import helm, marked, write_chart
+from tests.running.owner_tools import helm, marked, write_chart
 from tests.sandbox.api import wait_for
 from tests.sandbox.argocd import FINALIZER, INSTANCE, REFRESH, SYNC_OPTIONS, TRACKING_ID
 from tests.sandbox.argocd.programs import real_folder

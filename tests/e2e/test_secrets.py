@@ -7,18 +7,18 @@ from contextlib import closing
 
 import yaml
 
-from tests import commands
-from tests.adoptions import site_on
-from tests.handovers import accept
-from tests.leaks import COMMANDS, MARK, Witness, marker
-from tests.operating import UNATTENDED, Operator
-from tests.owner_tools import install_flux_crds, marked
-from tests.repairing import Repairer, controlled_by
+from tests.running import commands
+from tests.running.operating import UNATTENDED, Operator
+from tests.running.owner_tools import install_flux_crds, marked
 from tests.sandbox import manifests, scenarios
 from tests.sandbox.faros.records import conditions_of
 from tests.sandbox.proxy import Proxy, Reply
 from tests.sandbox.registry import Registry
-from tests.transfers import Release, write_manifests
+from tests.situations.adoptions import site_on
+from tests.situations.handovers import accept
+from tests.situations.leaks import COMMANDS, MARK, Witness, marker
+from tests.situations.repairing import Repairer, controlled_by
+from tests.situations.transfers import Release, write_manifests
 
 PLACE = "git.example.com/orchard/manifests.git"
 UNPARSED = "Object 'Kind' is missing in ***"

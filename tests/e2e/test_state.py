@@ -9,8 +9,8 @@ import threading
 import pytest
 
 from tests.chaos.killing import kill_at
-from tests.commands import finish
-from tests.operating import Operator, lock_of, real_writes
+from tests.running.commands import finish
+from tests.running.operating import Operator, lock_of, real_writes
 from tests.sandbox import scenarios
 from tests.sandbox.proxy import DROP, Proxy
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.e2e.outcomes import assert_finished, await_healthy_cluster_tracks, track_paths
-from tests.operating import owner_names
+from tests.running.operating import owner_names
 from tests.sandbox import runbook, scenarios
 from tests.sandbox.scenarios import NEW_IMAGE
 

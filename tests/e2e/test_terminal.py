@@ -9,9 +9,9 @@ import pytest
 
 from faros_migrate.cli import command
 from namespacecheck.version import __version__
-from tests import commands, pseudo_terminal
-from tests.commands import CAPTURES
-from tests.operating import real_writes
+from tests.running import commands, pseudo_terminal
+from tests.running.commands import CAPTURES
+from tests.running.operating import real_writes
 from tests.sandbox import binaries, scenarios
 from tests.sandbox.control_plane import DEFAULT_VERSION
 

@@ -1,9 +1,9 @@
 """Transfers from and to Argo CD. ARGOCD_BINARIES runs its real controllers."""
 
-from tests.handovers import essence, live, notices
 from tests.sandbox.argocd import API_VERSION, TRACKING_ID
 from tests.sandbox.manifests import manifest
-from tests.transfers import EDGE, GATEWAY, HOME, ROUTES, Release, Transfer, managers, marks
+from tests.situations.handovers import essence, live, notices
+from tests.situations.transfers import EDGE, GATEWAY, HOME, ROUTES, Release, Transfer, managers, marks
 
 AUTOMATED = {"automated": {"prune": True, "selfHeal": True}}
 

@@ -13,13 +13,13 @@ import pytest
 import yaml
 
 from tests.chaos.killing import kill_at
-from tests.handovers import accept, live, notices
-from tests.leaks import MARK, marker
-from tests.operating import real_writes
-from tests.owner_tools import helm, helm_record, run_printed, write_chart
+from tests.running.operating import real_writes
+from tests.running.owner_tools import helm, helm_record, run_printed, write_chart
 from tests.sandbox.api import wait_for
 from tests.sandbox.manifests import secret, service
-from tests.transfers import (
+from tests.situations.handovers import accept, live, notices
+from tests.situations.leaks import MARK, marker
+from tests.situations.transfers import (
     EDGE,
     GATEWAY,
     HOME,

@@ -3,11 +3,11 @@
 import pytest
 import yaml
 
-from tests.handovers import accept, essence, live, notices
-from tests.owner_tools import marked, tiller_record
+from tests.running.owner_tools import marked, tiller_record
 from tests.sandbox.api import wait_for
 from tests.sandbox.manifests import config_map, deployment, manifest, service
-from tests.transfers import (
+from tests.situations.handovers import accept, essence, live, notices
+from tests.situations.transfers import (
     EDGE,
     GATEWAY,
     HOME,

@@ -5,12 +5,12 @@ import shlex
 import pytest
 import yaml
 
-from tests.handovers import accept, essence, live, notices
-from tests.operating import real_writes
-from tests.owner_tools import marked, tiller_record
+from tests.running.operating import real_writes
+from tests.running.owner_tools import marked, tiller_record
 from tests.sandbox.api import wait_for
 from tests.sandbox.manifests import cluster_role, config_map, deployment, namespace, service
-from tests.transfers import (
+from tests.situations.handovers import accept, essence, live, notices
+from tests.situations.transfers import (
     EDGE,
     GATEWAY,
     HOME,

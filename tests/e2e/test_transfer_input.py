@@ -7,10 +7,10 @@ import subprocess
 
 import pytest
 
-from tests import commands
-from tests.handovers import essence, live
+from tests.running import commands
 from tests.sandbox.manifests import config_map, service
-from tests.transfers import GATEWAY, HOME, ROUTES, Release, Transfer, printed, write_manifests
+from tests.situations.handovers import essence, live
+from tests.situations.transfers import GATEWAY, HOME, ROUTES, Release, Transfer, printed, write_manifests
 
 END_OF_INPUT = b"\x04"
 

@@ -1,14 +1,14 @@
 """The worked example of docs/moving-objects.md, the shipped role, and what a user cannot see."""
 
-from tests.documents import examples
 from tests.e2e.test_manual import type_in, without_times
 from tests.e2e.test_roles import holder_of, refusals, role
-from tests.handovers import accept, essence
-from tests.operating import real_writes
-from tests.owner_tools import marked, write_chart
+from tests.running.documents import examples
+from tests.running.operating import real_writes
+from tests.running.owner_tools import marked, write_chart
 from tests.sandbox import binaries
 from tests.sandbox.proxy import Proxy, Reply
-from tests.transfers import EDGE, GATEWAY, HOME, ROUTES, Release, Transfer, marks, write_manifests
+from tests.situations.handovers import accept, essence
+from tests.situations.transfers import EDGE, GATEWAY, HOME, ROUTES, Release, Transfer, marks, write_manifests
 
 
 def test_the_worked_example_runs_as_it_is_written(modern_cluster, tmp_path):

@@ -1,6 +1,6 @@
 """A run goes on when nobody reads what it prints."""
 
-from tests.operating import UNATTENDED, lock_of
+from tests.running.operating import UNATTENDED, lock_of
 from tests.sandbox import scenarios
 
 

@@ -1,6 +1,6 @@
 """`verify` fails, naming the objects, on each way in which a migration can go wrong."""
 
-from tests.operating import Operator
+from tests.running.operating import Operator
 from tests.sandbox import manifests, runbook, scenarios
 from tests.sandbox.api import wait_for
 from tests.sandbox.proxy import Proxy, Reply

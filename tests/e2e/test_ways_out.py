@@ -3,14 +3,14 @@
 import shlex
 import threading
 
-from tests.commands import finish
 from tests.e2e.outcomes import Notices, plan_of
 from tests.e2e.test_roles import holder_of, role
-from tests.handovers import Handover
-from tests.operating import Operator, real_writes, setups
+from tests.running.commands import finish
+from tests.running.operating import Operator, real_writes, setups
 from tests.sandbox import manifests, scenarios
 from tests.sandbox.api import wait_for
 from tests.sandbox.proxy import Proxy, Reply
+from tests.situations.handovers import Handover
 
 HELD = {"metadata": {"finalizers": ["example.com/audit"]}}
 

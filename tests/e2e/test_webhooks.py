@@ -1,9 +1,9 @@
 """Admission webhooks that refuse or rewrite a run's writes never leave Faros down, or reading other files."""
 
-from tests.handovers import Handover
-from tests.operating import owner_names, real_writes, setups, track_specs
+from tests.running.operating import owner_names, real_writes, setups, track_specs
 from tests.sandbox import manifests, scenarios
 from tests.sandbox.webhook import webhook
+from tests.situations.handovers import Handover
 
 
 def keep_owners_in(namespace):

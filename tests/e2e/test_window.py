@@ -7,16 +7,17 @@ import threading
 
 import yaml
 
-from tests import commands, window
-from tests.commands import ROOT
 from tests.e2e.test_roles import holder_of
-from tests.handovers import Handover, teams
-from tests.operating import Operator, owner_names, setups, track_specs
-from tests.owner_tools import run_printed
+from tests.running import commands
+from tests.running.commands import ROOT
+from tests.running.operating import Operator, owner_names, setups, track_specs
+from tests.running.owner_tools import run_printed
 from tests.sandbox import manifests, scenarios
 from tests.sandbox.api import wait_for
 from tests.sandbox.faros.election import LOCK, Candidate
 from tests.sandbox.proxy import DROP, Proxy
+from tests.situations import window
+from tests.situations.handovers import Handover, teams
 
 STRANDED = ("--accept", "stranded-objects")
 

@@ -8,7 +8,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from tests.commands import ROOT
+from tests.running.commands import ROOT
 from tests.sandbox.control_plane import ControlPlane
 from tests.sandbox.flux import VERSION
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tests.owner_tools import marked
+from tests.running.owner_tools import marked
 from tests.sandbox.manifests import config_map, deployment, manifest, service
 
 ACCOUNT_NAME = "kubernetes.io/service-account.name"

@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 
-from tests.owner_tools import write_chart
+from tests.running.owner_tools import write_chart
 from tests.sandbox import binaries
 
 

@@ -8,7 +8,7 @@ import sys
 import threading
 from pathlib import Path
 
-from tests.commands import Result, environment
+from tests.running.commands import Result, environment
 from tests.sandbox.proxy import DROP, Proxy
 
 KILLED = -signal.SIGKILL

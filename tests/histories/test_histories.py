@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.commands import ROOT
+from tests.running.commands import ROOT
 from tests.sandbox.flux import VERSION
 
 from .forecasts import Forecast

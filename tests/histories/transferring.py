@@ -1,6 +1,6 @@
 """One transfer in a life, with an operator who does as the pause says and accepts no blocker."""
 
-from tests.operating import lock_of
+from tests.running.operating import lock_of
 
 from .product import KILLED
 

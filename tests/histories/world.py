@@ -5,13 +5,13 @@ import subprocess
 import threading
 from contextlib import ExitStack, closing, suppress
 
-from tests.commands import Result
-from tests.losses import deleting_controllers
+from tests.running.commands import Result
 from tests.sandbox.api import ApiError, wait_for
 from tests.sandbox.argocd import REFRESH, ArgoCD
 from tests.sandbox.flux import Flux
 from tests.sandbox.informer import Informer
 from tests.sandbox.repository import Repository
+from tests.situations.losses import deleting_controllers
 
 
 class _SharedArgoCD(ArgoCD):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from tests.transfers import GATEWAY, HOME, ROUTES, Release, write_manifests
+from tests.situations.transfers import GATEWAY, HOME, ROUTES, Release, write_manifests
 
 from . import binaries, kind, scenarios
 from .cluster import Cluster

@@ -4,7 +4,7 @@ import json
 from importlib.resources import files
 
 from namespacecheck import faros
-from namespacecheck.snapshot import Snapshot
+from namespacecheck.analysis.snapshot import Snapshot
 
 SCHEMA = json.loads((files("namespacecheck") / "schema.json").read_text())
 API_VERSIONS = {

@@ -24,10 +24,10 @@ from faros_migrate.runs.preflight import Preflight
 from faros_migrate.runs.session import plan_report
 from faros_migrate.runs.status import Status, StepStatus, status_report
 from faros_migrate.runs.verification import Check, Uids, Verification
+from namespacecheck.analysis.forecast import Forecast
+from namespacecheck.analysis.rules import Finding
 from namespacecheck.faros import API_VERSION
-from namespacecheck.forecast import Forecast
 from namespacecheck.objects import ObjectId
-from namespacecheck.rules import Finding
 
 NOW = "2026-03-04T09:30:00.000Z"
 

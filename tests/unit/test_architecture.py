@@ -11,7 +11,7 @@ import pytest
 from faros_migrate.engine.state import StateDirectory
 from faros_migrate.operations import NAMES, all_operations, find_operation
 from faros_migrate.runs.step import step_classes
-from tests.commands import BIN, ROOT
+from tests.running.commands import BIN, ROOT
 
 EXAMPLE = re.search(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.S)[1]
 MISTAKES = """

@@ -6,10 +6,10 @@ import zipfile
 
 import pytest
 
+from namespacecheck.analysis.rules import check
 from namespacecheck.dumps import files, read_dumps
 from namespacecheck.errors import CannotTell
-from namespacecheck.rules import check
-from tests.commands import namespacecheck
+from tests.running.commands import namespacecheck
 from tests.unit.check_archives import folder, tar, zipped
 from tests.unit.check_objects import as_list, make
 

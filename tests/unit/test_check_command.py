@@ -10,8 +10,9 @@ import jsonschema
 import pytest
 import yaml
 
-from namespacecheck import cli, rules
-from tests.commands import BIN, CAPTURES, ROOT, environment, finish, namespacecheck, start
+from namespacecheck import cli
+from namespacecheck.analysis import rules
+from tests.running.commands import BIN, CAPTURES, ROOT, environment, finish, namespacecheck, start
 from tests.unit.check_objects import SCHEMA, make, ref, save, track
 
 PATHS = ("cluster-scoped-only", "single-namespace", "multi-namespace")

@@ -7,10 +7,10 @@ import pytest
 import yaml
 
 from namespacecheck import dumps
+from namespacecheck.analysis.rules import check
 from namespacecheck.dumps import read_dumps
 from namespacecheck.errors import CannotTell
-from namespacecheck.rules import check
-from tests.commands import CAPTURES, finish, namespacecheck, start
+from tests.running.commands import CAPTURES, finish, namespacecheck, start
 from tests.unit.check_objects import as_list, make, save, track
 
 BEFORE = CAPTURES / "multi-namespace" / "before"

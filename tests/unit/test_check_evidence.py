@@ -5,8 +5,8 @@ import json
 import jsonschema
 
 from namespacecheck.dumps import read_dumps
-from namespacecheck.report import assess
-from tests.commands import ROOT, namespacecheck
+from namespacecheck.reports.report import assess
+from tests.running.commands import ROOT, namespacecheck
 from tests.unit.check_objects import SCHEMA, make, ref, save
 
 CASES = ROOT / "tests" / "cases"

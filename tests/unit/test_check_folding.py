@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from namespacecheck.blast_radius import Tree
-from namespacecheck.report import assess
-from tests.commands import namespacecheck
+from namespacecheck.reports.blast_radius import Tree
+from namespacecheck.reports.report import assess
+from tests.running.commands import namespacecheck
 from tests.unit.check_objects import make, ref, save, snapshot_of
 
 VALUABLE = ("PersistentVolumeClaim", "StatefulSet")

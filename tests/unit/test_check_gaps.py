@@ -1,9 +1,9 @@
 import pytest
 
-from namespacecheck import gaps
-from namespacecheck.advice import next_command
+from namespacecheck.analysis import gaps
 from namespacecheck.kube.errors import error_class
-from namespacecheck.report import assess
+from namespacecheck.reports.advice import next_command
+from namespacecheck.reports.report import assess
 from tests.unit.check_objects import SCHEMA, make, snapshot_of
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from namespacecheck.dumps import read_dumps
 from namespacecheck.errors import CannotTell
-from namespacecheck.report import assess
-from tests.commands import ROOT, namespacecheck
+from namespacecheck.reports.report import assess
+from tests.running.commands import ROOT, namespacecheck
 from tests.unit.check_archives import folder, tar, typed_list
 from tests.unit.check_objects import SCHEMA, make, ref
 

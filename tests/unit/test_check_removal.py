@@ -1,6 +1,6 @@
-from namespacecheck.forecast import trace_removal
+from namespacecheck.analysis.forecast import trace_removal
+from namespacecheck.analysis.rules import check
 from namespacecheck.objects import ObjectId
-from namespacecheck.rules import check
 from tests.unit.check_objects import make, ref, snapshot_of
 
 OWNER = make("ConfigMap", "a/owner")

@@ -3,14 +3,14 @@ import random
 
 import pytest
 
-from namespacecheck.advice import verdict
-from namespacecheck.forecast import forecast
+from namespacecheck.analysis.forecast import forecast
+from namespacecheck.analysis.losses import signs_of_loss
+from namespacecheck.analysis.rules import check
+from namespacecheck.analysis.snapshot import NamespaceEvent
 from namespacecheck.kube.resource import CONFIG_MAP
-from namespacecheck.losses import signs_of_loss
 from namespacecheck.objects import ObjectId
-from namespacecheck.report import assess
-from namespacecheck.rules import check
-from namespacecheck.snapshot import NamespaceEvent
+from namespacecheck.reports.advice import verdict
+from namespacecheck.reports.report import assess
 from tests.unit.check_objects import make, ref, snapshot_of, track
 
 OWNER = make("ConfigMap", "a/owner")

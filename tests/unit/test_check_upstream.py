@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tests.commands import CAPTURES, namespacecheck
+from tests.running.commands import CAPTURES, namespacecheck
 from tests.unit.check_objects import make, save, track
 
 

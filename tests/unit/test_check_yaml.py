@@ -4,8 +4,8 @@ import tracemalloc
 import pytest
 import yaml
 
-from namespacecheck.dumps import yaml_data
-from namespacecheck.yaml_report import write_yaml
+from namespacecheck.formats import yaml_data
+from namespacecheck.formats.yaml_report import write_yaml
 
 WORDS = [
     *["", " ", "a", "y", "No", "NULL", "on", "~", "<<", "=", "1.20", "1234e56", "0644", "1:30", "2024-01-01"],

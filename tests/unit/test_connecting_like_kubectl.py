@@ -15,10 +15,10 @@ import pytest
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube import credentials, proxies
 from namespacecheck.kube.client import connect
+from tests.running.tunnel import serving, tunnel_to
 from tests.sandbox import binaries
 from tests.sandbox.control_plane import write_kubeconfig
 from tests.sandbox.pki import Authority
-from tests.tunnel import serving, tunnel_to
 
 EXEC_API = "client.authentication.k8s.io/v1beta1"
 REFUSED = None

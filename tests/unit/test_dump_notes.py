@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.commands import CAPTURES, faros_migrate
+from tests.running.commands import CAPTURES, faros_migrate
 from tests.unit.check_archives import folder, tar
 from tests.unit.check_objects import make
 

@@ -9,9 +9,9 @@ import pytest
 from faros_migrate.fleet import rows
 from faros_migrate.fleet.page import page
 from faros_migrate.reports.output import Output, Report
-from namespacecheck.fleet import Fleet, Row, words_for_one
-from tests.commands import ROOT, faros_migrate
+from namespacecheck.reports.fleet import Fleet, Row, words_for_one
 from tests.e2e.test_fleet import write_fleet
+from tests.running.commands import ROOT, faros_migrate
 
 ARN = "arn:aws:eks:eu-west-1:123456789012:cluster/prod-payments"
 READY = "Ready to apply: single-namespace migration"

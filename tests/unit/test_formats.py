@@ -14,8 +14,8 @@ from faros_migrate.operations.migrate.plan import Options
 from faros_migrate.runs.history import Histories
 from faros_migrate.runs.plan_id import plan_id
 from namespacecheck.errors import CannotTell
-from tests.commands import CAPTURES, faros_migrate
-from tests.released import FORMAT_1
+from tests.running.commands import CAPTURES, faros_migrate
+from tests.situations.released import FORMAT_1
 
 STATES = sorted(str(path.parent.relative_to(FORMAT_1)) for path in FORMAT_1.rglob("state"))
 

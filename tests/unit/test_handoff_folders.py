@@ -9,7 +9,7 @@ from faros_migrate.manifests.checkout import contents_of
 from faros_migrate.operations.handoff.checkout import read_as_faros, read_checkout
 from faros_migrate.tools import argocd_source, flux_source
 from faros_migrate.tools.sources import Contents, Source
-from tests.owner_tools import run_tool
+from tests.running.owner_tools import run_tool
 from tests.sandbox import binaries
 from tests.sandbox.manifests import config_map
 from tests.sandbox.repository import Repository

@@ -12,8 +12,8 @@ from faros_migrate.tools.marks import Marks
 from faros_migrate.tools.sources import Contents
 from namespacecheck.dumps import read_dumps
 from namespacecheck.errors import CannotTell
-from tests.commands import faros_migrate, namespacecheck
-from tests.owner_tools import marked
+from tests.running.commands import faros_migrate, namespacecheck
+from tests.running.owner_tools import marked
 from tests.sandbox.manifests import config_map
 
 ALIASES, DEPTH = "aliases expand past the limit", "nested more deeply than the limit of 200 levels"

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests import commands
+from tests.running import commands
 
 BEFORE, AFTER = (commands.CAPTURES / "single-namespace" / name for name in ("before", "after"))
 PLAN = ["faros-migrate", "plan", "--from", BEFORE]

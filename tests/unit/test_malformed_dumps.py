@@ -9,8 +9,8 @@ import pytest
 from faros_migrate.cli import command as migrate
 from namespacecheck.cli import command as check
 from namespacecheck.errors import CannotTell
-from tests.commands import faros_migrate
-from tests.owner_tools import helm_record, marked
+from tests.running.commands import faros_migrate
+from tests.running.owner_tools import helm_record, marked
 from tests.sandbox import manifests
 from tests.unit.check_objects import make, save, track
 

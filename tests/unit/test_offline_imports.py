@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests import commands
+from tests.running import commands
 
 BEFORE = commands.CAPTURES / "single-namespace" / "before"
 UPSTREAM_FORM = [f"--{kind}-file={BEFORE / kind}.json" for kind in ("gt", "gto", "cgto")]

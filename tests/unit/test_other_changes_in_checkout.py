@@ -12,9 +12,9 @@ from faros_migrate.faros.track_ownership import TrackOwnership
 from faros_migrate.operations.migrate.git import files, survey
 from faros_migrate.operations.migrate.git.checkout import Checkout
 from faros_migrate.operations.migrate.git.edits import GitEdits
-from namespacecheck.snapshot import Snapshot
-from tests.faros_in_git import FAROS
+from namespacecheck.analysis.snapshot import Snapshot
 from tests.sandbox.repository import GIT_ENVIRONMENT
+from tests.situations.faros_in_git import FAROS
 from tests.unit.test_edits_in_git import NEW, OLD, edits, move
 
 TRACK = "kind: ClusterGitTrack\nmetadata: {name: shop}\n"

@@ -1,9 +1,9 @@
 """The managers that are recognised, and what kapp deletes beside its own objects."""
 
 from faros_migrate import api
-from tests.owner_cases import CASES, names
-from tests.owner_tools import helm_record, marked, write_dump
+from tests.running.owner_tools import helm_record, marked, write_dump
 from tests.sandbox.manifests import config_map
+from tests.situations.owner_cases import CASES, names
 
 MANAGERS = {
     "fleet": "other:fleet/repo-fleet",

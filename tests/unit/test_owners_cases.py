@@ -3,8 +3,8 @@
 import pytest
 
 from faros_migrate import api
-from tests.commands import CAPTURES
-from tests.owner_cases import ANSWERS, CASES, assert_right_answers, claims_in, names
+from tests.running.commands import CAPTURES
+from tests.situations.owner_cases import ANSWERS, CASES, assert_right_answers, claims_in, names
 
 FLUX = CAPTURES / "flux"
 

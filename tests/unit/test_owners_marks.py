@@ -8,8 +8,8 @@ import pytest
 
 from faros_migrate import api
 from namespacecheck.errors import CannotTell
-from tests.commands import CAPTURES, faros_migrate
-from tests.owner_tools import helm_record, marked, uid_of, write_dump
+from tests.running.commands import CAPTURES, faros_migrate
+from tests.running.owner_tools import helm_record, marked, uid_of, write_dump
 from tests.sandbox.manifests import config_map, deployment, manifest, service
 
 HELM_LABEL = {"app.kubernetes.io/managed-by": "Helm"}

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from faros_migrate import api
-from tests.owner_cases import claims_in, names
-from tests.owner_tools import helm_record, marked, tiller_record, uid_of, write_dump
+from tests.running.owner_tools import helm_record, marked, tiller_record, uid_of, write_dump
 from tests.sandbox.manifests import cluster_role, config_map, deployment, manifest, namespace
+from tests.situations.owner_cases import claims_in, names
 
 KEEP = {"helm.sh/resource-policy": "keep"}
 FINALIZER = ["resources-finalizer.argocd.argoproj.io"]

@@ -8,8 +8,8 @@ import tracemalloc
 import pytest
 
 from faros_migrate import api
-from tests.commands import faros_migrate
-from tests.owner_tools import helm_record, marked, tiller_record, write_dump
+from tests.running.commands import faros_migrate
+from tests.running.owner_tools import helm_record, marked, tiller_record, write_dump
 from tests.sandbox.manifests import config_map
 
 RATES = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: rates}\n"

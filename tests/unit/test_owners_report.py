@@ -14,11 +14,11 @@ from faros_migrate.changes import removal_page
 from faros_migrate.owners import inventory_page
 from faros_migrate.reports.output import Output, Report
 from faros_migrate.tools.registry import SOURCES
-from tests import browser
-from tests.commands import ROOT, faros_migrate
-from tests.owner_cases import ANSWERS, CASES
-from tests.owner_tools import helm_record, marked, write_dump
+from tests.running import browser
+from tests.running.commands import ROOT, faros_migrate
+from tests.running.owner_tools import helm_record, marked, write_dump
 from tests.sandbox.manifests import config_map, deployment, manifest, namespace, secret, service
+from tests.situations.owner_cases import ANSWERS, CASES
 from tests.unit.test_owners_model import child, database, flux_labels, kustomization, stamped, text
 
 SCHEMA = json.loads((ROOT / "faros_migrate/owners/schema.json").read_text())

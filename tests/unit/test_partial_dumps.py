@@ -7,10 +7,10 @@ import pytest
 
 from faros_migrate import api
 from namespacecheck.api import CannotTell, read_dumps
-from tests.commands import faros_migrate
-from tests.owner_cases import ANSWERS, CASES, claims_in
-from tests.owner_tools import helm_record, marked, write_dump
+from tests.running.commands import faros_migrate
+from tests.running.owner_tools import helm_record, marked, write_dump
 from tests.sandbox.manifests import config_map, manifest, namespace
+from tests.situations.owner_cases import ANSWERS, CASES, claims_in
 from tests.unit.test_owners_model import application, flux_labels, kustomization, stamped, text, tracked
 from tests.unit.test_plan_dumps import MULTI, controller, plan
 

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.commands import ROOT
+from tests.running.commands import ROOT
 
 POSSESSIVE_GROUP = re.compile(r"(?<!\\)\)(?:[*+?]|\{+[\d,]+\}+)\+")
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 import yaml
 
-from tests.commands import CAPTURES, faros_migrate
+from tests.running.commands import CAPTURES, faros_migrate
 from tests.sandbox import manifests
 from tests.unit.check_objects import as_list, save
 

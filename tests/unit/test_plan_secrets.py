@@ -1,7 +1,7 @@
 """A Deployment that a plan derives from Faros's is shown without what its other containers are told."""
 
-from tests.commands import CAPTURES, faros_migrate
-from tests.owner_tools import write_dump
+from tests.running.commands import CAPTURES, faros_migrate
+from tests.running.owner_tools import write_dump
 from tests.unit.test_plan_dumps import controller
 
 

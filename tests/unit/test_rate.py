@@ -4,7 +4,7 @@ import time
 import pytest
 
 from namespacecheck.kube.throttle import Throttle
-from tests.commands import CAPTURES, faros_migrate, namespacecheck
+from tests.running.commands import CAPTURES, faros_migrate, namespacecheck
 
 
 def test_a_request_that_was_waiting_its_turn_obeys_a_later_429():

@@ -7,7 +7,7 @@ import pytest
 from faros_migrate import cli
 from faros_migrate.operations import NAMES, find_operation
 from namespacecheck import cli as check_cli
-from tests.commands import ROOT
+from tests.running.commands import ROOT
 
 COMMANDS = {**cli.command.commands, "faros-migrate": cli.command, "namespacecheck": check_cli.command}
 MANUAL = "\n".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md")))

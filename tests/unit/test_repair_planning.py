@@ -9,9 +9,9 @@ from faros_migrate.operations.repair.outlook import Outlook
 from faros_migrate.operations.repair.plan import Request
 from faros_migrate.operations.repair.planner import plan_repair
 from faros_migrate.operations.repair.undoing import inverse, schedule_undoing
-from namespacecheck import rules
+from namespacecheck.analysis import rules
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.kube.resource import CONFIG_MAP, SECRET, Resource
-from namespacecheck.snapshot import Gap
 from tests.unit.check_objects import make, ref, snapshot_of
 
 ROLE = Resource("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles", namespaced=False)

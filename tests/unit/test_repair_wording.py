@@ -7,7 +7,7 @@ from faros_migrate.operations.repair.plan import Request
 from faros_migrate.operations.repair.survey import plan_from_cluster
 from faros_migrate.runs.session import plan_report
 from namespacecheck.errors import CannotTell
-from tests.commands import faros_migrate
+from tests.running.commands import faros_migrate
 from tests.unit.check_objects import make, ref
 from tests.unit.test_repair_planning import DELETING, GONE, OWNER, child, planned
 

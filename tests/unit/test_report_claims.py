@@ -12,7 +12,7 @@ from faros_migrate.faros.steps.start_faros import StartFaros
 from faros_migrate.operations.migrate.plan import Options
 from faros_migrate.operations.migrate.steps.remove_additions import RemoveAdditions
 from faros_migrate.reports.wording import duration
-from namespacecheck.forecast import Forecast
+from namespacecheck.analysis.forecast import Forecast
 from namespacecheck.objects import ObjectId
 
 from . import report_records as records

@@ -7,8 +7,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from faros_migrate.runs.verification import Check
-from tests import commands
-from tests.commands import CAPTURES
+from tests.running import commands
+from tests.running.commands import CAPTURES
 
 from . import report_records as records
 from .report_records import shown

@@ -13,8 +13,8 @@ from faros_migrate.reports.masking import masked_document
 from faros_migrate.reports.output import Output
 from faros_migrate.reports.wording import duration
 from faros_migrate.runs.verification import Check, Uids
-from namespacecheck.output import compile_filter
-from tests.commands import ROOT
+from namespacecheck.formats.output import compile_filter
+from tests.running.commands import ROOT
 from tests.unit.report_records import report_of
 
 from . import report_records as records

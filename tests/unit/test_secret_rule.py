@@ -7,8 +7,8 @@ from faros_migrate.manifests.disclosure import Disclosure
 from namespacecheck.secrecy.known import Known
 from namespacecheck.secrecy.quotations import without_quotations
 from namespacecheck.secrecy.rule import credentials_in
-from tests.leaks import CONFIGURATIONS
 from tests.sandbox.manifests import secret
+from tests.situations.leaks import CONFIGURATIONS
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"], ids=["LF", "CRLF"])

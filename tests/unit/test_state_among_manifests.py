@@ -15,7 +15,7 @@ from faros_migrate.tools.registry import parse_owner
 from faros_migrate.tools.targets import target_of
 from namespacecheck.dumps import read_dumps
 from namespacecheck.errors import CannotTell
-from tests.commands import ROOT
+from tests.running.commands import ROOT
 from tests.sandbox import binaries
 from tests.sandbox.manifests import config_map
 

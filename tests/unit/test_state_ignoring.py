@@ -7,7 +7,7 @@ import tarfile
 import pytest
 
 from faros_migrate.engine.state import StateDirectory
-from tests.commands import ROOT
+from tests.running.commands import ROOT
 from tests.sandbox import binaries
 from tests.sandbox.repository import Repository
 

@@ -4,8 +4,8 @@ import shutil
 
 from faros_migrate.engine.journal import Journal
 from faros_migrate.engine.runner import abandon
-from tests.commands import faros_migrate
-from tests.released import FORMAT_1
+from tests.running.commands import faros_migrate
+from tests.situations.released import FORMAT_1
 
 
 def cut_before(run, text):

@@ -5,13 +5,13 @@ import sys
 
 import pytest
 
-from tests import browser, commands
+from tests.running import browser, commands
 
 
 def test_a_command_hears_sigint_though_the_tests_ignore_it():
     child = "import signal; print(signal.getsignal(signal.SIGINT) == signal.SIG_IGN)"
     run_child = f"subprocess.run([sys.executable, '-c', {child!r}])"
-    parent = f"import subprocess, sys; {run_child}; import tests.commands; {run_child}"
+    parent = f"import subprocess, sys; {run_child}; import tests.running.commands; {run_child}"
     job = ["sh", "-c", '"$@" & wait', "sh", sys.executable, "-c", parent]
     assert subprocess.check_output(job, cwd=commands.ROOT).split() == [b"True", b"False"]
 

@@ -9,7 +9,7 @@ import time
 import pytest
 import yaml
 
-from namespacecheck.output import redact_all
+from namespacecheck.formats.output import redact_all
 from namespacecheck.secrecy.redaction import without_credentials
 from namespacecheck.text import excerpt, redact
 

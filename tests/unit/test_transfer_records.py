@@ -11,7 +11,7 @@ from faros_migrate.tools.helm_party import HelmParty
 from faros_migrate.tools.interface import Owner
 from faros_migrate.tools.release_party import split
 from faros_migrate.tools.tiller_party import TillerParty
-from tests.owner_tools import helm_record, marked, tiller_record
+from tests.running.owner_tools import helm_record, marked, tiller_record
 from tests.sandbox.manifests import config_map
 
 PARTIES = {"helm": (HelmParty, helm_record), "tiller": (TillerParty, tiller_record)}

@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 from faros_migrate.tools import manifests
-from namespacecheck.dumps import yaml_data
-from namespacecheck.output import to_yaml
-from tests import commands
+from namespacecheck.formats import yaml_data
+from namespacecheck.formats.output import to_yaml
+from tests.running import commands
 from tests.sandbox import binaries
 
 SCALARS = """

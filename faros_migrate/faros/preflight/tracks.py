@@ -8,8 +8,8 @@ from faros_migrate.faros.notices import blocker, warning
 from faros_migrate.faros.plan import FarosPlan, removed_tracks
 from faros_migrate.faros.preflight.given import PreflightInput
 from faros_migrate.runs.notices import Objection
-from namespacecheck.forecast import STRICT_MINOR
-from namespacecheck.losses import signs_of_loss
+from namespacecheck.analysis.forecast import STRICT_MINOR
+from namespacecheck.analysis.losses import signs_of_loss
 from namespacecheck.objects import Obj, ObjectId
 from namespacecheck.text import some
 

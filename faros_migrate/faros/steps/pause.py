@@ -9,10 +9,10 @@ from faros_migrate.faros.plan import KeyCopy
 from faros_migrate.faros.steps.create_tracks import CreateTracks
 from faros_migrate.runs.context import Context
 from faros_migrate.tools.kubectl import apply_words
+from namespacecheck.formats.output import to_yaml
 from namespacecheck.kube.errors import Forbidden
 from namespacecheck.kube.resource import SECRET
 from namespacecheck.objects import Json, Obj, ObjectId
-from namespacecheck.output import to_yaml
 from namespacecheck.text import count, plain, shell
 
 _LINES = 40

@@ -30,11 +30,11 @@ from faros_migrate.runs.permissions import Permission
 from faros_migrate.runs.plan import Plan
 from faros_migrate.runs.step import Step
 from namespacecheck import faros
+from namespacecheck.analysis.snapshot import Snapshot
 from namespacecheck.errors import Problem
 from namespacecheck.kube.errors import Forbidden
 from namespacecheck.kube.resource import POD
 from namespacecheck.objects import Obj, ObjectId
-from namespacecheck.snapshot import Snapshot
 from namespacecheck.text import count, some
 
 _SHOWN = 10

@@ -17,7 +17,7 @@ from faros_migrate.runs.plan import Notice
 from faros_migrate.runs.session import Session
 from faros_migrate.takeover.baseline import Baseline, saved_baseline
 from faros_migrate.tools.targets import TARGETS
-from namespacecheck.forecast import STRICT_MINOR
+from namespacecheck.analysis.forecast import STRICT_MINOR
 from namespacecheck.text import count
 
 

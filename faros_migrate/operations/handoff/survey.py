@@ -29,11 +29,11 @@ from faros_migrate.tools.records import Records
 from faros_migrate.tools.target import Owner
 from faros_migrate.tools.targets import TARGETS
 from namespacecheck import faros
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.kube.resource import NAMESPACE, Resource
 from namespacecheck.objects import Json, Obj, ObjectId
-from namespacecheck.snapshot import Gap
 
 
 def gather(client: Client, installation: Installation, request: Request) -> Facts:

@@ -12,8 +12,8 @@ from faros_migrate.takeover import checks
 from faros_migrate.takeover.baseline import Baseline
 from faros_migrate.tools.marks import Marks
 from namespacecheck import faros
+from namespacecheck.cluster.live import NoFaros
 from namespacecheck.kube.client import Client
-from namespacecheck.live import NoFaros
 from namespacecheck.text import some
 
 

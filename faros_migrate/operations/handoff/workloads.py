@@ -8,8 +8,8 @@ from faros_migrate.operations.handoff.plan import Handed
 from faros_migrate.operations.handoff.survey import read_declaration
 from faros_migrate.takeover.new_owner import read_live, read_tools
 from faros_migrate.tools.target import Owner
+from namespacecheck.cluster.live import NoFaros
 from namespacecheck.kube.client import Client
-from namespacecheck.live import NoFaros
 from namespacecheck.objects import Obj
 
 

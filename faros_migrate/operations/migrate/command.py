@@ -12,10 +12,10 @@ from faros_migrate.faros.operation import with_present_setups
 from faros_migrate.faros.plan import FarosRollbackPlan
 from faros_migrate.operations.migrate import plan_file, to_commit
 from faros_migrate.operations.migrate.git.checks import has_unusable_checkout
+from faros_migrate.operations.migrate.git.edit_git import EditGit
 from faros_migrate.operations.migrate.operation import OPERATION
 from faros_migrate.operations.migrate.plan import MigrationPlan, Options
 from faros_migrate.operations.migrate.planner import amend
-from faros_migrate.operations.migrate.steps.edit_git import EditGit
 from faros_migrate.operations.migrate.survey import Request, plan_from_cluster, plan_from_dumps
 from faros_migrate.reports.output import Report
 from faros_migrate.runs.cluster import identify, refuse_other_cluster

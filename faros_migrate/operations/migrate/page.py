@@ -8,7 +8,7 @@ from faros_migrate.reports.folding import first, left_out
 from faros_migrate.reports.page import Block, Figure, Paragraph, Section, Table
 from faros_migrate.reports.wording import duration, grouped, name_of, path_of, sentence
 from faros_migrate.runs.pages.plan import Outline, listings
-from namespacecheck.forecast import STRICT_MINOR
+from namespacecheck.analysis.forecast import STRICT_MINOR
 from namespacecheck.objects import Json
 from namespacecheck.text import count, some
 

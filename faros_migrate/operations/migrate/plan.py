@@ -4,9 +4,9 @@ from typing import Literal
 
 from faros_migrate.faros.plan import ControllerPlan, FarosPlan
 from faros_migrate.runs.plan import Record
-from namespacecheck.forecast import Forecast
+from namespacecheck.analysis.forecast import Forecast
+from namespacecheck.analysis.rules import Finding
 from namespacecheck.objects import Json, ObjectId
-from namespacecheck.rules import Finding
 
 MigrationPath = Literal["not-impacted", "cluster-scoped-only", "single-namespace", "multi-namespace"]
 

@@ -12,7 +12,7 @@ from faros_migrate.operations.migrate.plan import MigrationPlan
 from faros_migrate.runs.plan import read_plan
 from faros_migrate.runs.plan_id import digest
 from namespacecheck.errors import CannotTell
-from namespacecheck.output import SCHEMA_VERSION
+from namespacecheck.formats.output import SCHEMA_VERSION
 
 _ADVICE = "Write one with `faros-migrate plan --out plan.json`."
 

@@ -17,10 +17,10 @@ from faros_migrate.operations.migrate.plan import MigrationPlan, Options, OwnerC
 from faros_migrate.operations.migrate.replacements import Replacements, choose_replacements
 from faros_migrate.runs.plan import read_plan
 from faros_migrate.runs.plan_id import plan_id
-from namespacecheck.forecast import forecast
-from namespacecheck.losses import signs_of_loss
+from namespacecheck.analysis.forecast import forecast
+from namespacecheck.analysis.losses import signs_of_loss
+from namespacecheck.analysis.rules import check
 from namespacecheck.objects import Obj, ObjectId
-from namespacecheck.rules import check
 
 
 def plan_migration(

@@ -6,7 +6,7 @@ from faros_migrate.faros import tracks
 from faros_migrate.faros.plan import KeyCopy
 from faros_migrate.faros.track_ownership import TrackOwnership, reading
 from faros_migrate.tools.own_metadata import own_metadata
-from namespacecheck import naming
+from namespacecheck.analysis import naming
 from namespacecheck.objects import Json, Obj, ObjectId
 
 

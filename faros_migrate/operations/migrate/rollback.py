@@ -31,7 +31,7 @@ from faros_migrate.runs.plan import Notice
 from faros_migrate.runs.session import Session
 from faros_migrate.runs.verification import Examined
 from faros_migrate.runs.verifying import Inquiry
-from namespacecheck.forecast import STRICT_MINOR
+from namespacecheck.analysis.forecast import STRICT_MINOR
 from namespacecheck.objects import Json, Obj, ObjectId
 from namespacecheck.text import some
 

@@ -10,11 +10,11 @@ from faros_migrate.faros.preflight.probing import probe
 from faros_migrate.faros.survey import from_cluster, from_dumps
 from faros_migrate.faros.track_ownership import TrackOwnership
 from faros_migrate.operations.migrate import charts, preflight
+from faros_migrate.operations.migrate.git.edit_git import EditGit
 from faros_migrate.operations.migrate.git.migrating import plan_with_checkout
 from faros_migrate.operations.migrate.git.tracked import tracked_id
 from faros_migrate.operations.migrate.plan import MigrationPlan, Options
 from faros_migrate.operations.migrate.planner import plan_migration
-from faros_migrate.operations.migrate.steps.edit_git import EditGit
 from faros_migrate.runs.notices import Objection, add_objections
 from faros_migrate.runs.plan import stamped
 from namespacecheck.kube.client import Client

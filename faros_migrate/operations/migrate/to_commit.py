@@ -4,14 +4,14 @@ from pathlib import Path
 
 from faros_migrate.engine.files import unwritable, write_atomically
 from faros_migrate.faros.plan import ControllerPlan
+from faros_migrate.operations.migrate.git.edit_git import EditGit
 from faros_migrate.operations.migrate.git.edits import key_of
 from faros_migrate.operations.migrate.plan import MigrationPlan
-from faros_migrate.operations.migrate.steps.edit_git import EditGit
 from faros_migrate.reports.masking import masked_document
 from faros_migrate.runs.context import Context
 from faros_migrate.runs.history import History
+from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json, ObjectId
-from namespacecheck.output import to_yaml
 from namespacecheck.secrecy.redaction import MASK, without_credentials
 
 _SECRETS = f"# URLs lack their credentials, and other secrets stand as {MASK}. Supply them before use.\n"

@@ -7,7 +7,7 @@ from faros_migrate.operations.repair.plan import RepairPlan, Request
 from faros_migrate.operations.repair.survey import plan_from_cluster
 from faros_migrate.reports.page import Page
 from faros_migrate.runs.session import Session, plan_report
-from namespacecheck import rules
+from namespacecheck.analysis import rules
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED
 from namespacecheck.objects import Json
 

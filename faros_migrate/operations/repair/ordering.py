@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from faros_migrate.operations.repair.outlook import MISLEADING, Outlook, by_object, mended
 from faros_migrate.operations.repair.plan import Repair
-from namespacecheck import rules
+from namespacecheck.analysis import rules
 from namespacecheck.objects import Obj, ObjectId, OwnerRef
 
 Refusals = dict[int, str]

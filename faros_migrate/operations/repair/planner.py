@@ -16,9 +16,9 @@ from faros_migrate.runs.notices import Objection, add_objections
 from faros_migrate.runs.plan import Cluster
 from faros_migrate.runs.plan_id import digest
 from faros_migrate.runs.preflight import Preflight
-from namespacecheck import rules
+from namespacecheck.analysis import rules
+from namespacecheck.analysis.snapshot import Snapshot
 from namespacecheck.objects import ObjectId
-from namespacecheck.snapshot import Snapshot
 from namespacecheck.text import count, some
 
 

@@ -6,11 +6,12 @@ from msgspec.structs import replace
 
 from faros_migrate.operations.repair.outlook import Outlook
 from faros_migrate.operations.repair.plan import Action, Repair, Request, Skipped
-from namespacecheck import faros, rules
+from namespacecheck import faros
+from namespacecheck.analysis import rules
+from namespacecheck.analysis.owner_index import OwnerIndex
+from namespacecheck.analysis.rules import Finding
+from namespacecheck.analysis.snapshot import Snapshot
 from namespacecheck.objects import Obj, ObjectId, OwnerRef, group_of
-from namespacecheck.owner_index import OwnerIndex
-from namespacecheck.rules import Finding
-from namespacecheck.snapshot import Snapshot
 
 OF_FAROS = "Faros writes the references of its tracks and tracked objects."
 

@@ -10,7 +10,8 @@ from faros_migrate.operations.repair.ordering import WAKES_THE_COLLECTOR, Edit, 
 from faros_migrate.operations.repair.outlook import Outlook, by_object, mended
 from faros_migrate.operations.repair.plan import Repair, Skipped
 from faros_migrate.operations.repair.proposals import may_own
-from namespacecheck import faros, rules
+from namespacecheck import faros
+from namespacecheck.analysis import rules
 from namespacecheck.objects import Obj, OwnerRef
 
 SECOND_CONTROLLER = "The object has another controller, and may have only one."

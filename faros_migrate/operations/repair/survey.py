@@ -11,11 +11,11 @@ from faros_migrate.runs.cluster import identify
 from faros_migrate.runs.notices import add_objections
 from faros_migrate.runs.permissions import Permission, denied_permissions, needed_permissions
 from faros_migrate.runs.plan import Plan, stamped
+from namespacecheck.cluster.live import scan_all
 from namespacecheck.dumps import read_dumps
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import ApiError
-from namespacecheck.live import scan_all
 from namespacecheck.text import some
 
 _ABOUT_BACKUPS = (

@@ -14,7 +14,8 @@ from faros_migrate.operations.repair.safety import (
     has_controller,
     settle,
 )
-from namespacecheck import faros, rules
+from namespacecheck import faros
+from namespacecheck.analysis import rules
 
 _ENDANGERS = "Writing the old reference would get an object deleted, or put one at risk."
 

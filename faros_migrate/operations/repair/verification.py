@@ -13,7 +13,8 @@ from faros_migrate.operations.repair.steps.write_references import RepairReferen
 from faros_migrate.runs.history import History
 from faros_migrate.runs.verification import Check, Examined, Uids, judge
 from faros_migrate.runs.verifying import Inquiry
-from namespacecheck import faros, rules
+from namespacecheck import faros
+from namespacecheck.analysis import rules
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.kube.resource import EVENT, Resource

@@ -18,8 +18,8 @@ from faros_migrate.reports.page import (
     Tone,
 )
 from faros_migrate.reports.wording import about, grouped, moment, name_of, sentence
+from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json
-from namespacecheck.output import to_yaml
 from namespacecheck.text import count, shell
 
 _NOTICES_OF_A_KIND = 5

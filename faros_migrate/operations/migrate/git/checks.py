@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from faros_migrate.operations.migrate.git.edit_git import EditGit
 from faros_migrate.operations.migrate.git.edits import key_of
 from faros_migrate.operations.migrate.plan import MigrationPlan
-from faros_migrate.operations.migrate.steps.edit_git import EditGit
 from faros_migrate.runs.notices import Objection
 from namespacecheck import faros
 

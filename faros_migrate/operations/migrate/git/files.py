@@ -13,7 +13,8 @@ from faros_migrate.faros.plan import ControllerPlan
 from faros_migrate.manifests.yaml_file import NotEditable, YamlFile
 from faros_migrate.operations.migrate.git.edits import GitEdits, TrackEdit, key_of
 from faros_migrate.tools.own_metadata import own_metadata
-from namespacecheck import faros, naming
+from namespacecheck import faros
+from namespacecheck.analysis import naming
 from namespacecheck.errors import Problem
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import some

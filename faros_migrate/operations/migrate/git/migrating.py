@@ -9,6 +9,7 @@ from faros_migrate.faros.plan import ControllerPlan
 from faros_migrate.faros.track_ownership import TrackOwnership
 from faros_migrate.manifests.git import ask_git
 from faros_migrate.operations.migrate.git import diff
+from faros_migrate.operations.migrate.git.edit_git import EditGit
 from faros_migrate.operations.migrate.git.edits import GitEdits
 from faros_migrate.operations.migrate.git.files import CannotEdit
 from faros_migrate.operations.migrate.git.planning import KeptInGit
@@ -16,7 +17,6 @@ from faros_migrate.operations.migrate.git.survey import InGit, Unusable, find_in
 from faros_migrate.operations.migrate.git.tracked import controller_id
 from faros_migrate.operations.migrate.notices import blocker, warning
 from faros_migrate.operations.migrate.plan import MigrationPlan
-from faros_migrate.operations.migrate.steps.edit_git import EditGit
 from faros_migrate.runs.notices import Objection
 from namespacecheck.text import some
 

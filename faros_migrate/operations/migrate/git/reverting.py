@@ -15,18 +15,18 @@ from faros_migrate.faros.tracked import list_tracked
 from faros_migrate.faros.undoing import Undoing
 from faros_migrate.operations.migrate.git import diff, files, sequence, tracked
 from faros_migrate.operations.migrate.git.checkout import SET_ASIDE, Checkout, before_migration
+from faros_migrate.operations.migrate.git.edit_git import EditGit
 from faros_migrate.operations.migrate.git.edits import GitEdits, TrackEdit, in_git, key_of
 from faros_migrate.operations.migrate.git.files import CannotEdit
+from faros_migrate.operations.migrate.git.stop_in_git import to_stop
 from faros_migrate.operations.migrate.git.survey import InGit, Unusable, find_in_git
 from faros_migrate.operations.migrate.notices import blocker
-from faros_migrate.operations.migrate.steps.edit_git import EditGit
-from faros_migrate.operations.migrate.steps.stop_in_git import to_stop
 from faros_migrate.runs.history import History
 from faros_migrate.runs.notices import Objection, add_objections
 from faros_migrate.runs.session import Session
-from namespacecheck import naming
+from namespacecheck.analysis import naming
+from namespacecheck.analysis.snapshot import Snapshot
 from namespacecheck.objects import Obj, ObjectId
-from namespacecheck.snapshot import Snapshot
 from namespacecheck.text import some
 
 

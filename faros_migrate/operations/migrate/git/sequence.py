@@ -1,10 +1,10 @@
 """The steps that work on git, which a migration and its rollback put around their scale-down and strip."""
 
+from faros_migrate.operations.migrate.git.edit_git import EditGit
 from faros_migrate.operations.migrate.git.edits import GitEdits, TrackEdit
+from faros_migrate.operations.migrate.git.release_tracks import ReleaseTracks
+from faros_migrate.operations.migrate.git.stop_in_git import StopInGit
 from faros_migrate.operations.migrate.git.tracked import tracked_id
-from faros_migrate.operations.migrate.steps.edit_git import EditGit
-from faros_migrate.operations.migrate.steps.release_tracks import ReleaseTracks
-from faros_migrate.operations.migrate.steps.stop_in_git import StopInGit
 from faros_migrate.runs.step import Step
 from namespacecheck.objects import ObjectId
 from namespacecheck.text import count

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from faros_migrate.faros.plan import controllers_of
 from faros_migrate.faros.survey import list_tracks
+from faros_migrate.operations.migrate.git.edit_git import EditGit
 from faros_migrate.operations.migrate.git.edits import TrackEdit, in_git
 from faros_migrate.operations.migrate.git.tracked import read_tracked
-from faros_migrate.operations.migrate.steps.edit_git import EditGit
 from faros_migrate.runs.plan import Plan
 from faros_migrate.runs.verification import Check, judge
 from faros_migrate.runs.verifying import Inquiry

@@ -14,10 +14,10 @@ from faros_migrate.runs.context import Context, View
 from faros_migrate.runs.permissions import Permission
 from faros_migrate.runs.plan import Plan
 from faros_migrate.runs.step import Step
+from namespacecheck.cluster.live import scan_all
 from namespacecheck.errors import Problem
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.resource import Resource
-from namespacecheck.live import scan_all
 from namespacecheck.objects import ObjectId
 from namespacecheck.text import count, some
 

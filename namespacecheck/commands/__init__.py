@@ -1,0 +1,1 @@
+"""What both commands need around their work: options, streams, and several contexts at once."""

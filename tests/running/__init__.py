@@ -1,0 +1,1 @@
+"""Runs the product and the real tools as a person does."""

@@ -1,0 +1,1 @@
+"""The clusters and stories that several tests share."""
