@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from faros_migrate.adopt.withholding import Withheld
-from faros_migrate.tools import charts, installed_release
+from faros_migrate.releases import charts
+from faros_migrate.releases.records import objects_of
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.secrecy.known import is_secret
 
@@ -45,7 +46,7 @@ def main(folders: list[str]) -> None:
     total: Counter[str] = Counter()
     for folder in map(Path, folders):
         values = charts.mapping_in((folder / "values.yaml").read_bytes())
-        rendered = installed_release.objects_of(Path(f"{folder}.yaml").read_text())
+        rendered = objects_of(Path(f"{folder}.yaml").read_text())
         total.update(measure(folder.name, values, rendered))
     print(", ".join(f"{number:,} {what}" for what, number in total.items()))
 

@@ -18,7 +18,7 @@ from faros_migrate.manifests.lists import item_key
 from faros_migrate.manifests.managed_fields import without_managers, writers_of
 from faros_migrate.manifests.patches import merge_patch
 from faros_migrate.manifests.restored import with_restored
-from faros_migrate.tools.adopter import owner_marks
+from faros_migrate.tools.own_metadata import owner_marks
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.objects import Json, ObjectId
 

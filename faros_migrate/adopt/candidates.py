@@ -13,12 +13,7 @@ from faros_migrate.owners.kubernetes_made import is_made_by_kubernetes
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.tools import others
-from faros_migrate.tools.interface import Hold, Owner
-from faros_migrate.tools.kubectl import ApplySets
-from faros_migrate.tools.operators import Operator
-from faros_migrate.tools.records import merged
-from faros_migrate.tools.registry import RECONCILERS
-from faros_migrate.tools.targets import is_by_hand
+from faros_migrate.tools.holds import BY_HAND, OPERATOR, Hold, OwnerId, merged
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.objects import ObjectId
 
@@ -29,7 +24,7 @@ class Verdict(NamedTuple):
     standing: Literal["free", "released", "operated", "left alone"]
     cause: str = ""
     """Why it cannot be adopted as a plain manifest. It completes "OBJECT ..."."""
-    owner: Owner | None = None
+    owner: OwnerId | None = None
 
 
 class Candidate(msgspec.Struct, kw_only=True):
@@ -66,18 +61,15 @@ def judge(ownership: Ownership, identity: ObjectId) -> Verdict:
         return Verdict("left alone", f"has the annotation {SKIP}, or its namespace has")
     if BACKUP_LABEL in marks.labels:
         return Verdict("left alone", "is a backup that a transfer made")
-    holds = [hold for hold in merged(tools_holding(ownership, identity)) if not is_by_hand(hold)]
+    holds = [hold for hold in merged(tools_holding(ownership, identity)) if not hold.is_by_hand]
     if any(hold.role == "record" for hold in holds):
         return Verdict("left alone", "is a tool's own record")
     for hold in holds:
-        if hold.owner.tool == Operator.tool:
+        if hold.owner.tool == OPERATOR:
             return Verdict("operated", f"has an owner reference to {hold.owner.name}", hold.owner)
     holds = [hold for hold in holds if hold.exists is not False]
     for hold in holds:
-        if (
-            hold.owner.tool in RECONCILERS
-            or (hold.owner.tool, hold.owner.name) not in ownership.records.releases
-        ):
+        if hold.owner not in ownership.records.releases:
             return Verdict("left alone", f"is held by {hold.owner}", hold.owner)
     if holds:
         return Verdict("released", f"is part of the release {holds[0].owner}", holds[0].owner)
@@ -93,17 +85,17 @@ def tools_holding(ownership: Ownership, identity: ObjectId) -> list[Hold]:
     return [hold for hold in ownership.holds_on(identity) if hold.owner not in managers]
 
 
-def other_managers(ownership: Ownership, identity: ObjectId) -> list[Owner]:
+def other_managers(ownership: Ownership, identity: ObjectId) -> list[OwnerId]:
     """Those that an adoption does not stop, and that may delete the object later."""
     holds = ownership.holds_on(identity)
-    return [hold.owner for hold in holds if others.is_other(hold) or hold.owner.tool == ApplySets.tool]
+    return [hold.owner for hold in holds if hold.is_of_other_manager or hold.through == BY_HAND]
 
 
 def is_free(ownership: Ownership, identity: ObjectId) -> bool:
     return judge(ownership, identity).standing == "free" and not other_managers(ownership, identity)
 
 
-def objects_of_release(ownership: Ownership, release: Owner) -> list[ObjectId]:
+def objects_of_release(ownership: Ownership, release: OwnerId) -> list[ObjectId]:
     held = ownership.holdings(release)
     return sorted(each for each, hold in held if hold.role == "applies" and each in ownership.objects)
 
@@ -133,7 +125,7 @@ def list_candidates(survey: Survey, namespace: str | None, invocation: Invocatio
     for owner in sorted({v.owner for v in verdicts.values() if v.standing == "released" and v.owner}):
         objects, last = (
             objects_of_release(ownership, owner),
-            ownership.records.releases[owner.tool, owner.name],
+            ownership.records.releases[owner].history.last,
         )
         problems = [f"Its last revision, {last.number}, is {last.status}."] * (last.status != "deployed")
         if foreign := [each for each in objects if judge(ownership, each).standing != "released"]:

@@ -8,9 +8,10 @@ from faros_migrate.adopt.previews import Preview, Previewer
 from faros_migrate.adopt.proposal import Adopting, Carried, Difference, Part
 from faros_migrate.adopt.value_search import merged
 from faros_migrate.manifests.differences import Change, changes
-from faros_migrate.tools.adopter import Patch, Rendering, without_hand_edits
-from faros_migrate.tools.helm_program import Renderer
-from faros_migrate.tools.programs import ProgramFailed
+from faros_migrate.manifests.managed_fields import without_managers
+from faros_migrate.manifests.programs import ProgramFailed
+from faros_migrate.releases.program import Renderer
+from faros_migrate.tools.declarations import Patch, Rendering
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.secrecy.known import is_secret
 
@@ -52,7 +53,7 @@ class Carrier:
 
     def _settled(self, seen: Preview) -> Json:
         # What kubectl set is carried even if it equals a default, or only the server's dry run keeps it.
-        seen = self._previewer.settle(seen, without_hand_edits)
+        seen = self._previewer.settle(seen, _without_hand_edits)
         if seen.live and not is_secret(seen.live):
             bare = additions.without_additions(self._adopting.survey, seen)
             seen = self._previewer.settle(seen, lambda _: bare)
@@ -79,7 +80,7 @@ class Carrier:
         for identity, manifest in objects.items():
             edits = list(drift.edits(manifest, self._wanted[identity]))
             # A patch of a Secret's data would put that into git.
-            patchable = self._adopting.adopter.can_patch and not (
+            patchable = self._adopting.gitops.can_patch and not (
                 is_secret(manifest) and any(edit.pointer[0] != "metadata" for edit in edits)
             )
             if edits and patchable:
@@ -101,7 +102,7 @@ class Carrier:
         return {}
 
     def _render(self, values: Json, patches: list[Patch] | None = None) -> Rendering:
-        return self._adopting.adopter.render(self._renderer, values, patches or [])
+        return self._adopting.gitops.render(self._renderer, values, patches or [])
 
     def _by_id(self, rendering: Rendering) -> _Objects:
         survey, namespace = self._adopting.survey, self._previewer.namespace
@@ -123,3 +124,13 @@ class Carrier:
 
     def _changes(self, identity: ObjectId, manifest: Json) -> list[Change]:
         return changes(self._wanted[identity], manifest, self._adopting.disclosure)
+
+
+def _without_hand_edits(body: Json) -> Json:
+    """Less the fields that only kubectl has set. The time of a restart is no setting."""
+
+    def is_by_hand(entry: Json) -> bool:
+        manager: str = entry.get("manager") or ""
+        return manager.startswith("kubectl") and manager != "kubectl-rollout"
+
+    return without_managers(body, is_by_hand)

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from faros_migrate.adopt.placement import Place
+from faros_migrate.adopt.placement import Place, objects_in
 from faros_migrate.adopt.proposal import Adopting
 from faros_migrate.adopt.value_search import merged, nested
-from faros_migrate.tools import charts, helm_program, others
-from faros_migrate.tools.helm_program import ChartRepository
-from faros_migrate.tools.installed_release import InstalledRelease
-from faros_migrate.tools.programs import ProgramFailed
+from faros_migrate.manifests.programs import ProgramFailed
+from faros_migrate.releases import charts, program
+from faros_migrate.releases.installed import InstalledRelease
+from faros_migrate.releases.program import ChartRepository
+from faros_migrate.tools import others
 from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.secrecy.redaction import without_credentials
@@ -32,8 +33,8 @@ def find_chart(adopting: Adopting, release: InstalledRelease, place: Place) -> C
         url = without_credentials(repository.url)
         adopting.withheld.learn_values(repository.login)
         try:
-            files = helm_program.pull(repository, release.chart_name, release.chart_version)
-            with helm_program.readable():
+            files = program.pull(repository, release.chart_name, release.chart_version)
+            with program.readable():
                 version = str(charts.about(files)["version"])
         except ProgramFailed as failure:
             misses.append(f"{url}: {excerpt(adopting.withheld.scrub(str(failure)), 200)}.")
@@ -90,8 +91,8 @@ def _vendored(adopting: Adopting, release: InstalledRelease) -> Chart:
 
 def _repositories(adopting: Adopting, release: InstalledRelease, place: Place) -> Iterator[ChartRepository]:
     """Each once, with a declaration only if that is applied. Those that were named come first."""
-    adopter = adopting.adopter
-    live = [body for kind in adopter.repository_kinds() for body in adopting.survey.bodies(kind)]
+    gitops = adopting.gitops
+    live = [body for kind in gitops.chart_repository_kinds for body in adopting.survey.bodies(kind)]
 
     def is_far(repository: ChartRepository) -> tuple[bool, str]:
         identity = ObjectId.of(repository.declaration) if repository.declaration else None
@@ -100,9 +101,9 @@ def _repositories(adopting: Adopting, release: InstalledRelease, place: Place) -
     def address(repository: ChartRepository) -> str:
         return without_credentials(repository.url).rstrip("/")
 
-    applied = sorted(adopter.chart_repositories([*live, *place.applied]), key=is_far)
+    applied = sorted(gitops.chart_repositories([*live, *place.applied]), key=is_far)
     declarations = {address(each): each for each in reversed(applied) if each.declaration}
-    in_checkout = adopter.chart_repositories(place.checkout.objects_of(adopter.repository_kinds()))
+    in_checkout = gitops.chart_repositories(objects_in(place.checkout, gitops.chart_repository_kinds))
     tried = set()
     for each in (*map(ChartRepository.at, adopting.request.chart_repos), *applied, *in_checkout):
         if address(each) not in tried:

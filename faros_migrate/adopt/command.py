@@ -6,17 +6,18 @@ from faros_migrate.adopt import candidates, description, from_objects, from_rele
 from faros_migrate.adopt.description import Adoption
 from faros_migrate.adopt.files import Files, file_name
 from faros_migrate.adopt.notices import CannotGoOn, Findings
-from faros_migrate.adopt.placement import Checkout, find_place
+from faros_migrate.adopt.placement import find_place, folder_asked_for
 from faros_migrate.adopt.proposal import Adopting, Request
 from faros_migrate.adopt.selection import Subject
 from faros_migrate.adopt.survey import Survey
 from faros_migrate.adopt.withholding import Withheld
+from faros_migrate.changes.disclosing import SecretsBeside
 from faros_migrate.engine.ignoring import charts_around
+from faros_migrate.manifests.checkout import Checkout
+from faros_migrate.releases.program import find_helm
 from faros_migrate.reports.output import Report
 from faros_migrate.runs.invocation import Invocation
-from faros_migrate.takeover.disclosing import SecretsBeside
-from faros_migrate.tools.adopters import ADOPTERS
-from faros_migrate.tools.helm_program import find_helm
+from faros_migrate.tools.registry import GITOPS
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, CannotTell
 
 
@@ -27,7 +28,8 @@ def list_candidates(invocation: Invocation, namespace: str | None) -> Report:
 
 def adopt(invocation: Invocation, request: Request) -> Report:
     selection.owner_in(request.subjects)  # A misspelt argument should not wait for a survey.
-    checkout = Checkout.open(request.checkout, request.path)
+    checkout = Checkout.around(request.checkout, "Give --checkout a clone of the repository.")
+    folder = folder_asked_for(checkout, request.checkout, request.path)
     if request.secrets_out and request.secrets_out.is_relative_to(checkout.root):
         raise CannotTell(f"--secrets-out {request.secrets_out} is in the checkout. Name a file outside it.")
     if request.secrets_out and charts_around(request.secrets_out.parent):
@@ -52,7 +54,9 @@ def adopt(invocation: Invocation, request: Request) -> Report:
     )
     beside = SecretsBeside(survey.client, subject.objects)
     disclosure = beside.disclosure([], show_values=request.show_values)
-    adopting = Adopting(request, invocation, survey, ADOPTERS[request.to], findings, withheld, disclosure)
+    adopting = Adopting(
+        request, invocation, survey, GITOPS[request.to], findings, withheld, disclosure, folder
+    )
     adoption = Adoption(
         source=survey.ownership.source, subject=subject.name, to=request.to, objects=subject.objects
     )

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from faros_migrate.adopt.placement import Checkout
 from faros_migrate.adopt.proposal import Request
+from faros_migrate.manifests.checkout import Checkout
 from faros_migrate.runs.invocation import Invocation, as_flags
 from namespacecheck import DEFAULT_STATE_DIR
 from namespacecheck.secrecy.redaction import redact
@@ -18,6 +18,7 @@ class Commands:
     given: Invocation
     request: Request
     checkout: Checkout
+    folder: str | None
 
     @property
     def invocation(self) -> Invocation:
@@ -47,7 +48,7 @@ class Commands:
 
     def again(self) -> str:
         """This adoption, without the login of a chart repository."""
-        request, folder = self.request, self.checkout.folder
+        request, folder = self.request, self.folder
         options = {
             "chart_repo": list(map(redact, request.chart_repos)),
             "namespace": request.namespace,

@@ -4,14 +4,15 @@ from typing import Any
 
 import msgspec
 
+from faros_migrate.adopt import external_secrets
 from faros_migrate.adopt.candidates import as_arguments
 from faros_migrate.adopt.commands import Commands
 from faros_migrate.adopt.files import File, Files
 from faros_migrate.adopt.notices import Check
 from faros_migrate.adopt.proposal import Adopting, Difference
 from faros_migrate.adopt.selection import Subject
+from faros_migrate.manifests.folders import apply_words
 from faros_migrate.runs.plan import Notice
-from faros_migrate.tools import external_secrets, kubectl
 from namespacecheck.objects import ObjectId
 from namespacecheck.secrecy.rule import leaves
 from namespacecheck.text import MASK, count, shell, some
@@ -83,7 +84,7 @@ def add_findings(adoption: Adoption, adopting: Adopting) -> None:
 
 def add_instructions(adoption: Adoption, subject: Subject, files: Files) -> None:
     adopting, place, proposal = files.adopting, files.place, files.proposal
-    adopter, release = adopting.adopter, proposal.release
+    gitops, release = adopting.gitops, proposal.release
     declared = proposal.declarations[0] if release else None
     what = f"{count(len(proposal.declarations), 'object')} as plain manifests"
     if release:
@@ -98,7 +99,7 @@ def add_instructions(adoption: Adoption, subject: Subject, files: Files) -> None
     )
     adoption.owner, adoption.files, adoption.hooks = str(proposal.owner), files.listed(), proposal.hooks
     adoption.secrets = [ObjectId.of(secret) for secret in proposal.secrets]
-    commands = Commands(adopting.invocation, adopting.request, place.checkout)
+    commands = Commands(adopting.invocation, adopting.request, place.checkout, adopting.folder)
     adoption.cut_over, beginning = _cut_over(subject, files, commands)
     adoption.before_merge = [
         *commands.legend(),
@@ -111,7 +112,7 @@ def add_instructions(adoption: Adoption, subject: Subject, files: Files) -> None
     ]
     changing = [check.id for check in adopting.findings.checks if not check.ok and check.id in _CHANGING]
     adoption.after_merge = [
-        *adopter.first_sync(place.home, release),
+        *gitops.first_sync(place.home, release),
         *[f"The hooks {some(proposal.hooks, 20)} run."] * bool(proposal.hooks),
         f"Expect the changes that were accepted, which the warnings name: {some(changing)}."
         if changing
@@ -122,7 +123,7 @@ def add_instructions(adoption: Adoption, subject: Subject, files: Files) -> None
     adoption.way_back = [
         f"Before the merge, run `{commands.invocation.suggest('rollback')}` if you have begun the cut-over.",
         "Once it is merged, revert it. That deletes nothing: each declaration is marked not to be pruned.",
-        *adopter.way_back(
+        *gitops.way_back(
             declared, proposal.release.hooks if proposal.release else [], commands.invocation.cluster_flags
         ),
     ]
@@ -145,7 +146,7 @@ def _supply_secrets(files: Files, commands: Commands) -> list[str]:
         ]
     if files.proposal.release:
         # `kubectl apply` alone would copy the data into an annotation.
-        words = *kubectl.apply_words(out), "--server-side", *commands.invocation.cluster_flags
+        words = *apply_words(out), "--server-side", *commands.invocation.cluster_flags
         steps.append(f"Create {some(secrets)}: `{shell('kubectl', *words)}`")
     return [*steps, f"Keep what {out} has with your other secrets: git cannot create it again."]
 
@@ -161,8 +162,8 @@ def _cut_over(subject: Subject, files: Files, commands: Commands) -> tuple[list[
     else:
         moved = as_arguments([ObjectId.of(manifest) for manifest in proposal.declarations])
         options, step = ["--manifests", commands.in_checkout(files.place.file)], _OF_MANIFESTS
-        to = adopting.adopter.destination(files.place.home, None, adopting.survey.ownership.records)
-        if to.unseen and not all(map(to.is_spared, files.declared[files.place.file])):
+        to = adopting.applier(files.place.home, None)
+        if not all(map(to.is_as_applied, files.declared[files.place.file])):
             options += "--accept", "preview-failed"
             step += _OF_BUILD_STEPS
         if any(warning.id == "would-change" for warning in adopting.findings.warnings):

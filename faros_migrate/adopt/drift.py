@@ -1,22 +1,19 @@
 """Amends a manifest until applying it changes nothing, and spells the amendment as a JSON patch."""
 
 import base64
-import re
 from collections.abc import Iterator
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 from faros_migrate.manifests import restored
 from faros_migrate.manifests.fields import content, with_metadata
 from faros_migrate.manifests.lists import item_key
-from faros_migrate.tools.adopter import owner_marks
+from faros_migrate.tools.own_metadata import owner_marks
+from namespacecheck.kube.resource import amount_of
 from namespacecheck.objects import Json
 from namespacecheck.secrecy.known import is_secret
 
 ABSENT: Any = object()
 _UNKNOWN: Any = object()
-_QUANTITY = re.compile(r"(\d+\.?\d*|\.\d+)([mkMGT]|[KMGT]i)?")
-_POWERS = {"m": -1, "": 0, "k": 1, "K": 1, "M": 2, "G": 3, "T": 4}
 
 Pointer = tuple[str | int, ...]
 
@@ -113,13 +110,10 @@ def _part(whole: Any, name: Any) -> Any:
 
 
 def _same_quantity(one: Any, other: Any) -> bool:
-    def amount(value: Any) -> Any:
-        if not (match := _QUANTITY.fullmatch(str(value))):
-            return value
-        unit = match[2] or ""
-        return Decimal(match[1]) * Decimal(1024 if "i" in unit else 1000) ** _POWERS[unit[:1]]
-
-    return bool(amount(one) == amount(other))
+    try:
+        return amount_of(one) == amount_of(other)
+    except (ValueError, ArithmeticError):
+        return bool(one == other)
 
 
 class Edit(NamedTuple):

@@ -8,17 +8,17 @@ from typing import Any, Literal
 
 import msgspec
 
-from faros_migrate.adopt import leaks
+from faros_migrate.adopt import external_secrets, leaks
 from faros_migrate.adopt.notices import Fault
-from faros_migrate.adopt.placement import Place, faults_of_build
+from faros_migrate.adopt.placement import Place, faults_of_build, listing_of
 from faros_migrate.adopt.proposal import Adopting, Proposal
 from faros_migrate.engine.files import unreadable, write_atomically
 from faros_migrate.manifests.checkout import write_file
 from faros_migrate.manifests.fields import with_metadata
-from faros_migrate.tools import external_secrets
-from faros_migrate.tools.adopter import Applying
-from faros_migrate.tools.marks import key_of
-from faros_migrate.tools.programs import ProgramFailed
+from faros_migrate.manifests.metadata import key_of
+from faros_migrate.manifests.programs import ProgramFailed
+from faros_migrate.tools.declarations import Applying
+from faros_migrate.tools.holds import OwnerId
 from namespacecheck.errors import CannotTell
 from namespacecheck.formats.output import to_yaml
 from namespacecheck.kube.errors import ApiError
@@ -50,7 +50,7 @@ class Files:
     @staticmethod
     def of(adopting: Adopting, place: Place, proposal: Proposal) -> "Files":
         def guarded(manifest: Json) -> Json:
-            return with_metadata(manifest, "annotations", adopting.adopter.guard(place.home, manifest))
+            return with_metadata(manifest, "annotations", adopting.protection(place.home, manifest))
 
         declared = {}
         for manifest in proposal.shared:
@@ -64,7 +64,7 @@ class Files:
             raise CannotTell("Only Secrets were named, and git gets none. Add --secret-store, or a workload.")
         try:
             return Files(
-                adopting, place, proposal, declared, place.checkout.listing(place.home, list(declared))
+                adopting, place, proposal, declared, listing_of(place.checkout, place.home, list(declared))
             )
         except ProgramFailed as failure:
             raise adopting.findings.stop("not-built", f"{failure}.", "Mend that file.") from failure
@@ -101,7 +101,7 @@ class Files:
             "Give --path a folder that is applied as it is. "
             "For a vendored chart, the folder charts/ must not be applied.",
         )
-        findings.check("not-permitted", self._forbidden(manifests), self.adopting.adopter.if_forbidden)
+        findings.check("not-permitted", self._forbidden(manifests), self.adopting.gitops.if_forbidden)
         findings.check(
             "invalid-declaration",
             filter(None, self.adopting.survey.client.each(self._refusal, self._new(manifests))),
@@ -126,7 +126,7 @@ class Files:
         return manifests if self.proposal.release else manifests[len(self.proposal.declarations) :]
 
     def _namesakes(self, manifests: list[Json]) -> Iterator[Fault]:
-        survey, adopter, release = self.adopting.survey, self.adopting.adopter, self.proposal.release
+        survey, gitops, release = self.adopting.survey, self.adopting.gitops, self.proposal.release
         for identity in map(ObjectId.of, self._new(manifests)):
             if survey.find(identity):
                 yield Fault(f"{identity} exists already, and would be overwritten.", [identity])
@@ -139,22 +139,22 @@ class Files:
         ours = ObjectId.of(self.proposal.declarations[0])
         for body in (*survey.bodies(ours.group_kind), *self.place.applied):
             other = ObjectId.of(body)
-            if key_of(other) != key_of(ours) and adopter.release_declared_by(body) == (
+            if key_of(other) != key_of(ours) and gitops.release_declared_by(body) == (
                 release.namespace,
                 release.name,
             ):
                 yield Fault(
                     f"{other} declares the release {release.namespace}/{release.name} already.", [other]
                 )
-        to = adopter.destination(self.place.home, release, survey.ownership.records)
-        if to.exists and to.release != release.revision.owner:
+        to = self.adopting.applier(self.place.home, release)
+        if to.exists and to.release and to.release != OwnerId(release.revision.tool, release.revision.name):
             yield Fault(f"{to.release} is another release of that name, and would be upgraded to this chart.")
 
     def _forbidden(self, manifests: list[Json]) -> Iterator[Fault]:
         adopting, proposal = self.adopting, self.proposal
         declaration = proposal.declarations[0] if proposal.release else None
         applying = Applying(list(map(ObjectId.of, manifests)), declaration, proposal.rendered, proposal.hooks)
-        return map(Fault, adopting.adopter.forbidden(adopting.survey, self.place.home, applying))
+        return map(Fault, adopting.gitops.forbidden(adopting.survey, self.place.home, applying))
 
     def _overwritten(self) -> Iterator[Fault]:
         for file in self.listed():
@@ -193,7 +193,7 @@ def _external(adopting: Adopting, secrets: list[Json]) -> list[Json]:
     if not (secrets and adopting.request.secret_store):
         return []
     survey, (kind, name) = adopting.survey, adopting.request.secret_store
-    resource = survey.preferred.get(external_secrets.KIND)
+    resource = survey.reader.preferred.get(external_secrets.KIND)
     places = sorted({"" if kind.startswith("Cluster") else ObjectId.of(each).namespace for each in secrets})
     stores = [ObjectId(f"{external_secrets.GROUP}/v1", kind, place, name) for place in places]
     missing = [store for store in stores if not (resource and survey.find(store))]

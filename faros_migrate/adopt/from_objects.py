@@ -7,21 +7,21 @@ from faros_migrate.adopt.previews import Preview, Previewer, check_previews
 from faros_migrate.adopt.proposal import Adopting, Part, Proposal
 from faros_migrate.adopt.selection import Subject, bodies_of
 from faros_migrate.manifests.fields import with_metadata
-from faros_migrate.tools.adopter import Home
+from faros_migrate.tools.declarations import AppliedFolder
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.secrecy.known import is_secret
 from namespacecheck.text import some
 
 
-def propose(adopting: Adopting, subject: Subject, home: Home) -> Proposal:
-    survey, adopter = adopting.survey, adopting.adopter
+def propose(adopting: Adopting, subject: Subject, home: AppliedFolder) -> Proposal:
+    survey, gitops = adopting.survey, adopting.gitops
     bodies = bodies_of(survey, subject.objects)
     adopting.withheld.learn_secrets([*bodies, *_secrets_in_use(adopting, bodies)])
-    to = adopter.destination(home, None, survey.ownership.records)
+    to = adopting.applier(home, None)
     previewer, scalers = Previewer(survey, to, ""), workloads.autoscaled(survey)
 
     def preview(manifest: Json, annotations: Json) -> Preview:
-        annotations = annotations | adopter.guard(home, manifest)
+        annotations = annotations | adopting.protection(home, manifest)
         return previewer.preview(with_metadata(manifest, "annotations", annotations), annotations)
 
     def declare(live: Json) -> Preview:
@@ -29,7 +29,7 @@ def propose(adopting: Adopting, subject: Subject, home: Home) -> Proposal:
         if (identity.kind, identity.namespace, identity.name) in scalers:
             manifest["spec"].pop("replicas", None)
             # Whoever set the replicas last, they must stay as the autoscaler has them.
-            return previewer.settle(preview(manifest, adopter.sparing()))
+            return previewer.settle(preview(manifest, gitops.leaving_fields))
         return previewer.settle(preview(manifest, {}))
 
     previews = survey.client.each(declare, [body for body in bodies if not is_secret(body)])

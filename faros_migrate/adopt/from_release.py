@@ -11,15 +11,14 @@ from faros_migrate.adopt.previews import Preview, Previewer, check_previews
 from faros_migrate.adopt.proposal import Adopting, Proposal
 from faros_migrate.adopt.selection import Subject
 from faros_migrate.adopt.value_search import defaults_of, merged
-from faros_migrate.tools import charts, helm_program
-from faros_migrate.tools.adopter import ReleasePlan
-from faros_migrate.tools.helm_program import Renderer
-from faros_migrate.tools.installed_release import InstalledRelease, read_release
-from faros_migrate.tools.interface import Owner
-from faros_migrate.tools.marks import key_of
-from faros_migrate.tools.programs import ProgramFailed, staged
-from faros_migrate.tools.releases import Releases
-from faros_migrate.tools.stored_release import BadRecord
+from faros_migrate.manifests.metadata import key_of
+from faros_migrate.manifests.programs import ProgramFailed, staged
+from faros_migrate.releases import charts, program
+from faros_migrate.releases.installed import InstalledRelease, read_release
+from faros_migrate.releases.program import Renderer
+from faros_migrate.releases.records import BadRecord
+from faros_migrate.tools.declarations import ReleasePlan
+from faros_migrate.tools.holds import OwnerId
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import excerpt, some
 
@@ -29,11 +28,10 @@ _STILL_CHANGES = (
 )
 
 
-def read(adopting: Adopting, owner: Owner) -> InstalledRelease:
+def read(adopting: Adopting, owner: OwnerId) -> InstalledRelease:
     """Its latest deployed revision."""
-    findings, store = adopting.findings, adopting.survey.ownership.records.sources[owner.tool]
-    assert isinstance(store, Releases)
-    last, deployed = store.releases[owner].last, store.releases[owner].deployed
+    findings, history = adopting.findings, adopting.survey.ownership.records.releases[owner].history
+    last, deployed = history.last, history.deployed
     remedy = (
         "Let it finish, or upgrade it until it is deployed. If helm was killed, first delete only the record "
         "of the pending revision. A rollback or an uninstall deletes objects."
@@ -48,7 +46,7 @@ def read(adopting: Adopting, owner: Owner) -> InstalledRelease:
     except BadRecord as error:
         message = f"The record {deployed.record} cannot be read: {error}."
         raise findings.stop("unusable-release", message, "Restore the record from a backup.") from error
-    if cause := adopting.adopter.cannot_continue(release):
+    if cause := adopting.gitops.cannot_continue(release):
         raise findings.stop("unusable-release", f"{owner}: {cause}", "Move its records to Secrets first.")
     findings.passed("unusable-release")
     adopting.withheld.allow([release.chart_name, release.chart_version, release.name])
@@ -63,13 +61,15 @@ def read(adopting: Adopting, owner: Owner) -> InstalledRelease:
 
 
 def propose(adopting: Adopting, subject: Subject, release: InstalledRelease, place: Place) -> Proposal:
-    survey, adopter, findings = adopting.survey, adopting.adopter, adopting.findings
+    survey, gitops, findings = adopting.survey, adopting.gitops, adopting.findings
     chart = find_chart(adopting, release, place)
-    to = adopter.destination(place.home, release, survey.ownership.records)
+    to = adopting.applier(place.home, release)
     previewer = Previewer(survey, to, release.namespace)
-    apis = sorted({name for r in survey.served for name in (r.api_version, f"{r.api_version}/{r.kind}")})
+    apis = sorted(
+        {name for r in survey.reader.served for name in (r.api_version, f"{r.api_version}/{r.kind}")}
+    )
     try:
-        with helm_program.readable():
+        with program.readable():
             defaults, definitions = defaults_of(chart.files), charts.definitions(chart.files)
         with staged(chart.files) as folder:
             renderer = Renderer(
@@ -107,8 +107,8 @@ def propose(adopting: Adopting, subject: Subject, release: InstalledRelease, pla
     names = some(".".join(path) for path in _names(secret))
     findings.check(
         "secret-values",
-        [Fault(f"The values {names} are secret, and {to.target.title} takes values only from git.")]
-        * bool(secret and not adopter.can_withhold),
+        [Fault(f"The values {names} are secret, and {to.title} takes values only from git.")]
+        * bool(secret and not gitops.can_withhold),
         "Use the chart's option for an existing Secret. Upgrade the release with that, and adopt it then. "
         "Or adopt it with --to flux, which reads such values from a Secret. Pass one that only looks secret "
         "with --not-secret.",
@@ -116,7 +116,7 @@ def propose(adopting: Adopting, subject: Subject, release: InstalledRelease, pla
     minutes = workloads.rollout_minutes(each.live for each in previews if each.live)
     tenant = adopting.request.project or adopting.request.service_account
     plan = ReleasePlan(release, chart.origin, public, minutes, secret, carrier.patches, tenant)
-    declared = adopter.declare(place.home, plan)
+    declared = gitops.declare_release(place.home, plan)
     proposal = Proposal(*declared, release=release, hooks=hooks, from_cluster=carrier.patched)
     proposal.rendered = [each.id for each in (*previews, *absent)]
     if isinstance(chart.origin, str):

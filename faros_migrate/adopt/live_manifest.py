@@ -7,8 +7,8 @@ import re
 from typing import Any
 
 from faros_migrate.manifests import fields, restored
-from faros_migrate.tools.adopter import owner_marks
-from faros_migrate.tools.marks import key_of
+from faros_migrate.manifests.metadata import key_of
+from faros_migrate.tools.own_metadata import owner_marks
 from namespacecheck.objects import Json, ObjectId
 
 _WRITTEN = re.compile(

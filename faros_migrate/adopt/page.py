@@ -6,9 +6,9 @@ from typing import Any
 from faros_migrate.owners.inventory_page import gaps
 from faros_migrate.reports.folding import first, left_out
 from faros_migrate.reports.page import Block, Bullets, Note, Notes, Page, Section, Table, Tone
+from faros_migrate.reports.tables import if_hidden
 from faros_migrate.reports.wording import name_of
 from faros_migrate.runs.pages.plan import notice_blocks
-from faros_migrate.takeover.tables import if_hidden
 from namespacecheck.objects import Json
 from namespacecheck.text import count, some
 

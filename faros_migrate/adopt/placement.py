@@ -1,24 +1,23 @@
 """Finds a home that is really applied, and proves by a build what comes out of it."""
 
 import posixpath
-from collections import ChainMap
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from faros_migrate.adopt.notices import Fault
 from faros_migrate.adopt.proposal import Adopting
-from faros_migrate.manifests.checkout import Contents, Files, contents_of
+from faros_migrate.manifests import dialects
+from faros_migrate.manifests.checkout import Checkout, Files
 from faros_migrate.manifests.differences import changes
-from faros_migrate.manifests.git import ask_git, resolve_reference
+from faros_migrate.manifests.git import resolve_reference
+from faros_migrate.manifests.metadata import key_of
+from faros_migrate.manifests.programs import ProgramFailed
 from faros_migrate.manifests.remote import Remote, has_commit
+from faros_migrate.manifests.sources import KUSTOMIZATION_FILES
 from faros_migrate.manifests.yaml_file import NotEditable, YamlFile
-from faros_migrate.tools import manifests
-from faros_migrate.tools.adopter import Home
-from faros_migrate.tools.marks import key_of
-from faros_migrate.tools.programs import ProgramFailed
-from faros_migrate.tools.sources import KUSTOMIZATION_FILES
+from faros_migrate.tools.declarations import AppliedFolder
 from namespacecheck.errors import CannotTell
 from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import GroupKind, Json, ObjectId
@@ -33,95 +32,62 @@ _PROBE = {
 """It stands in for the declarations, and is known by its data whatever a build does to its name."""
 
 
-@dataclass(frozen=True)
-class Checkout:
-    root: Path
-    contents: Contents
-    folder: str | None
-    """The one that was asked for, from the root."""
+def folder_asked_for(checkout: Checkout, given: Path, path: str | None) -> str | None:
+    """Returns it from the root, or None where neither --checkout nor --path names one."""
+    root, wanted = checkout.root, (given / (path or "")).resolve()
+    if not wanted.is_relative_to(root) or ".git" in wanted.relative_to(root).parts or wanted.is_file():
+        raise CannotTell(f"--path {path} is not a folder of the checkout {root}.")
+    folder = "/".join(wanted.relative_to(root).parts)
+    return folder if path or folder else None
 
-    @staticmethod
-    def open(given: Path, path: str | None) -> "Checkout":
-        top = ask_git(given, "rev-parse", "--show-toplevel") if given.is_dir() else None
-        if not top:
-            raise CannotTell(f"{given} is not a git checkout. Give --checkout a clone of the repository.")
-        root, wanted = Path(top).resolve(), (given / (path or "")).resolve()
-        if not wanted.is_relative_to(root) or ".git" in wanted.relative_to(root).parts or wanted.is_file():
-            raise CannotTell(f"--path {path} is not a folder of the checkout {root}.")
-        folder = "/".join(wanted.relative_to(root).parts)
-        return Checkout(root, contents_of(root, is_git=True), folder if path or folder else None)
 
-    def with_files(self, files: Files) -> Contents:
-        return replace(self.contents, files=ChainMap(dict(files), self.contents.files))  # type: ignore[arg-type]
+def objects_in(checkout: Checkout, kinds: Collection[GroupKind]) -> Iterator[Json]:
+    """Whether or not anything applies them."""
+    for path in sorted(path for path in checkout.contents.files if path.endswith((".yaml", ".yml"))):
+        content = checkout.contents.files[path]
+        if any(kind.encode() in content for _, kind in kinds):
+            with suppress(dialects.Unreadable):  # Such as a chart's template.
+                yield from [obj for each in dialects.documents(content) for obj in dialects.objects_in(each)]
 
-    def objects_of(self, kinds: Collection[GroupKind]) -> Iterator[Json]:
-        """Whether or not anything applies them."""
-        for path in sorted(path for path in self.contents.files if path.endswith((".yaml", ".yml"))):
-            content = self.contents.files[path]
-            if any(kind.encode() in content for _, kind in kinds):
-                with suppress(manifests.Unreadable):  # Such as a chart's template.
-                    yield from [
-                        obj for each in manifests.documents(content) for obj in manifests.objects_in(each)
-                    ]
 
-    def is_clone_of(self, repository: str) -> bool:
-        remote = Remote.of(self.root, repository)
-        return bool(remote and remote.is_at(repository))
-
-    def refuses(self, path: str) -> str:
-        """Why a file at this path would not be in a commit, if so."""
-        if (self.root / path).resolve() != self.root / path:
-            return "is behind a symbolic link"
-        if any(path.startswith(f"{submodule}/") for submodule in self.contents.submodules):
-            return "is in a submodule"
-        if (self.root / path).is_dir() or any(each.is_file() for each in (self.root / path).parents):
-            return "cannot be made: a file or a folder is in the way"
-        return (
-            "is ignored by git"
-            if ask_git(self.root, "--no-literal-pathspecs", "check-ignore", "--", path)
-            else ""
-        )
-
-    def listing(self, home: Home, paths: list[str]) -> dict[str, bytes]:
-        """The nearest kustomization file above these files, with them among its resources."""
-        folder = posixpath.dirname(paths[0])
-        while not (
-            found := [
-                p for n in KUSTOMIZATION_FILES if (p := posixpath.join(folder, n)) in self.contents.files
-            ]
-        ):
-            if folder in ("", home.path):
-                return {}
-            folder = posixpath.dirname(folder)
-        try:
-            file = YamlFile(self.contents.files[found[0]])
-            at = next((at for at, each in enumerate(file.documents) if isinstance(each, dict)), None)
-            if at is None or not isinstance(listed := file.documents[at].get("resources") or [], list):
-                raise NotEditable("it is not a kustomization")
-            known = {posixpath.normpath(posixpath.join(folder, str(entry))) for entry in listed}
-            new = [posixpath.relpath(path, folder or ".") for path in paths if path not in known]
-            return {
-                found[0]: file.with_document(at, file.documents[at] | {"resources": listed + new}).content
-            }
-        except NotEditable as error:
-            raise ProgramFailed(f"{found[0]} cannot be given another resource: {error}") from error
+def listing_of(checkout: Checkout, home: AppliedFolder, paths: list[str]) -> dict[str, bytes]:
+    """The nearest kustomization file above these files, with them among its resources."""
+    folder = posixpath.dirname(paths[0])
+    while not (
+        found := [
+            p for n in KUSTOMIZATION_FILES if (p := posixpath.join(folder, n)) in checkout.contents.files
+        ]
+    ):
+        if folder in ("", home.path):
+            return {}
+        folder = posixpath.dirname(folder)
+    try:
+        file = YamlFile(checkout.contents.files[found[0]])
+        at = next((at for at, each in enumerate(file.documents) if isinstance(each, dict)), None)
+        if at is None or not isinstance(listed := file.documents[at].get("resources") or [], list):
+            raise NotEditable("it is not a kustomization")
+        known = {posixpath.normpath(posixpath.join(folder, str(entry))) for entry in listed}
+        new = [posixpath.relpath(path, folder or ".") for path in paths if path not in known]
+        return {found[0]: file.with_document(at, file.documents[at] | {"resources": listed + new}).content}
+    except NotEditable as error:
+        raise ProgramFailed(f"{found[0]} cannot be given another resource: {error}") from error
 
 
 @dataclass(frozen=True)
 class Place:
     checkout: Checkout
-    home: Home
+    home: AppliedFolder
     branch: str
     file: str
     """For the declarations."""
     applied: list[Json]
     """What the home applies besides."""
-    homes: list[Home]
+    homes: list[AppliedFolder]
     """All that read this branch."""
 
 
 def find_place(adopting: Adopting, checkout: Checkout, file_name: str) -> Place:
-    findings, adopter, folder = adopting.findings, adopting.adopter, checkout.folder
+    findings, gitops, folder = adopting.findings, adopting.gitops, adopting.folder
     homes, causes = _homes(adopting, checkout)
     if folder is None and len({home.path for home in homes}) > 1:
         message = f"Several folders are applied: {some((f'./{h.path} by {h.owner}' for h in homes), 10)}."
@@ -130,10 +96,10 @@ def find_place(adopting: Adopting, checkout: Checkout, file_name: str) -> Place:
     for home in homes:
         file = posixpath.join(home.path if folder is None else folder, file_name)
         try:
-            listing = checkout.listing(home, [file])
+            listing = listing_of(checkout, home, [file])
             if not (listing or _is_under(file, home.path)):
                 continue
-            built = adopter.build(home, checkout.with_files(listing | {file: to_yaml(_PROBE).encode()}))
+            built = gitops.build(home, checkout.with_files(listing | {file: to_yaml(_PROBE).encode()}))
         except ProgramFailed as failure:
             causes += [f"{home.owner} fails to build: {excerpt(failure)}."] * _is_under(file, home.path)
             continue
@@ -163,12 +129,13 @@ def find_place(adopting: Adopting, checkout: Checkout, file_name: str) -> Place:
     return place
 
 
-def _homes(adopting: Adopting, checkout: Checkout) -> tuple[dict[Home, str], list[str]]:
+def _homes(adopting: Adopting, checkout: Checkout) -> tuple[dict[AppliedFolder, str], list[str]]:
     """Those that a merge of this checkout would reach, with their branches, and why others would not."""
-    homes: dict[Home, str] = {}
+    homes: dict[AppliedFolder, str] = {}
     causes: list[str] = []
-    everyone = list(adopting.adopter.homes(adopting.survey))
-    ours = {url for url in {home.repository for home in everyone} if checkout.is_clone_of(url)}
+    everyone = list(adopting.gitops.folders(adopting.survey))
+    remotes = {url: Remote.of(checkout.root, url) for url in {home.repository for home in everyone}}
+    ours = {url for url, remote in remotes.items() if remote and remote.is_at(url)}
     for home in everyone:
         if home.repository not in ours:
             causes.insert(0, f"{home.owner} reads {home.repository}, which is no remote of the checkout.")
@@ -185,8 +152,8 @@ def _homes(adopting: Adopting, checkout: Checkout) -> tuple[dict[Home, str], lis
 
 def faults_of_build(adopting: Adopting, place: Place, files: Files, declared: list[Json]) -> Iterator[Fault]:
     """`files` has all that is to be written."""
-    adopter, home, contents = adopting.adopter, place.home, place.checkout.with_files(files)
-    unseen = adopter.unseen(home, contents)
+    gitops, home, contents = adopting.gitops, place.home, place.checkout.with_files(files)
+    unseen = gitops.ignored(home, contents)
     for path in files:
         if cause := place.checkout.refuses(path) or (f"is ignored by {home.owner}" if path in unseen else ""):
             yield Fault(f"{path} {cause}.")
@@ -194,7 +161,7 @@ def faults_of_build(adopting: Adopting, place: Place, files: Files, declared: li
     for each in place.homes:
         if each is home or any(_is_under(path, each.path) for path in files):
             try:
-                built[each] = {key_of(ObjectId.of(obj)): obj for obj in adopter.build(each, contents)}
+                built[each] = {key_of(ObjectId.of(obj)): obj for obj in gitops.build(each, contents)}
             except ProgramFailed as failure:
                 said = excerpt(adopting.withheld.scrub(str(failure)))
                 yield Fault(f"With the new files, {each.owner} fails to build: {said}")

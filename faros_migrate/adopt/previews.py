@@ -7,13 +7,11 @@ from faros_migrate.adopt import drift, workloads
 from faros_migrate.adopt.notices import Fault
 from faros_migrate.adopt.proposal import Adopting
 from faros_migrate.adopt.survey import Survey
+from faros_migrate.changes.trial import Trial, try_out
 from faros_migrate.manifests.differences import Change, changes
 from faros_migrate.manifests.fields import as_declared
-from faros_migrate.takeover.preview import preview_object
-from faros_migrate.tools.marks import Marks
-from faros_migrate.tools.syncs import Outcome
-from faros_migrate.tools.target import Destination
-from namespacecheck.objects import Json, ObjectId
+from faros_migrate.tools.base import Applier
+from namespacecheck.objects import Json
 from namespacecheck.secrecy.known import is_secret
 from namespacecheck.text import some
 
@@ -24,12 +22,9 @@ _NO_PATCHES = (
 )
 
 
-@dataclass
-class Preview:
-    id: ObjectId
+@dataclass(frozen=True)
+class Preview(Trial):
     manifest: Json
-    live: Json | None
-    outcome: Outcome
     annotations: Json
     """Those that the adoption means to add."""
 
@@ -45,17 +40,13 @@ class Preview:
 @dataclass(frozen=True)
 class Previewer:
     survey: Survey
-    to: Destination
+    to: Applier
     namespace: str
 
     def preview(self, manifest: Json, annotations: Json | None = None) -> Preview:
         identity = self.survey.placed(manifest, self.namespace)
-        if resource := self.survey.resource_of(identity):
-            sent = as_declared(manifest, identity.namespace)
-            live, outcome = preview_object(self.survey.client, resource, identity, sent, self.to)
-        else:
-            live, outcome = None, Outcome(refusal=f"The server does not serve it as {identity.api_version}.")
-        return Preview(identity, manifest, live, outcome, annotations or {})
+        trial = try_out(self.to, identity, as_declared(manifest, identity.namespace))
+        return Preview(identity, self.to, manifest, trial.live, trial.outcome, annotations or {})
 
     def settle(self, seen: Preview, settled: Callable[[Json], Json] = lambda live: live) -> Preview:
         """With the manifest amended. `settled` takes from the live object what is to be declared anyway."""
@@ -70,11 +61,11 @@ class Previewer:
         return seen
 
 
-def check_previews(adopting: Adopting, to: Destination, previews: list[Preview], remedy: str) -> None:
+def check_previews(adopting: Adopting, to: Applier, previews: list[Preview], remedy: str) -> None:
     findings, scalers = adopting.findings, workloads.autoscaled(adopting.survey)
-    unpatched = not adopting.adopter.can_patch and any(each.carried == "no" for each in adopting.differences)
-    limit = _NO_PATCHES.format(to.target.title) * unpatched
-    missing = [each.id for each in previews if not each.live and not _failure(each, to)]
+    unpatched = not adopting.gitops.can_patch and any(each.carried == "no" for each in adopting.differences)
+    limit = _NO_PATCHES.format(to.title) * unpatched
+    missing = [each.id for each in previews if not each.live and not _failures(each)]
     findings.check(
         "would-create",
         [Fault(f"The first sync would create {some(missing)}.", missing)] * bool(missing),
@@ -82,7 +73,7 @@ def check_previews(adopting: Adopting, to: Destination, previews: list[Preview],
     )
     findings.check(
         "would-fail",
-        (Fault(f"{each.id}: {cause}", [each.id]) for each in previews if (cause := _failure(each, to))),
+        (Fault(message, [each.id]) for each in previews for message in _failures(each)),
         f"{limit}Mend the object or the chart. A dry run needs the permission to patch the object.",
     )
     findings.check("would-change", _changed(previews), limit + remedy)
@@ -99,20 +90,12 @@ def check_previews(adopting: Adopting, to: Destination, previews: list[Preview],
     )
 
 
-def _failure(seen: Preview, to: Destination) -> str:
-    outcome = seen.outcome
-    if outcome.refusal or outcome.unknown:
-        return outcome.refusal or f"The first sync cannot be previewed. {outcome.unknown}"
-    if outcome.faults:
-        return f"{to.target.title} fails on {some(outcome.faults)}."
-    if not seen.live:
-        return ""
-    if seen.live["metadata"].get("deletionTimestamp"):
-        return "It is being deleted."
-    if hook := to.target.hook(Marks.of(seen.manifest)):
-        return f"{to.target.title} would delete it and create it again, because it has {hook}."
-    skips = to.target.skips(Marks.of(seen.live))
-    return f"{to.target.title} would not manage it: {skips}." if skips else ""
+def _failures(seen: Preview) -> list[str]:
+    is_going = seen.live and seen.live["metadata"].get("deletionTimestamp")
+    return [
+        *(finding.message for finding in seen.findings()),
+        *[f"{seen.id} is being deleted."] * bool(is_going),
+    ]
 
 
 def _changed(previews: list[Preview]) -> Iterator[Fault]:

@@ -10,10 +10,12 @@ from faros_migrate.adopt.notices import Findings
 from faros_migrate.adopt.survey import Survey
 from faros_migrate.adopt.withholding import Withheld
 from faros_migrate.manifests.disclosure import Disclosure
+from faros_migrate.manifests.metadata import Marks
+from faros_migrate.releases.installed import InstalledRelease
 from faros_migrate.runs.invocation import Invocation
-from faros_migrate.tools.adopter import Adopter
-from faros_migrate.tools.installed_release import InstalledRelease
-from faros_migrate.tools.interface import Owner
+from faros_migrate.tools.base import Applier, GitOps
+from faros_migrate.tools.declarations import AppliedFolder
+from faros_migrate.tools.holds import OwnerId
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.secrecy import rule
 
@@ -64,11 +66,23 @@ class Adopting:
     request: Request
     invocation: Invocation
     survey: Survey
-    adopter: Adopter
+    gitops: GitOps
     findings: Findings
     withheld: Withheld
     disclosure: Disclosure
+    folder: str | None
+    """The one of the checkout that was asked for."""
     differences: list[Difference] = field(default_factory=list)
+
+    def applier(self, folder: AppliedFolder, release: InstalledRelease | None) -> Applier:
+        """Returns who is going to apply the objects: the release's declaration, or else the folder's owner."""
+        applier = self.survey.ownership.records.applier
+        return self.gitops.release_applier(folder, release, applier) if release else applier(folder.owner)
+
+    def protection(self, folder: AppliedFolder, manifest: Json) -> dict[str, str]:
+        """Returns the annotations with which the folder's owner neither prunes the object nor rewrites it."""
+        keeping = self.applier(folder, None).keep_annotations(Marks.of(manifest))
+        return keeping | self.gitops.leaving_text(folder, manifest)
 
 
 class Part(NamedTuple):
@@ -81,7 +95,7 @@ class Part(NamedTuple):
 
 @dataclass
 class Proposal:
-    owner: Owner
+    owner: OwnerId
     """Who is going to hold the objects."""
     declarations: list[Json]
     shared: list[Json] = field(default_factory=list)

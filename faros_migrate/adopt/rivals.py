@@ -9,10 +9,8 @@ from faros_migrate.adopt.previews import Preview
 from faros_migrate.adopt.proposal import Adopting
 from faros_migrate.adopt.selection import Subject
 from faros_migrate.adopt.survey import Survey
-from faros_migrate.tools.interface import Hold
-from faros_migrate.tools.marks import CRD, Key, Marks, key_of
-from faros_migrate.tools.records import merged
-from faros_migrate.tools.targets import is_by_hand
+from faros_migrate.manifests.metadata import CRD, Key, Marks, key_of
+from faros_migrate.tools.holds import Hold, merged
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import some
 
@@ -92,7 +90,7 @@ class _Rivals:
         return [
             hold
             for hold in holds
-            if hold.owner != self._subject.owner and hold.exists is not False and not is_by_hand(hold)
+            if hold.owner != self._subject.owner and hold.exists is not False and not hold.is_by_hand
         ]
 
 

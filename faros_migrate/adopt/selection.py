@@ -9,7 +9,7 @@ from faros_migrate.adopt.proposal import Request
 from faros_migrate.adopt.survey import Survey
 from faros_migrate.adopt.workloads import Companions, pod_template
 from faros_migrate.owners.names import parse_object
-from faros_migrate.tools.interface import Owner
+from faros_migrate.tools.holds import OwnerId
 from faros_migrate.tools.registry import parse_owner
 from namespacecheck.errors import CannotTell
 from namespacecheck.objects import Json, ObjectId
@@ -20,7 +20,7 @@ from namespacecheck.text import some
 class Subject:
     objects: list[ObjectId]
     """The first gives its name to the file, unless there is an owner."""
-    owner: Owner | None = None
+    owner: OwnerId | None = None
     """A release, or an owner that cannot be adopted from."""
     left_out: tuple[ObjectId, ...] = ()
     """The companions that were not asked for."""
@@ -30,7 +30,7 @@ class Subject:
         return str(self.owner or self.objects[0])
 
 
-def owner_in(words: tuple[str, ...]) -> Owner | None:
+def owner_in(words: tuple[str, ...]) -> OwnerId | None:
     """Raises for words that are neither objects nor one owner."""
     if len(words) == 1 and ("/" not in words[0] or ":" in words[0].partition("/")[0]):
         return parse_owner(words[0])
@@ -78,7 +78,7 @@ def bodies_of(survey: Survey, objects: list[ObjectId]) -> list[Json]:
 
 def unadoptable(survey: Survey, subject: Subject) -> Iterator[Fault]:
     owner, ownership = subject.owner, survey.ownership
-    if owner and (owner.tool, owner.name) not in ownership.records.releases:
+    if owner and owner not in ownership.records.releases:
         yield Fault(f"{owner} is no release of Helm or Tiller, and what it holds is left alone.")
         return
     for identity in subject.objects:

@@ -2,12 +2,11 @@
 
 import threading
 from collections.abc import Iterable
-from functools import cached_property
 
+from faros_migrate.manifests.metadata import Marks, key_of
 from faros_migrate.owners import survey
 from faros_migrate.runs.permissions import Permission, denied_permissions
-from faros_migrate.tools.interface import Owner
-from faros_migrate.tools.marks import Marks, key_of
+from faros_migrate.tools.holds import OwnerId
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import ApiError
@@ -19,7 +18,7 @@ class Survey:
     def __init__(self, client: Client, namespace: str | None = None) -> None:
         self.client = client
         self.ownership = survey.from_cluster(client, [namespace] if namespace else [])
-        self.served = [resource for each in self.ownership.snapshot.served.values() for resource in each]
+        self.reader = self.ownership.records.evidence.reader
         self._namespace = namespace or ""
         self._bodies: dict[GroupKind, list[Json]] = {}
         self._unread: list[Gap] = []
@@ -29,21 +28,13 @@ class Survey:
     def gaps(self) -> list[Gap]:
         return sorted({*self.ownership.gaps, *self._unread})
 
-    @cached_property
-    def preferred(self) -> dict[GroupKind, Resource]:
-        return {resource.group_kind: resource for resource in reversed(self.served)}
-
-    @cached_property
-    def _by_version(self) -> dict[tuple[str, str], Resource]:
-        return {(resource.api_version, resource.kind): resource for resource in self.served}
-
     def resource_of(self, identity: ObjectId) -> Resource | None:
-        return self._by_version.get((identity.api_version, identity.kind))
+        return self.reader.by_version.get((identity.api_version, identity.kind))
 
     def placed(self, manifest: Json, namespace: str) -> ObjectId:
         """Which object a manifest stands for, where `namespace` is the default."""
         identity = ObjectId.of(manifest)
-        resource = self.preferred.get(key_of(identity)[:2])
+        resource = self.reader.preferred.get(key_of(identity)[:2])
         place = "" if resource and not resource.namespaced else identity.namespace or namespace
         return ObjectId(identity.api_version, identity.kind, place, identity.name)
 
@@ -57,7 +48,7 @@ class Survey:
     def bodies(self, kind: GroupKind) -> list[Json]:
         with self._listing:
             if kind not in self._bodies:
-                resource, self._bodies[kind] = self.preferred.get(kind), []
+                resource, self._bodies[kind] = self.reader.preferred.get(kind), []
                 try:
                     if resource:
                         self._bodies[kind] = self.client.bodies(resource, namespace=self._namespace)
@@ -65,12 +56,12 @@ class Survey:
                     self._unread.append(Gap(str(resource), str(error)))
         return self._bodies[kind]
 
-    def owner_declared_by(self, body: Json) -> Owner | None:
+    def owner_declared_by(self, body: Json) -> OwnerId | None:
         uid = body["metadata"]["uid"]
         return next((each[0] for at, each in self.ownership.declared_by.items() if at.uid == uid), None)
 
     def serves(self, kind: GroupKind) -> bool:
-        return kind in self.preferred
+        return kind in self.reader.preferred
 
     def exists(self, identity: ObjectId) -> bool:
         return self.find(identity) is not None
@@ -80,7 +71,7 @@ class Survey:
             # RBAC knows no name for what is yet to be created.
             Permission(verb, resource, each.namespace, "" if verb == "create" else each.name)
             for verb, each in needs
-            if (resource := self.preferred.get(key_of(each)[:2]))
+            if (resource := self.reader.preferred.get(key_of(each)[:2]))
         ]
         groups = (
             "system:serviceaccounts",

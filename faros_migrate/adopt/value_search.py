@@ -7,7 +7,7 @@ from typing import Any
 
 from faros_migrate.adopt.drift import ABSENT, Edit
 from faros_migrate.manifests.checkout import Files
-from faros_migrate.tools import charts
+from faros_migrate.releases import charts
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.secrecy.names import sign_of
 from namespacecheck.secrecy.rule import Path

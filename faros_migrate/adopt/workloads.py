@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from faros_migrate.adopt.survey import Survey
-from faros_migrate.tools.marks import Key, key_of
+from faros_migrate.manifests.metadata import Key, key_of
 from namespacecheck.objects import GroupKind, Json, ObjectId
 
 WORKLOADS = (("apps", "Deployment"), ("apps", "StatefulSet"), ("apps", "DaemonSet"), ("batch", "CronJob"))

@@ -5,10 +5,9 @@ from collections.abc import Collection, Mapping
 from msgspec.structs import replace
 
 from faros_migrate.changes.change_set import ACTIONS, ChangeSet, Fate
+from faros_migrate.manifests.metadata import CRD
 from faros_migrate.owners.ownership import Ownership
-from faros_migrate.tools.interface import Hold, Owner
-from faros_migrate.tools.marks import CRD
-from faros_migrate.tools.records import merged
+from faros_migrate.tools.holds import Hold, OwnerId, merged
 from namespacecheck.kube.resource import NAMESPACE
 from namespacecheck.objects import ObjectId
 
@@ -18,7 +17,7 @@ _REMOVAL_DELETES = {action: deletes for deletes, action in ACTIONS.items()}
 class Forecast:
     def __init__(self, ownership: Ownership) -> None:
         self.ownership = ownership
-        self._removals: dict[Owner, ChangeSet] = {}
+        self._removals: dict[OwnerId, ChangeSet] = {}
 
     def if_deleted(self, causes: Mapping[ObjectId, str]) -> ChangeSet:
         """`causes` say why each of those objects is deleted."""
@@ -26,7 +25,7 @@ class Forecast:
         walk.deleted |= {identity: Fate("deletes", cause) for identity, cause in causes.items()}
         return walk.finished()
 
-    def if_removed(self, owner: Owner) -> ChangeSet:
+    def if_removed(self, owner: OwnerId) -> ChangeSet:
         if owner not in self._removals:
             walk = _Walk(self.ownership)
             walk.remove(owner, None)
@@ -37,7 +36,7 @@ class Forecast:
         return self._removals[owner]
 
     def at_worst(
-        self, owners: Collection[Owner], given_up: Collection[ObjectId], also: Mapping[ObjectId, Fate]
+        self, owners: Collection[OwnerId], given_up: Collection[ObjectId], also: Mapping[ObjectId, Fate]
     ) -> ChangeSet:
         """All that the owners can delete by a removal, an upgrade or a prune, once they give some up.
 
@@ -86,7 +85,7 @@ class _Walk:
             self.changes.fates.setdefault(identity, fate)
         return self.changes
 
-    def remove(self, owner: Owner, via: ObjectId | None, *, certain: bool = True) -> None:
+    def remove(self, owner: OwnerId, via: ObjectId | None, *, certain: bool = True) -> None:
         """Applies one tool's own rules."""
         self.changes.removed.add(owner)
         for identity, hold in self._ownership.holdings(owner):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from faros_migrate.tools.interface import Owner
+from faros_migrate.tools.holds import OwnerId
 from namespacecheck.objects import ObjectId
 
 Action = Literal["deletes", "keeps", "unknown"]
@@ -30,7 +30,7 @@ class Fate(NamedTuple):
 class ChangeSet:
     fates: dict[ObjectId, Fate] = field(default_factory=dict)
     """Of everything that goes or may go, and of what the removed owners hold and leave."""
-    removed: set[Owner] = field(default_factory=set)
+    removed: set[OwnerId] = field(default_factory=set)
     """The owners that go."""
 
     @cached_property

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 
 from faros_migrate.changes.cascade import Forecast
 from faros_migrate.changes.change_set import ChangeSet
+from faros_migrate.manifests.metadata import Key, is_custom
 from faros_migrate.owners import survey
 from faros_migrate.owners.kubernetes_made import CLAIM
 from faros_migrate.owners.ownership import Ownership
-from faros_migrate.tools.marks import Key
-from faros_migrate.tools.syncs import is_custom
 from namespacecheck.analysis.forecast import STRICT_MINOR
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import ObjectId

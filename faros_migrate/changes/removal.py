@@ -6,12 +6,11 @@ import msgspec
 
 from faros_migrate.changes.cascade import Forecast
 from faros_migrate.changes.change_set import Action, ChangeSet, Fate
+from faros_migrate.manifests.metadata import CRD
 from faros_migrate.owners.inventory import as_claim, unseen_owners
 from faros_migrate.owners.kubernetes_made import CLAIM, VOLUME
 from faros_migrate.owners.ownership import Ownership
-from faros_migrate.tools.interface import Owner
-from faros_migrate.tools.marks import CRD
-from faros_migrate.tools.records import merged
+from faros_migrate.tools.holds import OwnerId, merged
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED
 from namespacecheck.kube.resource import NAMESPACE
@@ -52,7 +51,7 @@ class Removal(msgspec.Struct, rename="camel"):
         return CLEAN if self.complete and not self.unknown else CANNOT_TELL
 
 
-def foresee(ownership: Ownership, owner: Owner) -> Removal:
+def foresee(ownership: Ownership, owner: OwnerId) -> Removal:
     changes = Forecast(ownership).if_removed(owner)
     outcomes: dict[Action, list[Outcome]] = {"deletes": [], "keeps": [], "unknown": []}
     for identity, fate in changes.fates.items():
@@ -79,7 +78,7 @@ def foresee(ownership: Ownership, owner: Owner) -> Removal:
 
 
 def _outcome(
-    ownership: Ownership, owner: Owner, changes: ChangeSet, identity: ObjectId, fate: Fate
+    ownership: Ownership, owner: OwnerId, changes: ChangeSet, identity: ObjectId, fate: Fate
 ) -> Outcome:
     marks = ownership.objects.get(identity)
     if fate.is_safe or not marks or owner in ownership.declared_by.get(identity, ()):
@@ -89,7 +88,7 @@ def _outcome(
         for hold in merged(ownership.holds_on(identity))
         if hold.exists is not False and changes.removed.isdisjoint((hold.owner, hold.through))
     ]
-    return Outcome(identity, fate.cause, fate.via, ownership.records.asks_to_keep(marks), others)
+    return Outcome(identity, fate.cause, fate.via, ownership.records.is_marked_to_keep(marks), others)
 
 
 def _unseen_records(ownership: Ownership, changes: ChangeSet) -> Iterator[Gap]:
@@ -106,7 +105,7 @@ def _listed_but_unseen(ownership: Ownership, changes: ChangeSet) -> Iterator[Out
     # A record may not say whether a kind has namespaces, and then lists the object both ways.
     seen = {*ownership.by_key, *((*each.group_kind, each.namespace, each.name) for each in changes.fates)}
     for owner in sorted(changes.removed):
-        listed = set(ownership.records.sources[owner.tool].listed(owner))
+        listed = set(ownership.records.tools[owner.tool].listed(owner))
         twins = {(group, kind, "", name) for group, kind, namespace, name in listed if namespace}
         for group, kind, namespace, name in sorted(listed - twins - seen):
             covered = snapshot.live and (group, kind) in snapshot.covered
@@ -138,7 +137,7 @@ def _undumped_contents(ownership: Ownership, changes: ChangeSet) -> Iterator[str
         yield f"The dumps hold no objects of {some(definitions, 3)}. Any in the cluster would go too."
 
 
-def _comebacks(ownership: Ownership, owner: Owner, changes: ChangeSet) -> list[str]:
+def _comebacks(ownership: Ownership, owner: OwnerId, changes: ChangeSet) -> list[str]:
     """Whatever declares the owner may bring it back, but not the data that was lost."""
     unit = ownership.records.units.get(owner)
     above = {
@@ -152,5 +151,5 @@ def _comebacks(ownership: Ownership, owner: Owner, changes: ChangeSet) -> list[s
     return [
         f"{parent} holds {owner}, and may create it again."
         for parent in sorted(above - changes.removed)
-        if ownership.records.sources[parent.tool].pause_advice
+        if ownership.records.tools[parent.tool].how_to_suspend
     ]

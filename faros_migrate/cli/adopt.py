@@ -19,7 +19,7 @@ Examples:
 def _store(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[str, str] | None:
     if text is None:
         return None
-    from faros_migrate.tools.external_secrets import STORE_KINDS
+    from faros_migrate.adopt.external_secrets import STORE_KINDS
 
     kinds, (kind, _, name) = {kind.lower(): kind for kind in STORE_KINDS}, text.partition("/")
     if kind.lower() not in kinds or not re.fullmatch(r"[a-z0-9.-]+", name):

@@ -5,7 +5,7 @@ from typing import Any, get_args
 import click
 
 from faros_migrate.cli import calling, options
-from faros_migrate.tools import Tool
+from faros_migrate.tools import To
 
 _EPILOG = """\b
 Examples:
@@ -16,7 +16,7 @@ Examples:
 
 @click.command(epilog=_EPILOG)
 @click.argument("track")
-@click.option("--to", required=True, type=click.Choice(get_args(Tool)), help="The new owner.")
+@click.option("--to", required=True, type=click.Choice(get_args(To)), help="The new owner.")
 @click.option(
     "--out",
     required=True,

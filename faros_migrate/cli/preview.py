@@ -7,7 +7,7 @@ import click
 from faros_migrate.cli import calling, options
 
 if TYPE_CHECKING:
-    from faros_migrate.takeover.verdicts import Gate
+    from faros_migrate.changes.preview.verdicts import Gate
 
 _EPILOG = """\b
 Examples:
@@ -60,21 +60,20 @@ def preview(
     Changes nothing, and needs no Faros. Exits 1 if applying would delete data, change who owns an object,
     delete another owner's, or fail. Exits 2 if none of that was found, but something could not be seen.
     """
+    from faros_migrate.changes.preview import page
+    from faros_migrate.changes.preview.foresight import foresee
+    from faros_migrate.changes.preview.gates import apply_gates
+    from faros_migrate.changes.rendered import read_manifests
     from faros_migrate.owners.names import parse_placed
     from faros_migrate.reports.output import Report
-    from faros_migrate.takeover import preview_page
-    from faros_migrate.takeover.foresight import foresee
-    from faros_migrate.takeover.gates import apply_gates
-    from faros_migrate.takeover.rendered import read_manifests
-    from faros_migrate.tools.registry import parse_owner
-    from faros_migrate.tools.targets import target_of
+    from faros_migrate.tools.registry import applier_class, parse_owner
 
     applier, invocation = parse_owner(owner), calling.invocation(given)
     for text in allow_deletion:  # A misspelt argument should not wait for the cluster.
         parse_placed(text, "")
-    rendered = read_manifests(paths, target_of(applier))
+    rendered = read_manifests(paths, applier_class(applier).dialect)
     found = foresee(invocation.connect(), rendered, applier, namespace or "", show_values=show_values)
     apply_gates(found, fail_on, allow_deletion)
-    commands = preview_page.transfer_commands(found, paths, namespace or "", invocation.suggest)
-    report = Report(found, preview_page.page, exit_code=found.exit_code, beside={"transfer": commands})
+    commands = page.transfer_commands(found, paths, namespace or "", invocation.suggest)
+    report = Report(found, page.page, exit_code=found.exit_code, beside={"transfer": commands})
     return calling.output(given).show(report)

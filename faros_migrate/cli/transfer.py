@@ -54,10 +54,10 @@ def transfer(**given: Any) -> int:
     An OBJECT is KIND/NAME as for kubectl, or KIND/NAMESPACE/NAME, and an OWNER is TOOL:NAME. It pauses
     (exit 3) for you to add the objects to the new owner and to remove them from the old one.
     """
+    from faros_migrate.changes.pipes import is_pipe
     from faros_migrate.operations.transfer import command
     from faros_migrate.operations.transfer.plan import Request
     from faros_migrate.owners.names import with_slashes
-    from faros_migrate.takeover.pipes import is_pipe
 
     if [*given["manifests"], *given["remaining"]].count("-") > 1:
         raise click.UsageError("Standard input can be read only once.")

@@ -19,7 +19,7 @@ from faros_migrate.engine.journal import Journal
 from namespacecheck.errors import CannotTell, Problem
 
 FORMAT_VERSION = 3
-"""The newest that this code reads. A directory stays at 1 until it holds a run that needs more."""
+"""What this code writes. It reads the earlier ones too."""
 _FLOCK_TRIES = 10
 
 
@@ -122,7 +122,7 @@ class StateDirectory:
         """Every run, newest first."""
         return map(self.run, range(self._count(), 0, -1))
 
-    def begin(self, plan: object, format_version: int, **facts: Any) -> Run:
+    def begin(self, plan: object, **facts: Any) -> Run:
         """A run appears whole or not at all. Call it inside `exclusive`."""
         with unwritable(self.path):
             # That of a fleet's context lies in the shared one, which is as private.
@@ -133,8 +133,8 @@ class StateDirectory:
                 self._id = self._read_header()
             hide(self.path)
             if not self._id:
-                self._initialise(format_version)
-            self.require_format(format_version)
+                self._initialise()
+            self.upgrade()
             self._runs.mkdir(mode=0o700, exist_ok=True)
             number, draft = self._count() + 1, self._runs / ".draft"
             shutil.rmtree(draft, ignore_errors=True)
@@ -147,12 +147,12 @@ class StateDirectory:
                 sync_folder(folder)
         return self.run(number)
 
-    def require_format(self, version: int) -> None:
-        """Call it before saving what an older release would take for damage."""
+    def upgrade(self) -> None:
+        """Call it before writing to a run: an older release could misread what this one writes."""
         with unreadable(self._header):
             header = _decode(self._header, self._header.read_bytes(), _Header)
-        if header.format_version < version:
-            write_atomically(self._header, msgspec.json.encode(_Header(version, header.id)))
+        if header.format_version < FORMAT_VERSION:
+            write_atomically(self._header, msgspec.json.encode(_Header(FORMAT_VERSION, header.id)))
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
@@ -194,10 +194,10 @@ class StateDirectory:
                 return None
         return descriptor
 
-    def _initialise(self, format_version: int) -> None:
+    def _initialise(self) -> None:
         self.path.chmod(0o700)
         self._id = secrets.token_hex(8)
-        write_atomically(self._header, msgspec.json.encode(_Header(format_version, self._id)))
+        write_atomically(self._header, msgspec.json.encode(_Header(FORMAT_VERSION, self._id)))
 
     def _read_header(self) -> str:
         if not self._header.exists():

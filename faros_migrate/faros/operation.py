@@ -17,25 +17,15 @@ from faros_migrate.reports.page import Figure
 from faros_migrate.runs.context import Context
 from faros_migrate.runs.history import History
 from faros_migrate.runs.operation import Operation, Particulars, Procedure
-from faros_migrate.runs.plan import Plan
 from namespacecheck.errors import Problem
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import Json
 from namespacecheck.text import count
 
 P = TypeVar("P", bound=FarosPlan | FarosRollbackPlan)
-_STEPS_OF_FORMAT_1 = {
-    *("preflight", "back-up", "install-crd", "scale-down", "strip", "create-tracks", "start-faros"),
-    *("start-other-faros", "await-adoption", "remove-tracks", "retire-gittracks", "restore-tracks"),
-    *("remove-additions", "write-declaration", "release-workloads", "remove-tracked-objects"),
-    *("await-new-owner", "record", "reclaim-workloads", "await-return", "verify"),
-}
 
 
 class FarosProcedure(Procedure):
-    def format_version(self, plan: Plan) -> int:
-        return 1 if all(step.name in _STEPS_OF_FORMAT_1 for step in plan.steps) else 2
-
     def particulars(self, history: History) -> Particulars:
         adopted_at = journal.adopted_at(history)
         return Particulars(

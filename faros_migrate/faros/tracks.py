@@ -2,6 +2,7 @@
 
 import msgspec
 
+from faros_migrate.manifests import sources
 from namespacecheck.analysis import naming
 from namespacecheck.objects import Json, Obj
 from namespacecheck.text import excerpt, some
@@ -21,6 +22,10 @@ def body_of(track: Obj) -> Json:
 
 def spec_of(track: Obj) -> Json:
     return body_of(track).get("spec") or {}
+
+
+def folder_of(track: Obj) -> str:
+    return sources.folder_of(spec_of(track).get("subPath"))
 
 
 def status_of(track: Obj) -> Json:

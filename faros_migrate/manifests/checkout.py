@@ -1,11 +1,13 @@
 """The files of a local checkout."""
 
 import os
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
-from faros_migrate.manifests.git import ask_git
+from faros_migrate.manifests.git import GitFailed, ask_git, run_git
 from namespacecheck.dumps.state_files import state_entries
 from namespacecheck.errors import CannotTell
 
@@ -44,6 +46,45 @@ class Tree(Mapping[str, bytes]):
 
     def __len__(self) -> int:
         return len(self._paths)
+
+
+@dataclass
+class Checkout:
+    """A local copy of a repository, which need not be a git clone."""
+
+    root: Path
+
+    @staticmethod
+    def around(given: Path, remedy: str) -> "Checkout":
+        """Returns the git clone that the folder is in."""
+        try:
+            top = run_git(given, "rev-parse", "--show-toplevel")
+        except GitFailed as error:
+            raise CannotTell(f"{given} is not a git checkout. {error}", remedy) from error
+        return Checkout(Path(top.decode().removesuffix("\n")).resolve())
+
+    @cached_property
+    def head(self) -> str | None:
+        return ask_git(self.root, "rev-parse", "--verify", "HEAD") if (self.root / ".git").exists() else None
+
+    @cached_property
+    def contents(self) -> Contents:
+        return contents_of(self.root, is_git=self.head is not None)
+
+    def with_files(self, files: Files) -> Contents:
+        return replace(self.contents, files=ChainMap(dict(files), self.contents.files))  # type: ignore[arg-type]
+
+    def refuses(self, path: str) -> str:
+        """Says why a file at this path would not be in a commit, if so."""
+        if (self.root / path).resolve() != self.root / path:
+            return "is behind a symbolic link"
+        if any(path.startswith(f"{submodule}/") for submodule in self.contents.submodules):
+            return "is in a submodule"
+        if (self.root / path).is_dir() or any(each.is_file() for each in (self.root / path).parents):
+            return "cannot be made: a file or a folder is in the way"
+        return "is ignored by git" * bool(
+            ask_git(self.root, "--no-literal-pathspecs", "check-ignore", "--", path)
+        )
 
 
 def files_in(folder: Path, *, with_state: bool = True) -> Tree:

@@ -1,5 +1,6 @@
 """Which files of a folder are manifests: one answer for what we read, and for what we tell kubectl to."""
 
+import os
 import posixpath
 from collections.abc import Iterable
 from pathlib import Path
@@ -25,6 +26,17 @@ def paths_for_kubectl(folder: str) -> list[str]:
     mixed = {parent for name in found.symmetric_difference(wanted) for parent in _parents(name)}
     paths = (next(path for path in (*_parents(name), name) if path not in mixed) for name in wanted)
     return [posixpath.join(folder, path) if path else folder for path in dict.fromkeys(paths)] or [folder]
+
+
+def apply_words(path: str) -> list[str]:
+    """For a folder, add --recursive."""
+    paths = paths_for_kubectl(path) if os.path.isdir(path) else [path]
+    return ["apply", *(word for each in paths for word in ("-f", _as_csv(each)))]
+
+
+def _as_csv(path: str) -> str:
+    """kubectl reads the value of -f as a line of CSV."""
+    return '"' + path.replace('"', '""') + '"' if "," in path or '"' in path else path
 
 
 def _parents(name: str) -> list[str]:

@@ -1,8 +1,18 @@
 """Works out patches, and what a client-side apply removes."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from faros_migrate.manifests.lists import ITEM_KEYS, are_records, pairs
+from namespacecheck.objects import Json
+
+
+class Edit(NamedTuple):
+    body: Json
+    """The object as it was read."""
+    patch: Json | None
+    """A merge patch, or None to delete the object."""
+    purpose: str
+    subresource: str = ""
 
 
 def merge_patch(before: Any, after: Any) -> Any:

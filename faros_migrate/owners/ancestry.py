@@ -3,14 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from faros_migrate.manifests.metadata import CRD, Marks, is_custom, key_of
 from faros_migrate.owners.kubernetes_made import CLAIM, STATEFUL_SET, WHOLE_KINDS, Origins
 from faros_migrate.owners.ownership import Ownership
-from faros_migrate.tools.marks import CRD, Marks, key_of
 from faros_migrate.tools.records import Records
-from faros_migrate.tools.syncs import is_custom
 from namespacecheck import faros
 from namespacecheck.analysis.snapshot import Gap, Snapshot
-from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.kube.resource import NAMESPACE, Resource
 from namespacecheck.objects import GroupKind, Json, ObjectId, group_of
@@ -25,9 +23,9 @@ class _Parent(NamedTuple):
     """Where an owner reference names it."""
 
 
-def around(client: Client, served: Iterable[Resource], records: Records, bodies: Iterable[Json]) -> Ownership:
+def around(records: Records, bodies: Iterable[Json]) -> Ownership:
     """The objects and their ancestors. An ancestor that cannot be read is a gap of the snapshot."""
-    ancestry = _Ancestry(client, served, records)
+    ancestry, client = _Ancestry(records), records.evidence.reader.client
     found: dict[str, Json] = {}
     asked: set[_Parent] = set()
     while new := {ObjectId.of(b).uid: b for b in bodies if ObjectId.of(b).uid not in found}:
@@ -46,12 +44,11 @@ def around(client: Client, served: Iterable[Resource], records: Records, bodies:
 
 
 class _Ancestry:
-    def __init__(self, client: Client, served: Iterable[Resource], records: Records) -> None:
-        self._client, self._records = client, records
-        self.snapshot = Snapshot([], set(), minor=client.minor, live=True)
-        self._resources: dict[GroupKind, Resource] = {}
-        for resource in served:
-            self._resources.setdefault(resource.group_kind, resource)
+    def __init__(self, records: Records) -> None:
+        reader = records.evidence.reader
+        self._client, self._records, self._resources = reader.client, records, reader.preferred
+        self.snapshot = Snapshot([], set(), minor=reader.client.minor, live=True)
+        for resource in reader.served:
             self.snapshot.served.setdefault(resource.api_version, []).append(resource)
 
     def parents(self, body: Json) -> Iterator[_Parent]:

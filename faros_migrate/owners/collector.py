@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import msgspec
 
+from faros_migrate.manifests.metadata import CRD
 from faros_migrate.owners.names import plural_of
-from faros_migrate.tools.marks import CRD
 from namespacecheck.analysis.forecast import STRICT_MINOR, trace_removal
 from namespacecheck.analysis.owner_graph import FOREGROUND, ORPHAN, Loss
 from namespacecheck.analysis.rules import Finding

@@ -6,12 +6,12 @@ from typing import Literal
 
 import msgspec
 
+from faros_migrate.manifests.metadata import Marks
 from faros_migrate.owners.kubernetes_made import is_made_by_kubernetes
 from faros_migrate.owners.names import parse_object
 from faros_migrate.owners.ownership import Ownership
-from faros_migrate.tools.interface import Hold, Role
-from faros_migrate.tools.marks import Marks
-from faros_migrate.tools.registry import SOURCES, parse_owner
+from faros_migrate.tools.holds import Hold, Role
+from faros_migrate.tools.registry import TOOLS, parse_owner
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, CannotTell
 from namespacecheck.objects import ObjectId
@@ -78,7 +78,7 @@ class Inventory(msgspec.Struct, rename="camel"):
 def as_claim(hold: Hold, state: str = "") -> OwnerClaim:
     return OwnerClaim(
         hold.owner.tool,
-        hold.claim.name,
+        hold.name,
         hold.removal_deletes,
         hold.exists,
         str(hold.owner),
@@ -192,7 +192,7 @@ def unseen_owners(ownership: Ownership, claims: Iterable[OwnerClaim]) -> list[st
 def _absent_owners(entries: list[Entry]) -> list[str]:
     dead = [claim for entry in entries for claim in entry.claims if claim.exists is False]
     return [
-        source.absence_note.format(some(names))
-        for tool, source in SOURCES.items()
-        if source.absence_note and (names := sorted({claim.name for claim in dead if claim.tool == tool}))
+        kind.absence_note.format(some(names))
+        for tool, kind in TOOLS.items()
+        if kind.absence_note and (names := sorted({claim.name for claim in dead if claim.tool == tool}))
     ]

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from faros_migrate.tools import operators
-from faros_migrate.tools.marks import Key, Marks
+from faros_migrate.manifests.metadata import Key, Marks
+from faros_migrate.tools import generated
 from namespacecheck.objects import Json
 
 CLAIM, VOLUME, STATEFUL_SET = ("", "PersistentVolumeClaim"), ("", "PersistentVolume"), ("apps", "StatefulSet")
@@ -56,9 +56,9 @@ def is_made_by_kubernetes(marks: Marks) -> bool:
         return True
     if (group, kind, namespace) == ("", "ServiceAccount", "kube-system"):
         return name.endswith("-controller") or name in _ACCOUNTS
-    if operators.may_be_generated_endpoints(marks):
-        return operators.is_generated_endpoints(marks)
-    return bool(operators.generator(marks) or operators.unreferenced_parent(marks))
+    if generated.may_be_generated_endpoints(marks):
+        return generated.is_generated_endpoints(marks)
+    return bool(generated.generator(marks) or generated.unreferenced_parent(marks))
 
 
 class Origin(NamedTuple):
@@ -97,11 +97,11 @@ class Origins:
             prefix, _, ordinal = name.rpartition("-")
             found = self._claim_prefixes.get((namespace, prefix)) if ordinal.isdecimal() else None
             return found and _of_a_claim(*found, int(ordinal))
-        if parent := operators.unreferenced_parent(marks):
+        if parent := generated.unreferenced_parent(marks):
             return Origin(parent, True, f"Kubernetes deletes it with its {parent[1]}.")
         if (group, kind) == ("", "Endpoints"):
             parent = "", "Service", namespace, name
-        elif (group, kind) == ("", "Secret") and (account := marks.annotations.get(operators.TOKEN_OF)):
+        elif (group, kind) == ("", "Secret") and (account := marks.annotations.get(generated.TOKEN_OF)):
             parent = "", "ServiceAccount", namespace, account
         return parent and Origin(parent, True, f"Kubernetes deletes it with its {parent[1]}.", is_made=False)
 

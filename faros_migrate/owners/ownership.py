@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
+from faros_migrate.manifests.metadata import Key, Marks
 from faros_migrate.owners.collector import Collector
 from faros_migrate.owners.kubernetes_made import WHOLE_KINDS, Origin, Origins
 from faros_migrate.owners.names import ObjectName
-from faros_migrate.tools import operators
-from faros_migrate.tools.interface import Evidence, Hold, Owner
-from faros_migrate.tools.marks import Key, Marks
+from faros_migrate.tools import generated
+from faros_migrate.tools.holds import Evidence, Hold, OwnerId
 from faros_migrate.tools.records import Records
 from namespacecheck import faros
 from namespacecheck.analysis import rules
@@ -86,7 +86,7 @@ class Ownership:
             found = [marks for marks in named if name.fits(marks.key[:2], set(short.get(marks.key[:2], ())))]
         return sorted(marks.id for marks in found)
 
-    def resolve(self, owner: Owner, namespaces: Collection[str] = ()) -> Owner:
+    def resolve(self, owner: OwnerId, namespaces: Collection[str] = ()) -> OwnerId:
         """The owner that a user means. Raises if nothing is known of it, or if the name fits several."""
         known = {
             *self._holdings,
@@ -112,7 +112,7 @@ class Ownership:
             *(f"Not seen: {gap.resource}: {gap.reason}" for gap in self.gaps[:3]),
         )
 
-    def objects_of(self, owner: Owner) -> list[ObjectId]:
+    def objects_of(self, owner: OwnerId) -> list[ObjectId]:
         """What it holds itself, without what controllers made from those objects."""
         return sorted(identity for identity, _ in self.holdings(owner) if identity in self.objects)
 
@@ -126,15 +126,15 @@ class Ownership:
             current = parent
         return identity
 
-    def holdings(self, owner: Owner) -> Sequence[tuple[ObjectId, Hold]]:
+    def holdings(self, owner: OwnerId) -> Sequence[tuple[ObjectId, Hold]]:
         """By the tool's own rules alone."""
         return self._holdings.get(owner, ())
 
     @cached_property
-    def declared_by(self) -> dict[ObjectId, list[Owner]]:
+    def declared_by(self) -> dict[ObjectId, list[OwnerId]]:
         """The owners that are removed by deleting a Kustomization, an Application or such an object."""
-        owners: dict[ObjectId, list[Owner]] = {}
-        for unit in (unit for source in self.records.sources.values() for unit in source.units()):
+        owners: dict[ObjectId, list[OwnerId]] = {}
+        for unit in (unit for tool in self.records.tools.values() for unit in tool.units()):
             if unit.object:
                 owners.setdefault(unit.object, []).append(unit.owner)
         return owners
@@ -152,7 +152,7 @@ class Ownership:
         return made
 
     @cached_property
-    def _holdings(self) -> dict[Owner, list[tuple[ObjectId, Hold]]]:
+    def _holdings(self) -> dict[OwnerId, list[tuple[ObjectId, Hold]]]:
         holdings = defaultdict(list)
         for identity in (*self.objects, *self._unseen):
             for hold in self.holds_on(identity):
@@ -169,15 +169,15 @@ class Ownership:
             self._holds[identity] = holds
         return self._holds[identity]
 
-    def _inherited(self, marks: Marks) -> Iterator[Owner]:
+    def _inherited(self, marks: Marks) -> Iterator[OwnerId]:
         sources = [self._by_uid.get(each.uid) for each in marks.owners if not faros.is_tracked(each)]
-        if operators.may_be_generated_endpoints(marks):
+        if generated.may_be_generated_endpoints(marks):
             sources.append(self._parent(marks))
         for source in filter(None, sources):
             yield from (hold.owner for hold in self.records.holds(source))
 
     def _parent(self, marks: Marks) -> Marks | None:
-        if reference := operators.generator(marks):
+        if reference := generated.generator(marks):
             return self._by_uid.get(reference.uid)
         origin = self._origins.of(marks)
         return self.by_key.get(origin.parent) if origin and origin.is_made else None

@@ -2,9 +2,9 @@
 
 import msgspec
 
+from faros_migrate.manifests.metadata import CRD
 from faros_migrate.owners.kubernetes_made import CLAIM, STATEFUL_SET, VOLUME
-from faros_migrate.tools.marks import CRD
-from faros_migrate.tools.releases import STORES
+from faros_migrate.releases.records import STORES
 from namespacecheck.analysis.snapshot import Gap, Snapshot
 from namespacecheck.objects import GroupKind, Json
 

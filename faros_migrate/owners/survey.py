@@ -6,14 +6,15 @@ from contextlib import suppress
 
 import msgspec
 
+from faros_migrate.manifests.metadata import CRD, Marks
 from faros_migrate.owners.kubernetes_made import CLAIM, WHOLE_KINDS
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.owners.shapes import set_misshapen_aside
-from faros_migrate.tools import releases
-from faros_migrate.tools.interface import Evidence, Read
-from faros_migrate.tools.marks import CRD, Marks
+from faros_migrate.releases.records import STORES, revision_of
+from faros_migrate.tools.holds import Evidence, Read
+from faros_migrate.tools.reader import Reader
 from faros_migrate.tools.records import Records
-from faros_migrate.tools.registry import READS, RECONCILERS, SOURCES
+from faros_migrate.tools.registry import DECLARING_GROUPS, READS, RECONCILERS, TOOLS
 from namespacecheck import faros
 from namespacecheck.analysis.gaps import NOT_DUMPED
 from namespacecheck.analysis.snapshot import Gap, Snapshot
@@ -46,8 +47,8 @@ def from_cluster(client: Client, namespaces: Collection[str] = ()) -> Ownership:
         snapshot.gaps += other.gaps
         snapshot.lookups |= other.lookups
     served = [resource for resources in snapshot.served.values() for resource in resources]
-    evidence = _read_evidence(client, served, namespaces)
-    _add_superseded_last(client, served, snapshot, evidence)
+    evidence = _read_evidence(Reader(client, served), namespaces)
+    _add_superseded_last(snapshot, evidence)
     if namespaces:
         _add_surroundings(client, served, namespaces, snapshot, evidence)
     return Ownership(snapshot, evidence, source, lambda: _served_short_names(client, snapshot.served))
@@ -86,16 +87,20 @@ def records_in(dumps: Snapshot) -> Records:
     return Records(Evidence(_by_kind(stored), from_dumps=not (dumps.gaps or found.gaps), gaps=found.gaps))
 
 
-def read_records(client: Client, served: list[Resource]) -> Records:
+def read_records(client: Client) -> Records:
     """For callers that have the objects that they ask about, and need no survey of the others."""
-    return Records(_read_evidence(client, served))
+    found = discover(client)
+    evidence = _read_evidence(Reader(client, found.served))
+    evidence.reader.failed = found.failed
+    evidence.gaps += [Gap(at, why) for at, why in found.failed.items() if group_of(at) in DECLARING_GROUPS]
+    return Records(evidence)
 
 
 def read_reconcilers(client: Client) -> Records:
     """`read_records`, unless no tool that keeps running has records here. Then one request shows that."""
     groups = {group["name"] for group in client.read("/apis", "discover the API groups").get("groups") or []}
-    installed = any(read.kind[0] in groups for tool in RECONCILERS for read in SOURCES[tool].reads)
-    return read_records(client, discover(client).served) if installed else Records()
+    installed = any(read.kind[0] in groups for tool in RECONCILERS for read in TOOLS[tool].reads)
+    return Records(_read_evidence(Reader(client, discover(client).served))) if installed else Records()
 
 
 def _by_kind(objects: Iterable[Obj]) -> dict[GroupKind, list[Json]]:
@@ -116,9 +121,9 @@ def _scan(client: Client, namespace: str, source: str) -> Snapshot:
     return snapshot
 
 
-def _read_evidence(client: Client, served: list[Resource], namespaces: Collection[str] = ()) -> Evidence:
+def _read_evidence(reader: Reader, namespaces: Collection[str] = ()) -> Evidence:
     """From every namespace, since a release may hold objects in any. Failing that, from `namespaces`."""
-    resources = {resource.group_kind: resource for resource in reversed(served)}
+    client, resources = reader.client, reader.preferred
     reads = [read for read in READS if read.kind in resources and (read.only_with or read.kind) in resources]
     failed: dict[Read, list[Gap]] = defaultdict(list)
 
@@ -136,19 +141,19 @@ def _read_evidence(client: Client, served: list[Resource], namespaces: Collectio
     for read, found in zip(reads, client.each(listed, reads), strict=True):
         bodies[read.kind] += found
     gaps = [gap for read, its_gaps in failed.items() if read.reveals_claims for gap in its_gaps]
-    return Evidence(bodies, frozenset(reads) - failed.keys(), gaps=gaps)
+    return Evidence(bodies, frozenset(reads) - failed.keys(), gaps=gaps, cluster=reader)
 
 
-def _add_superseded_last(
-    client: Client, served: list[Resource], snapshot: Snapshot, evidence: Evidence
-) -> None:
-    stores = (obj for obj in snapshot.objects if obj.id.group_kind in releases.STORES)
-    resources = {resource.group_kind: resource for resource in served}
-    for record in releases.superseded_last(map(Marks.of_object, stores)):
+def _add_superseded_last(snapshot: Snapshot, evidence: Evidence) -> None:
+    """The reads leave superseded records out. An interrupted upgrade can leave one as a release's last."""
+    stores = (Marks.of_object(obj) for obj in snapshot.objects if obj.id.group_kind in STORES)
+    revisions = sorted(filter(None, map(revision_of, stores)), key=lambda revision: revision.number)
+    last, reader = {(each.tool, each.name): each for each in revisions}, evidence.reader
+    for record in (each.record for each in last.values() if each.status == "superseded"):
         try:
             query = {"fieldSelector": f"metadata.name={record.name}"}
-            evidence.bodies[record.group_kind] += client.bodies(
-                resources[record.group_kind], namespace=record.namespace, query=query, patient=False
+            evidence.bodies[record.group_kind] += reader.client.bodies(
+                reader.preferred[record.group_kind], namespace=record.namespace, query=query, patient=False
             )
         except ApiError as error:
             evidence.gaps.append(Gap(str(record), str(error)))

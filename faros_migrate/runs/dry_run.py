@@ -8,7 +8,7 @@ from faros_migrate.engine.writes import FIRST_WITH_DRY_RUN, Write
 from faros_migrate.runs.context import View
 from faros_migrate.runs.plan import Cluster, Record
 from faros_migrate.runs.step import Step
-from namespacecheck.kube.errors import ApiError, Conflict, NotFound, Unauthorized, Unavailable
+from namespacecheck.kube.errors import ApiError, Cause, Conflict, NotFound, Unauthorized, Unavailable
 from namespacecheck.objects import ObjectId
 
 Verdict = Literal["valid", "rejected", "unchecked"]
@@ -96,5 +96,5 @@ def _ask(view: View, write: Write, created_by_plan: bool) -> tuple[Verdict, str]
             return "unchecked", "An earlier step installs its CRD."
         if isinstance(error, NotFound) and write.verb != "create":
             return "unchecked", "The object has just been deleted. A real run looks again."
-        return "unchecked" if "does not support dry run" in str(error) else "rejected", str(error)
+        return "unchecked" if Cause.NO_DRY_RUN in error.cause else "rejected", str(error)
     return ("rejected", f"{ALTERED}: {altered}.") if altered else ("valid", "")

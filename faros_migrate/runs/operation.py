@@ -47,10 +47,6 @@ class Procedure(ABC):
     def plan_type(self) -> type[Plan]: ...
 
     @abstractmethod
-    def format_version(self, plan: Plan) -> int:
-        """The oldest format of the state directory that can hold this plan."""
-
-    @abstractmethod
     def particulars(self, history: "History") -> Particulars:
         """By the journal alone."""
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 import msgspec
 
 from faros_migrate.engine.journal import now
+from faros_migrate.runs.formats import current
 from faros_migrate.runs.step import Step, read_step
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.version import __version__
@@ -91,6 +92,7 @@ def stamped(plan: P) -> P:
 
 def read_plan(stored: Json, kind: type[P]) -> P:
     """Raises msgspec.ValidationError."""
+    stored = current(stored)
     plan = msgspec.convert(stored | {"steps": []}, kind)
     plan.steps = [read_step(step) for step in msgspec.convert(stored.get("steps", []), list[Json])]
     return plan

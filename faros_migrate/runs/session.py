@@ -149,7 +149,7 @@ class Session:
         facts = {"accepted": sorted(self.accepted), "stranded": []}
         if self.latest:
             facts |= {"stranded": sorted(self.latest.stranded), **procedure.carried_over(self.latest)}
-        run = self.state.begin(plan.as_stored(), procedure.format_version(plan), **facts)
+        run = self.state.begin(plan.as_stored(), **facts)
         context = self._context(History(run, self.operations))
         # While we waited for an answer, the cluster may have changed.
         context.survey = survey if self.yes else None
@@ -167,8 +167,8 @@ class Session:
         if not self.yes:
             self.output.tell(last, stderr=True)
         self._confirm(f"Resume run {history.run.number} ({history.plan.operation})", last)
+        self.state.upgrade()
         if plan != history.plan:
-            self.state.require_format(history.procedure.format_version(plan))
             history.amend(plan)
         accept_shown(self.client, history, self.accepted)
         if self.accepted - history.accepted:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from faros_migrate.tools.interface import Evidence, Hold, Owner, Read, Source, Unit, by_mark
-from faros_migrate.tools.marks import Marks, key_from
+from faros_migrate.manifests.metadata import Marks, key_from
+from faros_migrate.tools.base import UnlistingTool
+from faros_migrate.tools.holds import Evidence, Hold, OwnerId, Read, Unit, by_mark
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.objects import ObjectId
 
@@ -20,13 +21,14 @@ class _Spec(msgspec.Struct, rename="camel"):
     label_value: str
 
 
-class Kapp(Source):
-    tool, example = "kapp", "kapp:till"
+class Kapp(UnlistingTool):
+    name, example = "kapp", "kapp:till"
     name_pattern = r"\S+"
+    how_to_suspend = ""
     reads = (Read(_CONFIG_MAP, _IS_APP, reveals_claims=False),)
 
-    def __init__(self, evidence: Evidence, earlier: Sequence[Source]) -> None:
-        super().__init__(evidence, earlier)
+    def __init__(self, evidence: Evidence) -> None:
+        super().__init__(evidence)
         records: dict[str, ObjectId] = {}
         for body in evidence.bodies.get(_CONFIG_MAP, ()):
             if _IS_APP in (body["metadata"].get("labels") or {}):
@@ -37,11 +39,11 @@ class Kapp(Source):
                     reason = "This record of a kapp app does not say the app's label."
                     evidence.gaps.append(Gap(str(ObjectId.of(body)), reason))
         names = Counter(record.name.removesuffix(_SUFFIX) for record in records.values())
-        self._by_label: dict[str, Owner] = {}
-        self._by_record: dict[tuple[str, str], Owner] = {}
+        self._by_label: dict[str, OwnerId] = {}
+        self._by_record: dict[tuple[str, str], OwnerId] = {}
         for label, record in records.items():
             name = record.name.removesuffix(_SUFFIX)
-            owner = Owner(self.tool, name if names[name] == 1 else f"{record.namespace}/{name}")
+            owner = OwnerId(self.name, name if names[name] == 1 else f"{record.namespace}/{name}")
             self._by_label[label] = self._by_record[record.namespace, name] = owner
 
     def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
@@ -55,17 +57,17 @@ class Kapp(Source):
         owner, exists = self._by_label.get(label), True
         if not owner:
             if self.evidence.absence(self.reads, has_neighbours=bool(self._by_label)) is False:
-                yield by_mark(Owner(self.tool, label), False, "an app")
+                yield by_mark(OwnerId(self.name, label), False, "an app")
                 return
-            owner, exists = Owner(self.tool, label), False
-        orphaned = self.asks_to_keep(marks)
+            owner, exists = OwnerId(self.name, label), False
+        orphaned = self.is_marked_to_keep(marks)
         cause = "Its delete strategy is orphan." if orphaned else "It has the app's label."
         yield Hold(owner, exists or None, not orphaned, cause, "applies" if is_own else "installed")
 
     def units(self) -> Iterator[Unit]:
         return map(Unit, self._by_label.values())
 
-    def asks_to_keep(self, marks: Marks) -> bool:
+    def is_marked_to_keep(self, marks: Marks) -> bool:
         return marks.annotations.get("kapp.k14s.io/delete-strategy") == "orphan"
 
 
@@ -73,3 +75,6 @@ def _has_own_identity(marks: Marks) -> bool:
     """kapp puts its label in pod templates too, so the identity annotation must name this object."""
     names = (part.split("/") for part in marks.annotations.get("kapp.k14s.io/identity", "").split(";"))
     return any(len(name) == 4 and key_from(name[1], name[2], name[0], name[3]) == marks.key for name in names)
+
+
+TOOLS = (Kapp,)

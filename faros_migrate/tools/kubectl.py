@@ -1,100 +1,147 @@
-"""`kubectl apply`. Argo CD and Flux v1 write its annotation too."""
+"""`kubectl apply`, with or without an ApplySet. It keeps no record, and nothing of it runs."""
 
 import os
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-import msgspec
+from faros_migrate.manifests import dialects
+from faros_migrate.manifests.folders import apply_words
+from faros_migrate.manifests.metadata import Key, Marks
+from faros_migrate.manifests.patches import Edit
+from faros_migrate.manifests.sources import KUSTOMIZATION_FILES
+from faros_migrate.tools.base import Applier, UnlistingTool
+from faros_migrate.tools.dry_runs import DryRuns, Outcome, unknown_fields
+from faros_migrate.tools.holds import BY_HAND, Evidence, Hold, OwnerId, Unit
+from faros_migrate.tools.last_applied import (
+    LAST_APPLIED,
+    applied_by_the_client,
+    last_applied,
+    was_applied_as_by_kubectl,
+)
+from faros_migrate.tools.suspension import ABSENT, NO_SOURCE, Refresh, State
+from namespacecheck.objects import Json
+from namespacecheck.text import shell
 
-from faros_migrate.manifests.folders import paths_for_kubectl
-from faros_migrate.tools.interface import Hold, Owner, Source
-from faros_migrate.tools.marks import Marks
-from namespacecheck.formats.nesting import within_depth
-
-if TYPE_CHECKING:
-    from faros_migrate.tools.party import Party, Reader
-
-LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-PART_OF = "applyset.kubernetes.io/part-of"
-
-
-class _Name(msgspec.Struct):
-    name: str = ""
-
-
-class _Applied(msgspec.Struct):
-    kind: str = ""
-    metadata: _Name = msgspec.field(default_factory=_Name)
+_PART_OF = "applyset.kubernetes.io/part-of"
 
 
-class Kubectl(Source):
-    tool = example = "kubectl"
-    name_pattern = ""
-    _HOLD = Hold(Owner(tool), True, False, "kubectl keeps no record, so there is nothing to remove.")
+class ByHand(Applier):
+    title, unit, dialect, longest_name = "kubectl", "", dialects.KUBECTL, 0
+    managers = ("kubectl", "kubectl-client-side-apply", "kubectl-create", "kubectl-last-applied")
+    follows, mixes_namespaces, exists = "nothing", False, True
+    memos = (LAST_APPLIED,)  # `kubectl apply --prune` deletes only what has it.
+
+    def __init__(self, owner: OwnerId, evidence: Evidence) -> None:
+        super().__init__(owner, evidence, declaration={}, is_remote=False, unseen_steps="")
+
+    def state(self) -> State:
+        return ABSENT
+
+    def refresh(self, token: str) -> Refresh:
+        return NO_SOURCE
+
+    def runs(self, other: OwnerId) -> bool:
+        return other == BY_HAND != self.id
+
+    def records(self) -> list[Json]:
+        return []
+
+    def listing(self, keys: Collection[Key]) -> set[Key]:
+        return set()
+
+    def let_go(self, keys: Collection[Key]) -> list[Edit]:
+        return []
+
+    def restore(self, keys: Collection[Key], saved: Sequence[Json]) -> list[Edit]:
+        return []
+
+    def metadata_on(self, marks: Marks) -> dict[str, list[str]]:
+        return {"labels": [_PART_OF]} if self.id.name and marks.labels.get(_PART_OF) == self.id.name else {}
+
+    def keep_annotations(self, marks: Marks) -> dict[str, str]:
+        return {}
+
+    def wipes_keep_annotations(self, live: Json) -> str:
+        return ""
+
+    def how_to_drop(self, flags: Sequence[str]) -> list[str]:
+        if self.id == BY_HAND:
+            return ["Take them out of the files that you apply."]
+        return ["Take them out of its files before you next apply those, which would label them again."]
+
+    def applied(self) -> Mapping[Key, Json]:
+        return {}
+
+    def preview(self, server: DryRuns, manifest: Json) -> Outcome:
+        synced = applied_by_the_client(server, manifest)
+        return Outcome(synced, unknown_fields(manifest, synced))
+
+    def skips(self, marks: Marks) -> str:
+        return ""
+
+    def hook(self, marks: Marks) -> str:
+        return ""
+
+    def dropped(self, marks: Marks) -> tuple[bool, str]:
+        return False, "kubectl keeps no record of what it applied."
+
+    def deletes_later(self, manifest: Marks) -> bool:
+        return False
+
+    def has_applied(self, marks: Marks, holds: Sequence[Hold]) -> bool:
+        """An annotation that Argo CD wrote has its tracking label or annotation, which the object has lost."""
+        last = None if "kubectl" in marks.appliers else last_applied(marks)
+        present = {*marks.labels, *marks.annotations}
+        return was_applied_as_by_kubectl(marks) and (not last or {*last.labels, *last.annotations} <= present)
+
+    def how_to_add(self, manifests: Sequence[str], namespace: str, flags: Sequence[str]) -> list[str]:
+        flags = [*(["--namespace", namespace] if namespace else []), *flags]
+        return ["Apply them:", *(f"  {shell('kubectl', *_apply_words(p), *flags)}" for p in manifests)]
+
+
+class _Kubectl(UnlistingTool):
+    reads, how_to_suspend = (), ""
+
+    def units(self) -> Iterable[Unit]:
+        return ()
+
+    def is_marked_to_keep(self, marks: Marks) -> bool:
+        return False
+
+    def owner(self, owner: OwnerId) -> ByHand:
+        return ByHand(owner, self.evidence)
+
+
+class Kubectl(_Kubectl):
+    name = example = BY_HAND.tool
+    name_pattern, applier = "", ByHand
+    _HOLD = Hold(BY_HAND, True, False, "kubectl keeps no record, so there is nothing to remove.")
 
     def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
-        if any(hold.role not in ("shares", "installed", "patches") for hold in found):
-            return
-        if has_applied(marks):
+        is_free = all(hold.role in ("shares", "installed", "patches") for hold in found)
+        if is_free and was_applied_as_by_kubectl(marks):
             yield self._HOLD
 
-    def really_holds(self, owner: Owner, marks: Marks) -> bool:
-        return has_applied(marks)
-
-    def has_taken(self, owner: Owner, marks: Marks, holds: Sequence[Hold]) -> bool:
-        """Even while another tool holds it too."""
-        return any(self.holds(marks, ()))
-
-    def party(self, owner: Owner, reader: "Reader") -> "Party":
-        from faros_migrate.tools.kubectl_party import KubectlParty
-
-        return KubectlParty(owner, reader)
+    def really_holds(self, owner: OwnerId, marks: Marks) -> bool:
+        return was_applied_as_by_kubectl(marks)
 
 
-class ApplySets(Source):
+class ApplySets(_Kubectl):
     """`kubectl apply --prune --applyset` deletes by a label alone, whoever has applied the object since."""
 
-    tool, example = "applyset", "applyset:applyset-ID-v1"
-    name_pattern = r"\S+"
+    name, example, name_pattern = "applyset", "applyset:applyset-ID-v1", r"\S+"
+    ownership_metadata = (_PART_OF,)
 
     def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
-        if name := marks.labels.get(PART_OF):
+        if name := marks.labels.get(_PART_OF):
             cause = "It has the ApplySet's label, so an apply with --prune that lacks it deletes it."
-            yield Hold(Owner(self.tool, name), True, True, cause, through=Owner(Kubectl.tool))
-
-    def party(self, owner: Owner, reader: "Reader") -> "Party":
-        from faros_migrate.tools.kubectl_party import ApplySetParty
-
-        return ApplySetParty(owner, reader)
+            yield Hold(OwnerId(self.name, name), True, True, cause, through=BY_HAND)
 
 
-def apply_words(path: str) -> list[str]:
-    """For a folder, add --recursive."""
-    paths = paths_for_kubectl(path) if os.path.isdir(path) else [path]
-    return ["apply", *(word for each in paths for word in ("-f", _as_csv(each)))]
+def _apply_words(path: str) -> list[str]:
+    """They read a folder as the preview did."""
+    if any(os.path.isfile(os.path.join(path, name)) for name in KUSTOMIZATION_FILES):
+        return ["apply", "-k", path]
+    return [*apply_words(path), *["--recursive"] * os.path.isdir(path)]
 
 
-def _as_csv(path: str) -> str:
-    """kubectl reads the value of -f as a line of CSV."""
-    return '"' + path.replace('"', '""') + '"' if "," in path or '"' in path else path
-
-
-def last_applied(marks: Marks) -> Marks | None:
-    """The marks that the manifest had, where the annotation says."""
-    try:
-        return Marks.of(within_depth(msgspec.json.decode(marks.annotations[LAST_APPLIED])))
-    except (msgspec.MsgspecError, KeyError, TypeError, AttributeError, RecursionError):
-        return None
-
-
-def has_applied(marks: Marks) -> bool:
-    """Not where the annotation was copied from another object."""
-    if "kubectl" in marks.appliers:
-        return True
-    if LAST_APPLIED not in marks.annotations:
-        return False
-    try:
-        applied = msgspec.json.decode(marks.annotations[LAST_APPLIED], type=_Applied)
-    except (msgspec.DecodeError, RecursionError):
-        return False
-    return applied.kind in ("", marks.id.kind) and applied.metadata.name in ("", marks.id.name)
+TOOLS = (Kubectl, ApplySets)

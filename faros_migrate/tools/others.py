@@ -6,10 +6,11 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from faros_migrate.tools import helm, kubectl
-from faros_migrate.tools.interface import Evidence, Hold, Owner, Read, Source, Unit
-from faros_migrate.tools.marks import Marks
-from faros_migrate.tools.releases import releases_of
+from faros_migrate.manifests.metadata import Marks
+from faros_migrate.releases.metadata import MANAGED_BY
+from faros_migrate.tools.base import UnlistingTool
+from faros_migrate.tools.holds import OTHER, Evidence, Hold, OwnerId, Read, Unit
+from faros_migrate.tools.last_applied import was_applied_as_by_kubectl
 from namespacecheck.objects import ObjectId
 
 
@@ -83,7 +84,7 @@ MANAGERS = (
 )
 """The first that fits names an object's manager."""
 
-TOOL_APPLIERS = (
+_TOOL_APPLIERS = (
     "kubectl",
     "helm",
     "kustomize-controller",
@@ -93,15 +94,11 @@ TOOL_APPLIERS = (
     "tiller",
     "before-first",
 )
-"""How the field managers of the tools that have a source of their own begin."""
-_OF_KUBERNETES: tuple[str, ...] = (
-    "kube-apiserver",
-    "kube-controller-manager",
-    "kube-scheduler",
-    "kubelet",
-    "kubeadm",
+"""How the field managers of the tools that have a place of their own in the registry begin."""
+_OF_KUBERNETES = (
+    *("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubeadm"),
+    *("clusterrole-aggregation", "api-priority-and-fairness"),
 )
-_OF_KUBERNETES += ("clusterrole-aggregation", "api-priority-and-fairness")
 _HELM_CHART, _RELEASE = ("helm.cattle.io", "HelmChart"), ("helm.crossplane.io", "Release")
 _WATCHED = {mark.partition("=")[0] for manager in MANAGERS for mark in manager.marks}
 _FIELD_MANAGERS = tuple(name for manager in MANAGERS for name in manager.field_managers)
@@ -127,16 +124,17 @@ class _Declaration(msgspec.Struct):
     spec: _Spec = _Spec()
 
 
-class Others(Source):
-    tool, example = "other", "other:terraform"
+class Others(UnlistingTool):
+    name, example = OTHER, "other:terraform"
     name_pattern = r"\S.*"
+    how_to_suspend = ""
     reads = (Read(_HELM_CHART), Read(_RELEASE))
 
-    def __init__(self, evidence: Evidence, earlier: Sequence[Source]) -> None:
-        super().__init__(evidence, earlier)
-        self._runners: dict[Owner, Unit] = {
-            release.last.owner: Unit(self._owner("fleet", release.chart_annotations[FLEET_BUNDLE]))
-            for release in releases_of(earlier)
+    def __init__(self, evidence: Evidence) -> None:
+        super().__init__(evidence)
+        self._runners: dict[OwnerId, Unit] = {
+            release.id: Unit(self._owner("fleet", release.chart_annotations[FLEET_BUNDLE]))
+            for release in evidence.installed_releases
             if FLEET_BUNDLE in release.chart_annotations
         }
         for identity, chart in evidence.decoded(_HELM_CHART, _Declaration):
@@ -149,7 +147,7 @@ class Others(Source):
         return self._runners.values()
 
     def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
-        released = [hold for hold in found if hold.exists and hold.owner.tool == helm.Helm.tool]
+        released = [hold for hold in found if hold.exists and hold.owner.tool == "helm"]
         run = [hold for hold in released if hold.owner in self._runners]
         yield from (_through(self._runners[hold.owner].owner, hold, marks) for hold in run)
         # A controller's reference says all that its marks could.
@@ -165,29 +163,30 @@ class Others(Source):
                 yield _by_sign(owner, "It has that manager's marks", beside=is_held and manager.is_hint)
             return
         for name in dict.fromkeys(marks.appliers):
-            if not _is_among(name.lower(), TOOL_APPLIERS + _OF_KUBERNETES):
-                beside = is_held or kubectl.has_applied(marks)
+            if not _is_among(name.lower(), _TOOL_APPLIERS + _OF_KUBERNETES):
+                beside = is_held or was_applied_as_by_kubectl(marks)
                 yield _by_sign(self._owner(name), "That field manager applies it", beside=beside)
 
-    def really_holds(self, owner: Owner, marks: Marks) -> bool:
+    def really_holds(self, owner: OwnerId, marks: Marks) -> bool:
         """Nothing copies a field manager."""
         name = owner.name.partition("/")[0]
         own = tuple(each for manager in MANAGERS if manager.name == name for each in manager.field_managers)
         return owner.name in marks.appliers or any(_is_among(each, own) for each in marks.managers)
 
-    def asks_to_keep(self, marks: Marks) -> bool:
+    def is_marked_to_keep(self, marks: Marks) -> bool:
         return marks.annotations.get(_WERF_POLICY) == "keep"
 
     def _runs(self, manager: str, declaration: ObjectId, namespace: str, name: str) -> None:
-        release = Owner(helm.Helm.tool, f"{namespace or declaration.namespace}/{name}")
+        release = OwnerId("helm", f"{namespace or declaration.namespace}/{name}")
         self._runners[release] = Unit(self._owner(manager, declaration.path), declaration)
 
-    def _owner(self, manager: str, unit: str = "") -> Owner:
-        return Owner(self.tool, f"{manager}/{unit}" if unit else manager)
+    def _owner(self, manager: str, unit: str = "") -> OwnerId:
+        return OwnerId(self.name, f"{manager}/{unit}" if unit else manager)
 
 
-def is_other(hold: Hold) -> bool:
-    return hold.owner.tool == Others.tool
+def applies_manifests(field_manager: str) -> bool:
+    """As against a controller, which writes values of its own."""
+    return field_manager.lower().startswith(_TOOL_APPLIERS)
 
 
 def renewer(marks: Marks) -> str:
@@ -202,7 +201,7 @@ def marks_on(marks: Marks) -> dict[str, list[str]]:
 
     def is_theirs(name: str, value: str) -> bool:
         domain = name.partition("/")[0]
-        if name in (helm.MANAGED_BY, "app.kubernetes.io/created-by"):
+        if name in (MANAGED_BY, "app.kubernetes.io/created-by"):
             return any(value.lower() in (each.name, *each.domains) for each in managers)
         return any(f".{domain}".endswith(f".{each}") or name.startswith(f"{each}.") for each in domains)
 
@@ -239,13 +238,16 @@ def _is_among(field_manager: str, names: tuple[str, ...]) -> bool:
     )
 
 
-def _through(owner: Owner, released: Hold, marks: Marks) -> Hold:
+def _through(owner: OwnerId, released: Hold, marks: Marks) -> Hold:
     hold = replace(released, owner=owner, through=released.owner)
     if _WERF_POLICY in marks.annotations:
         return replace(hold, removal_deletes=None, cause=f"Its {_WERF_POLICY} overrides Helm's rules.")
     return hold
 
 
-def _by_sign(owner: Owner, sign: str, *, beside: bool) -> Hold:
+def _by_sign(owner: OwnerId, sign: str, *, beside: bool) -> Hold:
     cause = f"{sign}, and that manager's own records are not read."
     return Hold(owner, True, None, cause, "patches" if beside else "applies")
+
+
+TOOLS = (Others,)

@@ -1,5 +1,9 @@
 """The labels and annotations that people gave an object, apart from those that tools left on it."""
 
+from faros_migrate.manifests.metadata import Marks
+from faros_migrate.releases.metadata import MANAGED_BY
+from faros_migrate.tools import others
+from faros_migrate.tools.registry import TOOLS
 from namespacecheck.objects import Json
 
 _DOMAINS = (
@@ -26,3 +30,15 @@ def own_metadata(body: Json) -> Json:
         for part in ("labels", "annotations")
     }
     return {part: entries for part, entries in parts.items() if entries}
+
+
+def owner_marks(body: Json) -> dict[str, list[str]]:
+    """Returns the labels and annotations that only say who has the object, and that a new owner rewrites."""
+    marks = Marks.of(body)
+    names = [name for tool in TOOLS.values() for name in tool.ownership_metadata]
+    names += [MANAGED_BY] * (marks.labels.get(MANAGED_BY) in ("Helm", "Tiller"))
+    theirs = others.marks_on(marks)
+    return {
+        part: [name for name in names if name in entries] + theirs[part]
+        for part, entries in (("labels", marks.labels), ("annotations", marks.annotations))
+    }

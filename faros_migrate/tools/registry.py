@@ -1,43 +1,45 @@
-"""Every tool that can hold an object."""
+"""The one list of tools. Nothing else imports a tool."""
 
 import re
 
-from faros_migrate.tools import argocd, flux, flux_v1, helm, kapp, kubectl, operators, others, tiller
-from faros_migrate.tools.interface import Owner, Source
+from faros_migrate.tools import argocd, faros, flux, helm, kapp, kubectl, operators, others
+from faros_migrate.tools.base import Applier, Declarer, GitOps, Tool
+from faros_migrate.tools.holds import OwnerId
 from namespacecheck.errors import CannotTell
 
-SOURCES: dict[str, type[Source]] = {
-    source.tool: source
-    # Releases come before what runs them, and kubectl late, since it holds only what nothing else does.
-    for source in (
-        operators.Faros,
-        helm.Helm,
-        tiller.Tiller,
-        operators.Operator,
-        flux.HelmReleases,
-        flux.Kustomizations,
-        flux_v1.FluxV1,
-        argocd.ArgoCd,
-        kapp.Kapp,
-        others.Others,
-        kubectl.Kubectl,
-        kubectl.ApplySets,
-    )
+# Releases come before what runs them, and kubectl last, since it holds only what nothing else does.
+_MODULES = (faros, helm, operators, flux, argocd, kapp, others, kubectl)
+
+TOOLS: dict[str, type[Tool]] = {tool.name: tool for module in _MODULES for tool in module.TOOLS}
+DECLARERS: dict[str, Declarer] = {
+    module.DECLARER.to: module.DECLARER for module in _MODULES if hasattr(module, "DECLARER")
 }
-READS = tuple(dict.fromkeys(read for source in SOURCES.values() for read in source.reads))
-RECONCILERS = {tool for tool, source in SOURCES.items() if source.pause_advice}
+"""By what `--to` calls each."""
+GITOPS = {to: declarer for to, declarer in DECLARERS.items() if isinstance(declarer, GitOps)}
+READS = tuple(dict.fromkeys(read for tool in TOOLS.values() for read in tool.reads))
+DECLARING_GROUPS = {read.kind[0] for read in READS if read.reveals_claims and read.kind[0]}
+"""The API groups in which an owner can hide."""
+RECONCILERS = {name for name, tool in TOOLS.items() if tool.how_to_suspend}
 """The tools that keep running, and so undo a change made by hand."""
 
 
-def parse_owner(text: str) -> Owner:
+def parse_owner(text: str) -> OwnerId:
     """Reads `TOOL:NAME`. The owner need not exist."""
     tool, _, name = text.strip().partition(":")
-    if tool not in SOURCES:
+    if tool not in TOOLS:
         raise CannotTell(
             f"{text} is not an owner. Write TOOL:NAME, as `faros-migrate owners` prints it:",
-            *(f"  {source.example}" for source in SOURCES.values()),
+            *(f"  {each.example}" for each in TOOLS.values()),
         )
-    example = SOURCES[tool].example
-    if not re.fullmatch(SOURCES[tool].name_pattern, name):
-        raise CannotTell(f"{text} is not an owner. Those of {tool} are written like {example}.")
-    return Owner(tool, name)
+    if not re.fullmatch(TOOLS[tool].name_pattern, name):
+        raise CannotTell(f"{text} is not an owner. Those of {tool} are written like {TOOLS[tool].example}.")
+    return OwnerId(tool, name)
+
+
+def applier_class(owner: OwnerId) -> type[Applier]:
+    if applier := TOOLS[owner.tool].applier:
+        return applier
+    raise CannotTell(
+        f"Objects cannot be given to {owner}. Name an owner like one of these:",
+        *(f"  {tool.example}" for tool in TOOLS.values() if tool.applier),
+    )

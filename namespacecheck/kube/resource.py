@@ -1,5 +1,6 @@
 """A resource of the API, and the built-in ones that are used by name."""
 
+from decimal import Decimal
 from urllib.parse import quote
 
 import msgspec
@@ -40,3 +41,11 @@ SECRET = Resource("v1", "Secret", "secrets", namespaced=True)
 DEPLOYMENT = Resource("apps/v1", "Deployment", "deployments", namespaced=True)
 STATEFUL_SET = Resource("apps/v1", "StatefulSet", "statefulsets", namespaced=True)
 AUTOSCALER = Resource("autoscaling/v1", "HorizontalPodAutoscaler", "horizontalpodautoscalers", True)
+
+
+def amount_of(quantity: object) -> Decimal:
+    """Raises ValueError for what is no quantity."""
+    from kubernetes.utils import parse_quantity  # It takes long to load, and offline commands do without.
+
+    amount: Decimal = parse_quantity(str(quantity))
+    return amount

@@ -17,7 +17,7 @@ import urllib3
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube import proxies
 from namespacecheck.kube.credentials import Credentials
-from namespacecheck.kube.errors import ApiError, Unavailable, error_class
+from namespacecheck.kube.errors import ApiError, Cause, Unavailable, error_class
 from namespacecheck.kube.readiness import Readiness
 from namespacecheck.kube.throttle import Throttle
 from namespacecheck.text import excerpt, redact
@@ -129,9 +129,12 @@ class Transport:
         retry_after = min(float(wait), _LONGEST_RETRY_AFTER) if wait.isdecimal() else 0
         if response.status == 429:
             self._throttle.slow_down(retry_after)
-        raise error_class(response.status)(
-            f"Cannot {what}: {self._cause(response, target)}", response.status, retry_after
-        )
+        try:
+            message = str(msgspec.json.decode(response.data)["message"])
+        except (msgspec.DecodeError, KeyError, TypeError):
+            message = response.reason or "no reason given"
+        shown = f"Cannot {what}: {self._as_shown(response.status, message, target)}"
+        raise error_class(response.status)(shown, response.status, retry_after, Cause.told_by(message))
 
     def _health(self) -> int:
         return self._exchange("GET", "/healthz", None, self._headers, "reach the API server").status
@@ -171,19 +174,15 @@ class Transport:
         )
         return response
 
-    def _cause(self, response: urllib3.BaseHTTPResponse, target: str) -> str:
-        if response.status == 401:
+    def _as_shown(self, status: int, message: str, target: str) -> str:
+        if status == 401:
             context = self._credentials.context
             return f"the server refused the credentials of context {context} (401). Log in again."
-        try:
-            message = str(msgspec.json.decode(response.data)["message"])
-        except (msgspec.DecodeError, KeyError, TypeError):
-            message = response.reason or "no reason given"
         refuser, denied, _ = message.partition(" denied ")
         if denied and "secrets" in target.partition("?")[0].split("/")[3:6:2]:
             # An admission webhook or policy has read the values, and may put one in a plain sentence.
             message = f"{refuser} denied the request. Its reason is left out, as it may quote the Secret."
-        return f"{excerpt(message, 500)} ({response.status})"
+        return f"{excerpt(message, 500)} ({status})"
 
     def _new_pool(self) -> urllib3.PoolManager:
         self._url = _parsed(self._credentials.server, "server", ("https", "http"))

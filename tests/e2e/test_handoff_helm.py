@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from faros_migrate.tools.helm_chart import chart
+from faros_migrate.tools.helm.declare import chart
 from tests.running.commands import faros_migrate
 from tests.running.owner_tools import helm, marked, run_printed
 from tests.sandbox import crds

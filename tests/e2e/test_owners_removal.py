@@ -12,7 +12,7 @@ from faros_migrate.changes.cascade import Forecast
 from faros_migrate.changes.removal import foresee
 from faros_migrate.owners import survey
 from faros_migrate.owners.inventory import Selection, take_inventory
-from faros_migrate.tools.interface import Owner
+from faros_migrate.tools.holds import OwnerId
 from tests.running.commands import faros_migrate
 from tests.running.owner_tools import helm, marked, write_chart
 from tests.sandbox.api import ApiError, wait_for
@@ -130,7 +130,7 @@ def test_what_is_gone_after_a_real_uninstall_is_exactly_what_was_foretold(plane_
 
     before = everything(plane, releases)
     ownership = survey.from_cluster(api.connect(str(plane.kubeconfig), qps=0))
-    removals = [foresee(ownership, Owner("helm", f"{each.name}/{each.name}")) for each in releases]
+    removals = [foresee(ownership, OwnerId("helm", f"{each.name}/{each.name}")) for each in releases]
     foretold = {outcome.object.uid for removal in removals for outcome in removal.deleted}
     kept = {outcome.object.uid for removal in removals for outcome in removal.kept}
     assert not any(removal.unknown or removal.gaps for removal in removals) and len(kept) > 5

@@ -2,11 +2,11 @@
 
 import json
 
+from faros_migrate.changes.trial import try_out
 from faros_migrate.manifests.differences import changes
-from faros_migrate.takeover.preview import preview
-from faros_migrate.tools.target import Owner
+from faros_migrate.operations.handoff.plan import Placement
+from faros_migrate.owners.survey import read_records
 from namespacecheck.kube.client import connect
-from namespacecheck.kube.resource import Resource
 from namespacecheck.objects import ObjectId
 from tests.running.owner_tools import marked
 from tests.sandbox.api import identity
@@ -17,14 +17,9 @@ FLUX = "kustomize.toolkit.fluxcd.io"
 
 def outcomes(plane, tool, manifests, kubeconfig=None):
     """{name: (live object, outcome)}"""
-    client, found = connect(str(kubeconfig or plane.kubeconfig)), {}
-    for wanted in manifests:
-        served = plane.api.resource(wanted["kind"], wanted["apiVersion"])
-        resource = Resource(served.api_version, wanted["kind"], served.plural, served.namespaced)
-        found[identity(wanted)[2]] = preview(
-            client, resource, ObjectId.of(wanted), wanted, Owner(tool, "ops", "app")
-        )
-    return found
+    to = Placement(tool, "ops", "app").applier(read_records(connect(str(kubeconfig or plane.kubeconfig))))
+    trials = {identity(wanted)[2]: try_out(to, ObjectId.of(wanted), wanted) for wanted in manifests}
+    return {name: (trial.live, trial.outcome) for name, trial in trials.items()}
 
 
 def changed(before, after):

@@ -8,8 +8,8 @@ import pytest
 
 from faros_migrate.adopt.value_search import merged
 from faros_migrate.adopt.withholding import Withheld
-from faros_migrate.tools import charts
-from faros_migrate.tools.stored_release import BadRecord
+from faros_migrate.releases import charts
+from faros_migrate.releases.records import BadRecord
 from tests.sandbox.manifests import config_map, secret
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from faros_migrate.tools.argocd_projects import allows_kind, allows_place, allows_source
+from faros_migrate.tools.argocd.permissions import allows_kind, allows_place, allows_source
 from namespacecheck.objects import ObjectId
 
 

@@ -1,6 +1,5 @@
 """What docs/architecture.md promises to someone who adds a step or an operation."""
 
-import json
 import os
 import re
 import subprocess
@@ -8,7 +7,6 @@ from collections import Counter
 
 import pytest
 
-from faros_migrate.engine.state import StateDirectory
 from faros_migrate.operations import NAMES, all_operations, find_operation
 from faros_migrate.runs.step import step_classes
 from tests.running.commands import BIN, ROOT
@@ -53,12 +51,3 @@ def test_no_two_steps_are_stored_under_one_name():
 @pytest.mark.parametrize("name", NAMES)
 def test_an_operation_is_found_by_the_name_in_its_plans(name):
     assert find_operation(name).plan_type.__struct_config__.tag == name
-
-
-def test_a_state_directory_keeps_format_1_until_a_run_needs_more(tmp_path):
-    state, formats = StateDirectory(tmp_path), []
-    with state.exclusive():
-        for needed in (1, 2, 1):
-            state.begin({}, needed)
-            formats.append(json.loads((tmp_path / "state.json").read_text())["formatVersion"])
-    assert formats == [1, 2, 2]

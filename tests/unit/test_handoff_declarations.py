@@ -8,11 +8,9 @@ import yaml
 from faros_migrate.manifests import differences, patches
 from faros_migrate.operations.handoff import declaration, selection
 from faros_migrate.operations.handoff.facts import Facts
-from faros_migrate.operations.handoff.plan import Request
-from faros_migrate.tools import helm_chart
+from faros_migrate.operations.handoff.plan import Placement, Request
+from faros_migrate.tools.helm import declare as helm_chart
 from faros_migrate.tools.records import Records
-from faros_migrate.tools.target import Owner
-from faros_migrate.tools.targets import TARGETS
 from namespacecheck import faros
 from namespacecheck.objects import ObjectId
 from tests.sandbox.manifests import cluster_role, config_map, deployment, track
@@ -22,7 +20,7 @@ def declared(to, **spec):
     source = faros.reduce_whole(track("shop", "web", "/apps/web/", **spec))
     request = Request(track="shop/web", to=to, out="/out")
     owner = selection.new_owner(request, source.id, [])
-    facts = Facts(request, owner, [source], [], {}, Records(), set())
+    facts = Facts(request, owner, [source], [], {}, Records(), owner.applier(Records()))
     (text,) = declaration.files(owner, declaration.manifests(facts), []).values()
     return list(yaml.safe_load_all(text)), " ".join(declaration.to_supply(facts))
 
@@ -110,9 +108,8 @@ def test_long_names_are_shortened_and_stay_apart():
 
 
 def test_helm_is_given_its_own_spelling_of_the_context():
-    commands = TARGETS["helm"].start_commands(
-        Owner("helm", "shop", "web"), "/my out", ["--context", "a"], again=False
-    )
+    owner = Placement("helm", "shop", "web")
+    commands = owner.declarer.start_commands(owner.applier(Records()), "/my out", ["--context", "a"])
     assert commands["Helm 3"] == "helm install web '/my out' --namespace shop --kube-context a"
     assert commands["Helm 4"] == f"{commands['Helm 3']} --server-side=false"
 

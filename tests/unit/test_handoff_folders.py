@@ -5,10 +5,10 @@ import json
 import pytest
 import yaml
 
-from faros_migrate.manifests.checkout import contents_of
-from faros_migrate.operations.handoff.checkout import read_as_faros, read_checkout
-from faros_migrate.tools import argocd_source, flux_source
-from faros_migrate.tools.sources import Contents, Source
+from faros_migrate.manifests.checkout import Checkout, Contents, contents_of
+from faros_migrate.manifests.sources import GitSource
+from faros_migrate.operations.handoff.checkout import read_as_faros, reference_in
+from faros_migrate.tools.registry import GITOPS
 from tests.running.owner_tools import run_tool
 from tests.sandbox import binaries
 from tests.sandbox.manifests import config_map
@@ -67,9 +67,9 @@ def test_our_reading_of_a_folder_agrees_with_flux_build(tmp_path, name):
     for path, text in FOLDERS[name].items():
         (tmp_path / "app" / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "app" / path).write_bytes(text.encode())
-    reading = flux_source.read(contents_of(tmp_path), "app")
-    _, sync = flux_source.declaration(
-        "flux-system", "app", Source("https://example.com/a", "main", "branch", "app", "")
+    reading = GITOPS["flux"].read(contents_of(tmp_path), "app")
+    _, sync = GITOPS["flux"].declare_folder(
+        "flux-system", "app", GitSource("https://example.com/a", "main", "branch", "app", "")
     )
     (tmp_path / "sync.json").write_text(json.dumps(sync))
     words = ("--dry-run", "--kustomization-file", tmp_path / "sync.json", "--path", tmp_path / "app")
@@ -94,7 +94,7 @@ def test_flux_does_not_see_what_sourceignore_hides_and_a_transform_is_not_guesse
         "app/b.local.yaml": settings("b"),
         "app/c/kustomization.yaml": "namePrefix: x-\n",
     }
-    reading = flux_source.read(Contents({path: text.encode() for path, text in files.items()}), "app")
+    reading = GITOPS["flux"].read(Contents({path: text.encode() for path, text in files.items()}), "app")
     assert ([path for path, _ in reading.objects], list(reading.opaque)) == (
         ["app/a.yaml"],
         ["app/c/kustomization.yaml"],
@@ -107,7 +107,7 @@ def test_argo_cd_reads_json_and_fails_on_kustomize_and_helm_files():
         "values.yaml": "a: 1",
         "e.jsonnet": "{}",
     }
-    reading = argocd_source.read(Contents({path: text.encode() for path, text in files.items()}), "")
+    reading = GITOPS["argocd"].read(Contents({path: text.encode() for path, text in files.items()}), "")
     assert [path for path, _ in reading.objects] == ["a.yaml", "b/c.json", "b/d.yaml"]
     assert (list(reading.failures), list(reading.opaque)) == (
         ["Chart.yaml", "b/kustomization.yaml"],
@@ -122,8 +122,8 @@ def test_a_checkout_tells_the_type_of_a_reference_and_whether_it_is_at_it(tmp_pa
     commit = repository.git("rev-parse", "HEAD").decode().strip()
 
     def read(reference):
-        checkout = read_checkout(repository.path, reference, "app")
-        return checkout.reference_type, checkout.reference, checkout.doubt
+        found = reference_in(Checkout(repository.path), reference, "app")
+        return found.type, found.name, found.doubt
 
     assert [read(reference) for reference in ("master", "v1", commit[:10])] == [
         ("branch", "master", ""),
@@ -146,14 +146,14 @@ def test_a_checkout_tells_the_type_of_a_reference_and_whether_it_is_at_it(tmp_pa
 
 def test_only_flux_rewrites_a_date_and_only_a_real_one():
     files = {"a.yaml": f"{THING}  real: 2020-01-01\n  other: 2020-13-45\n".encode()}
-    for tool, real in ((flux_source, "2020-01-01T00:00:00Z"), (argocd_source, "2020-01-01")):
+    for tool, real in ((GITOPS["flux"], "2020-01-01T00:00:00Z"), (GITOPS["argocd"], "2020-01-01")):
         ((_, thing),) = tool.read(Contents(files), "").objects
         assert thing["spec"] == {"real": real, "other": "2020-13-45"}
 
 
 def names_by_tool(root, folder="app"):
-    contents = read_checkout(root, "master", folder).contents
-    readers = {"faros": read_as_faros, "flux": flux_source.read, "argocd": argocd_source.read}
+    contents = Checkout(root).contents
+    readers = {"faros": read_as_faros, "flux": GITOPS["flux"].read, "argocd": GITOPS["argocd"].read}
     readings = {tool: read(contents, folder) for tool, read in readers.items()}
     return {
         tool: [obj["metadata"]["name"] for _, obj in reading.objects]

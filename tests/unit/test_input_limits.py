@@ -4,12 +4,15 @@ import json
 
 import pytest
 
+from faros_migrate.changes.rendered import read_manifests
+from faros_migrate.manifests import dialects
+from faros_migrate.manifests.checkout import Contents
+from faros_migrate.manifests.dialects import KUBECTL
+from faros_migrate.manifests.metadata import Marks
 from faros_migrate.manifests.yaml_file import NotEditable, YamlFile
-from faros_migrate.takeover.rendered import read_manifests
-from faros_migrate.tools import argocd_source, charts, flux_source, kubectl, manifests, stored_release
-from faros_migrate.tools.kubectl_target import KUBECTL
-from faros_migrate.tools.marks import Marks
-from faros_migrate.tools.sources import Contents
+from faros_migrate.releases import charts, records
+from faros_migrate.tools.last_applied import LAST_APPLIED, last_applied
+from faros_migrate.tools.registry import GITOPS
 from namespacecheck.dumps import read_dumps
 from namespacecheck.errors import CannotTell
 from tests.running.commands import faros_migrate, namespacecheck
@@ -64,11 +67,11 @@ def test_dumps_checkouts_values_and_kubeconfigs_have_the_same_limits(tmp_path, n
     with pytest.raises(CannotTell, match=cause):
         read_dumps(tmp_path / name, keep=lambda *_: True)
     checkout = Contents({name: text.encode(), "kustomization.yaml": f"resources: [{name}]".encode()})
-    assert cause in flux_source.read(checkout, "").failures[name]
-    assert cause in argocd_source.read(checkout, "").failures[name]
+    assert cause in GITOPS["flux"].read(checkout, "").failures[name]
+    assert cause in GITOPS["argocd"].read(checkout, "").failures[name]
     with pytest.raises(NotEditable, match=cause):
         YamlFile(text.encode())
-    with pytest.raises(stored_release.BadRecord, match=cause), stored_release.reading():
+    with pytest.raises(records.BadRecord, match=cause), records.reading():
         charts.mapping_in(text.encode())
 
 
@@ -89,7 +92,7 @@ def test_files_that_are_read_together_share_one_limit(tmp_path):
         with pytest.raises(CannotTell, match=cause):
             read_manifests(paths, KUBECTL)
     assert cause in read_dumps(tmp_path).gaps[0].reason
-    for source in (flux_source, argocd_source):
+    for source in (GITOPS["flux"], GITOPS["argocd"]):
         assert cause in source.read(Contents(files), "").failures["99.yaml"]
 
 
@@ -97,21 +100,21 @@ def test_a_list_that_shares_one_large_spec_is_read():
     env = "".join(f"    - {{name: SETTING_{n}, value: '{n}'}}\n" for n in range(50))
     first = f"- &first\n  apiVersion: v1\n  kind: Pod\n  metadata: {{name: a}}\n  spec:\n    env:\n{env}"
     others = "".join(f"- <<: *first\n  metadata: {{name: a{n}}}\n" for n in range(50))
-    (document,) = manifests.documents(f"kind: List\nitems:\n{first}{others}")
-    assert [len(obj["spec"]["env"]) for obj in manifests.objects_in(document)] == [50] * 51
+    (document,) = dialects.documents(f"kind: List\nitems:\n{first}{others}")
+    assert [len(obj["spec"]["env"]) for obj in dialects.objects_in(document)] == [50] * 51
 
 
 def test_any_number_of_files_may_use_a_few_aliases():
     labels = "labels: &labels {app: web, team: shop, tier: front}\nselector: *labels\ntemplate: *labels\n"
     files = {f"{n}.yaml": (head(f"n{n}") + labels).encode() for n in range(2000)}
-    reading = argocd_source.read(Contents(files), "")
+    reading = GITOPS["argocd"].read(Contents(files), "")
     assert (len(reading.objects), reading.failures) == (2000, {})
 
 
 def test_resources_that_repeat_each_other_do_not_multiply():
     files = {f"l{n}/kustomization.yaml": f"resources: {[f'../l{n + 1}'] * 8}".encode() for n in range(12)}
     files |= {"l12/kustomization.yaml": b"resources: [a.yaml]", "l12/a.yaml": head().encode()}
-    failures = flux_source.read(Contents(files), "l0").failures
+    failures = GITOPS["flux"].read(Contents(files), "l0").failures
     assert failures == {"l12/a.yaml": "ConfigMap shop/a is in l12/a.yaml too"}
 
 
@@ -122,13 +125,13 @@ def test_an_object_that_no_api_server_takes_is_not_sent(tmp_path):
 
 
 def test_json_is_read_up_to_the_limit():
-    assert manifests.documents(deep_json(199)) == [json.loads(deep_json(199))]
+    assert dialects.documents(deep_json(199)) == [json.loads(deep_json(199))]
 
 
 def test_a_deep_annotation_is_not_taken_for_what_kubectl_applied(tmp_path):
     body = marked(config_map("shop", "a"))
-    body["metadata"] |= {"uid": "a", "annotations": {kubectl.LAST_APPLIED: deep_json(5000)}}
-    assert kubectl.last_applied(Marks.of(body)) is None
+    body["metadata"] |= {"uid": "a", "annotations": {LAST_APPLIED: deep_json(5000)}}
+    assert last_applied(Marks.of(body)) is None
     (tmp_path / "a.json").write_text(json.dumps(body))
     (entry,) = faros_migrate("owners", "--from", tmp_path / "a.json", "-o", "json").json["objects"]
     assert entry["claims"] == []

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from faros_migrate.faros.installation import Installation
 from faros_migrate.faros.track_ownership import TrackOwnership
 from faros_migrate.operations.migrate.git import files, survey
-from faros_migrate.operations.migrate.git.checkout import Checkout
+from faros_migrate.operations.migrate.git.checkout import Branch
 from faros_migrate.operations.migrate.git.edits import GitEdits
 from namespacecheck.analysis.snapshot import Snapshot
 from tests.sandbox.repository import GIT_ENVIRONMENT
@@ -51,7 +51,7 @@ class Clone:
 
     def other_changes(self, edit=STOP):
         where = {"checkout": "", "remote": "origin", "repository": "", "branch": "master", "base": ""}
-        checkout = Checkout(self.path, GitEdits(**where, folders=["root"]))
+        checkout = Branch(self.path, GitEdits(**where, folders=["root"]))
         return checkout.other_changes(self.git("rev-parse", "remote").strip(), edit)
 
 

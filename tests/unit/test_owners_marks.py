@@ -118,7 +118,8 @@ def test_a_kustomization_says_whether_its_removal_deletes(claims, spec, deletes)
 
 def test_the_instance_label_counts_only_for_what_that_application_lists(claims):
     listed = [{"group": "apps", "kind": "Deployment", "namespace": "shop", "name": "web"}]
-    owner = manifest("argoproj.io/v1alpha1", "Application", "argocd", "store", status={"resources": listed})
+    status = {"resources": listed, "history": [{"id": 0}]}
+    owner = manifest("argoproj.io/v1alpha1", "Application", "argocd", "store", status=status)
     owner = marked(owner, finalizers=["resources-finalizer.argocd.argoproj.io"])
     found = claims(owner, marked(WEB, INSTANCE, APPLIED), marked(config_map("shop", "other"), INSTANCE))
     assert (found["Deployment"], found["ConfigMap"]) == ([("argocd", "store", True)], [])

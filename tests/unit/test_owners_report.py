@@ -13,7 +13,7 @@ from faros_migrate import api
 from faros_migrate.changes import removal_page
 from faros_migrate.owners import inventory_page
 from faros_migrate.reports.output import Output, Report
-from faros_migrate.tools.registry import SOURCES
+from faros_migrate.tools.registry import TOOLS
 from tests.running import browser
 from tests.running.commands import ROOT, faros_migrate
 from tests.running.owner_tools import helm_record, marked, write_dump
@@ -154,7 +154,7 @@ def test_both_documents_fit_the_schema_and_it_names_every_key(shown):
         file, owner = CASES / f"{case}.json", next(iter(answers.values()))[0][0]
         for result in (api.owners(file), api.if_removed(file, owner)):
             jsonschema.Draft202012Validator(strict).validate(json.loads(shown(result, "json")))
-    assert SCHEMA["$defs"]["claim"]["properties"]["tool"]["enum"] == list(SOURCES)
+    assert SCHEMA["$defs"]["claim"]["properties"]["tool"]["enum"] == list(TOOLS)
 
 
 def test_the_python_example_prints_what_the_manual_says():

@@ -4,12 +4,12 @@ import shlex
 
 import msgspec
 
+from faros_migrate.changes.preview import page
+from faros_migrate.changes.preview.verdicts import Controlled, Preview, Previewed
 from faros_migrate.manifests.differences import Change
 from faros_migrate.reports.output import Output, Report
-from faros_migrate.takeover import preview_page
-from faros_migrate.takeover.verdicts import Controlled, Preview, Previewed
-from faros_migrate.tools.interface import Owner
-from faros_migrate.tools.kubectl_party import KubectlParty
+from faros_migrate.tools.holds import OwnerId
+from faros_migrate.tools.records import Records
 from namespacecheck.objects import ObjectId
 from namespacecheck.text import shell
 from tests.sandbox.manifests import cluster_role, config_map
@@ -24,7 +24,7 @@ def entry(manifest, verdict="adopts", **more):
 
 
 def printed(capsys, preview, **options):
-    Output(**options).show(Report(preview, preview_page.page, beside={"transfer": []}))
+    Output(**options).show(Report(preview, page.page, beside={"transfer": []}))
     return capsys.readouterr().out
 
 
@@ -33,12 +33,12 @@ def test_one_command_moves_the_objects_of_every_namespace():
     preview = preview_of(*map(entry, manifests), entry(config_map("pay", "new"), "creates"))
 
     def objects(namespace):
-        (command,) = preview_page.transfer_commands(preview, ["all.yaml"], namespace, shell)
+        (command,) = page.transfer_commands(preview, ["all.yaml"], namespace, shell)
         return " ".join(shlex.split(command)[1:-4]).replace(".rbac.authorization.k8s.io", "")
 
     assert objects("") == "configmap/far/a configmap/a configmap/b clusterrole/c -n pay"
     assert objects("far") == "configmap/a configmap/pay/a configmap/pay/b clusterrole/c -n far"
-    assert preview_page.transfer_commands(preview_of(), ["all.yaml"], "", shell) == []
+    assert page.transfer_commands(preview_of(), ["all.yaml"], "", shell) == []
 
 
 def test_a_page_of_300_objects_is_short_but_names_every_deletion(capsys):
@@ -62,8 +62,8 @@ def test_a_change_within_a_hidden_value_does_not_look_like_none(capsys):
 
 def test_kubectl_is_told_to_read_a_folder_as_the_preview_did(tmp_path):
     def words():
-        party = KubectlParty(Owner("kubectl", ""), None)
-        return shlex.split(party.how_to_add([str(tmp_path)], "", [])[-1])[2:]
+        kubectl = Records().applier(OwnerId("kubectl"))
+        return shlex.split(kubectl.how_to_add([str(tmp_path)], "", [])[-1])[2:]
 
     assert words() == ["-f", str(tmp_path), "--recursive"]
     (tmp_path / "kustomization.yaml").touch()

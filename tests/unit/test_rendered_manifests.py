@@ -4,10 +4,9 @@ import json
 
 import pytest
 
-from faros_migrate.takeover.rendered import place, read_manifests
+from faros_migrate.changes.rendered import place, read_manifests
 from faros_migrate.tools.records import Records
 from faros_migrate.tools.registry import parse_owner
-from faros_migrate.tools.targets import destination_of
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.resource import CONFIG_MAP, NAMESPACE
 from tests.sandbox import crds
@@ -24,8 +23,8 @@ def read(tmp_path):
         for name, content in files.items():
             (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        to = destination_of(parse_owner(owner), Records())
-        return place(read_manifests([str(tmp_path)], to.target), to, [CONFIG_MAP, NAMESPACE], namespace)
+        to = Records().applier(parse_owner(owner))
+        return place(read_manifests([str(tmp_path)], to.dialect), to, [CONFIG_MAP, NAMESPACE], namespace)
 
     return read
 

@@ -6,10 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from faros_migrate import cli
-from faros_migrate.reports import folding
+from faros_migrate.reports import folding, tables
 from faros_migrate.runs.dry_run import Rehearsed
 from faros_migrate.runs.verification import Check
-from faros_migrate.takeover import tables
 from namespacecheck import cli as check_cli
 
 from . import report_records as records

@@ -7,11 +7,10 @@ import subprocess
 import pytest
 import yaml
 
-from faros_migrate.takeover.rendered import read_manifests
-from faros_migrate.tools import argocd_source, manifests
-from faros_migrate.tools.registry import parse_owner
-from faros_migrate.tools.sources import Contents
-from faros_migrate.tools.targets import target_of
+from faros_migrate.changes.rendered import read_manifests
+from faros_migrate.manifests import dialects
+from faros_migrate.manifests.checkout import Contents
+from faros_migrate.tools.registry import GITOPS, applier_class, parse_owner
 from namespacecheck.dumps import read_dumps
 from namespacecheck.errors import CannotTell
 from tests.sandbox import binaries
@@ -48,7 +47,7 @@ FIRST_ALONE = ("JSON in a row", "JSON in a row, then YAML", "marked JSON files")
 
 def ours(path, owner):
     try:
-        return [obj for _, obj in read_manifests([str(path)], target_of(parse_owner(owner)))]
+        return [obj for _, obj in read_manifests([str(path)], applier_class(parse_owner(owner)).dialect)]
     except CannotTell:
         return None
 
@@ -86,7 +85,7 @@ def test_a_dump_of_marked_files_is_read_however_they_were_joined(tmp_path, form)
 
 def test_argo_cd_takes_json_in_a_row_only_from_a_yaml_file_and_reads_utf_16():
     files = {"a.json": (A + B).encode(), "b.yaml": (A + B).encode(), "c.yaml": C.encode("utf-16")}
-    reading = argocd_source.read(Contents(files), "")
+    reading = GITOPS["argocd"].read(Contents(files), "")
     assert [obj["metadata"]["name"] for _, obj in reading.objects] == ["a", "b", "c"]
     assert "not one JSON value, which is all that Argo CD reads" in reading.failures["a.json"]
 
@@ -94,18 +93,18 @@ def test_argo_cd_takes_json_in_a_row_only_from_a_yaml_file_and_reads_utf_16():
 @pytest.mark.parametrize(
     ("text", "dialect", "cause"),
     [
-        (f"{YAML_A}{MARK}{YAML_B}", manifests.KUBECTL, "byte-order mark at line 10, where no document"),
-        (f"{A}\n{B}\n{C[:-9]}", manifests.KUBECTL, "cut off at line 3"),
-        (f"{A}\n{B}\n# The end.", manifests.KUBECTL, "other text at line 3"),
-        (A.replace('"x"', r'"\ud83d"'), manifests.KUBECTL, "half of a surrogate pair"),
-        (EMOJI, manifests.KUSTOMIZE, "not valid YAML at line 1.*Kustomize reads this JSON as YAML"),
-        (f"```yaml\n{YAML_A}```\n", manifests.KUBECTL, "line 1: remove the lines of the Markdown fence"),
-        (YAML_A.replace("  ", "\t"), manifests.KUBECTL, "line 4: indent with spaces"),
-        (YAML_A.replace(": ", ":\xa0", 1), manifests.KUBECTL, "line 2: it has no-break spaces"),
-        (f"// Saved.\n{json.dumps(thing('a'), indent=2)}", manifests.KUBECTL, "a comment starts with #"),
-        (A + B, manifests.FAROS, "not valid YAML at line 1"),
+        (f"{YAML_A}{MARK}{YAML_B}", dialects.KUBECTL, "byte-order mark at line 10, where no document"),
+        (f"{A}\n{B}\n{C[:-9]}", dialects.KUBECTL, "cut off at line 3"),
+        (f"{A}\n{B}\n# The end.", dialects.KUBECTL, "other text at line 3"),
+        (A.replace('"x"', r'"\ud83d"'), dialects.KUBECTL, "half of a surrogate pair"),
+        (EMOJI, dialects.KUSTOMIZE, "not valid YAML at line 1.*Kustomize reads this JSON as YAML"),
+        (f"```yaml\n{YAML_A}```\n", dialects.KUBECTL, "line 1: remove the lines of the Markdown fence"),
+        (YAML_A.replace("  ", "\t"), dialects.KUBECTL, "line 4: indent with spaces"),
+        (YAML_A.replace(": ", ":\xa0", 1), dialects.KUBECTL, "line 2: it has no-break spaces"),
+        (f"// Saved.\n{json.dumps(thing('a'), indent=2)}", dialects.KUBECTL, "a comment starts with #"),
+        (A + B, dialects.FAROS, "not valid YAML at line 1"),
     ],
 )
 def test_a_refusal_says_where_and_why(text, dialect, cause):
-    with pytest.raises(manifests.Unreadable, match=cause):
-        manifests.documents(text, dialect)
+    with pytest.raises(dialects.Unreadable, match=cause):
+        dialects.documents(text, dialect)

@@ -20,7 +20,7 @@ def checkout(tmp_path):
 def begin(path):
     state = StateDirectory(path)
     with state.exclusive():
-        state.begin({}, format_version=1)
+        state.begin({})
     (path / "proposed-gittracks.yaml").touch()
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from faros_migrate.operations.transfer.obstacles import transfers_back
 from faros_migrate.operations.transfer.operation import OPERATION
-from faros_migrate.operations.transfer.parties import Parties
+from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.operations.transfer.plan import Move, Moved, Request, Side
 from faros_migrate.owners.names import with_slashes
 from faros_migrate.reports.advice import fitted
@@ -17,10 +17,8 @@ from namespacecheck.kube.resource import CONFIG_MAP
 from namespacecheck.objects import ObjectId
 from tests.sandbox.manifests import config_map
 
-EMPTY_CLUSTER = SimpleNamespace(get=lambda *_: None, labelled=lambda *_: [])
 
-
-def parties_of(new, **held):
+def owners_of(new, **held):
     objects = [
         Moved(
             object=ObjectId.of(config_map("pay", name)),
@@ -31,7 +29,7 @@ def parties_of(new, **held):
     ]
     old = [Side(owner=owner, revision="") for moved in objects for owner in moved.owners]
     move = Move(objects=objects, old=old, new=Side(owner=parse_owner(new), revision=""))
-    return Parties(EMPTY_CLUSTER, Records(), move)
+    return Owners(Records(), move)
 
 
 @pytest.mark.parametrize(
@@ -49,14 +47,14 @@ def test_a_kind_and_names_are_read_as_kubectl_reads_them(given, meant):
 
 
 def test_each_object_goes_back_to_what_ran_it_and_never_to_tiller():
-    parties = parties_of(
+    owners = owners_of(
         "argocd:till",
         a="helm:pay/web flux-helmrelease:pay/web",
         b="tiller:kube-system/orders",
         c="",
         d="kubectl",
     )
-    assert [" ".join(words) for words in transfers_back(parties).values()] == [
+    assert [" ".join(words) for words in transfers_back(owners).values()] == [
         "transfer configmap/a -n pay --to flux-helmrelease:pay/web --manifests FILE",
         "transfer configmap/b configmap/c -n pay --to OWNER --manifests FILE",
         "transfer configmap/d -n pay --to kubectl --manifests FILE",
@@ -65,9 +63,9 @@ def test_each_object_goes_back_to_what_ran_it_and_never_to_tiller():
 
 @pytest.mark.parametrize("new", ["argocd:till", "flux-kustomization:hub/apps", "kubectl"])
 def test_the_pause_names_the_namespace_that_the_preview_assumed(new):
-    party = parties_of(new).new
-    assert "billing" in " ".join(party.how_to_add(["all.yaml"], "billing", []))
-    assert "namespace" not in " ".join(party.how_to_add(["all.yaml"], "", []))
+    owner = owners_of(new).new
+    assert "billing" in " ".join(owner.how_to_add(["all.yaml"], "billing", []))
+    assert "namespace" not in " ".join(owner.how_to_add(["all.yaml"], "", []))
 
 
 @pytest.mark.parametrize(

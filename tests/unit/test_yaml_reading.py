@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from faros_migrate.tools import manifests
+from faros_migrate.manifests import dialects
 from namespacecheck.formats import yaml_data
 from namespacecheck.formats.output import to_yaml
 from tests.running import commands
@@ -38,7 +38,7 @@ def as_kubectl_reads(text):
 def test_a_dump_and_a_manifest_have_the_values_that_kubectl_reads():
     expected = as_kubectl_reads(MANIFEST)["spec"]
     assert expected["values"][0] == 420
-    for (document,) in (yaml_data.documents(MANIFEST), manifests.documents(MANIFEST)):
+    for (document,) in (yaml_data.documents(MANIFEST), dialects.documents(MANIFEST)):
         assert document["spec"] == expected
         booleans = [
             [type(value) is bool for value in spec["values"]] for spec in (document["spec"], expected)
@@ -53,13 +53,13 @@ def test_kubectl_reads_written_text_as_the_same_text():
 
 def test_kustomize_keeps_yes_as_text_and_a_key_above_a_merge():
     text = "base: &base {a: 1}\nown: {a: 0, <<: *base, on: yes, mode: 0644}\n"
-    assert manifests.documents(text, manifests.KUSTOMIZE)[0]["own"] == {"a": 0, "on": "yes", "mode": 420}
+    assert dialects.documents(text, dialects.KUSTOMIZE)[0]["own"] == {"a": 0, "on": "yes", "mode": 420}
 
 
 @pytest.mark.parametrize("value", [".inf", ".nan", "{~: a}", "{[a]: b}", "!!binary a", "{<<: 1}"])
 def test_what_json_cannot_hold_is_refused_with_its_line(value):
-    with pytest.raises(manifests.Unreadable, match="at line 4"):
-        manifests.documents(f"{HEAD}spec: {value}\n")
+    with pytest.raises(dialects.Unreadable, match="at line 4"):
+        dialects.documents(f"{HEAD}spec: {value}\n")
 
 
 def test_without_libyaml_a_command_says_what_to_install(tmp_path):

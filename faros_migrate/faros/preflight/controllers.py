@@ -6,9 +6,9 @@ from faros_migrate.faros.controllers import Controller
 from faros_migrate.faros.notices import blocker, warning
 from faros_migrate.faros.plan import FarosPlan
 from faros_migrate.faros.preflight.given import PreflightInput
+from faros_migrate.manifests.metadata import Marks
 from faros_migrate.runs.notices import Objection
-from faros_migrate.tools.marks import Marks
-from faros_migrate.tools.registry import RECONCILERS, SOURCES
+from faros_migrate.tools.registry import RECONCILERS, TOOLS
 from namespacecheck import faros
 from namespacecheck.objects import ObjectId
 from namespacecheck.text import shell, some
@@ -92,14 +92,14 @@ def _managers(controller: Controller, given: PreflightInput[FarosPlan]) -> Itera
             "that would delete the controller.",
         )
     records = given.probe.records if given.probe else given.ownership.installation.dumped_records
-    for claim in records.claims(Marks.of(controller.body)):
-        if claim.tool in RECONCILERS - {"faros"}:
+    for hold in records.writers(Marks.of(controller.body)):
+        if hold.owner.tool in RECONCILERS - {"faros"}:
             yield blocker(
                 "controller-managed",
-                f"{identity} is managed by {claim.tool} {claim.name}, which would undo the scale-down "
+                f"{identity} is managed by {hold.owner.tool} {hold.name}, which would undo the scale-down "
                 "or the flags.",
                 [identity],
-                f"{SOURCES[claim.tool].pause_advice} Give it the planned image and flags before it runs "
+                f"{TOOLS[hold.owner.tool].how_to_suspend} Give it the planned image and flags before it runs "
                 "again. Then accept this.",
             )
 

@@ -7,8 +7,8 @@ from faros_migrate.engine.runner import Paused
 from faros_migrate.faros.journal import backup_of
 from faros_migrate.faros.plan import KeyCopy
 from faros_migrate.faros.steps.create_tracks import CreateTracks
+from faros_migrate.manifests.folders import apply_words
 from faros_migrate.runs.context import Context
-from faros_migrate.tools.kubectl import apply_words
 from namespacecheck.formats.output import to_yaml
 from namespacecheck.kube.errors import Forbidden
 from namespacecheck.kube.resource import SECRET

@@ -1,1 +1,1 @@
-"""Reads what a hand-over is planned from: the checkout, the workloads and the previews of a sync."""
+"""A hand-over: a transfer whose old owner is Faros. Its wait and its checks are those of `transfer`."""

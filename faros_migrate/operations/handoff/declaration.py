@@ -1,22 +1,20 @@
 """What the new owner is given, and what the operator is told to add."""
 
 from faros_migrate.faros import tracks
+from faros_migrate.manifests.git import guess_reference
+from faros_migrate.manifests.sources import GitSource, scheme_of
 from faros_migrate.operations.handoff.facts import Facts, Subject
-from faros_migrate.tools.sources import Source, folder_of, guess_reference, scheme_of
-from faros_migrate.tools.target import Owner
-from faros_migrate.tools.targets import TARGETS
+from faros_migrate.operations.handoff.plan import Placement
 from namespacecheck.objects import Json
 from namespacecheck.secrecy.redaction import without_credentials
 
 
-def source_of(facts: Facts) -> Source:
+def source_of(facts: Facts) -> GitSource:
     track = facts.tracks[0]
     spec = tracks.spec_of(track)
     url, reference = str(spec.get("repository", "")), str(spec.get("reference", ""))
-    kind, name = guess_reference(reference)
-    if facts.checkout:
-        kind, name = facts.checkout.reference_type, facts.checkout.reference
-    source = Source(without_credentials(url), name, kind, folder_of(spec), "")
+    kind, name = facts.reference[:2] if facts.reference else guess_reference(reference)
+    source = GitSource(without_credentials(url), name, kind, tracks.folder_of(track), "")
     scheme, place = scheme_of(url), ""
     if scheme not in ("http", "https", "ssh"):
         return source  # The git protocol has no logins.
@@ -35,16 +33,16 @@ def source_of(facts: Facts) -> Source:
 
 def manifests(facts: Facts) -> list[Json]:
     """Of a tool that reads git."""
-    owner, git = facts.owner, TARGETS[facts.owner.tool].git
-    return git.declare(owner.namespace, owner.name, source_of(facts)) if git else []
+    owner = facts.owner
+    return owner.gitops.declare_folder(owner.namespace, owner.name, source_of(facts)) if owner.gitops else []
 
 
-def files(owner: Owner, declared: list[Json], subjects: list[Subject]) -> dict[str, str]:
+def files(owner: Placement, declared: list[Json], subjects: list[Subject]) -> dict[str, str]:
     """By path in the output directory."""
-    return TARGETS[owner.tool].files(owner, declared, [subject.manifest for subject in subjects])
+    return owner.declarer.files(owner.name, declared, [subject.manifest for subject in subjects])
 
 
 def to_supply(facts: Facts) -> list[str]:
     """What is secret, and so is not written."""
-    applied = [subject.manifest for subject in facts.subjects]
-    return TARGETS[facts.owner.tool].to_supply(facts.owner, source_of(facts), applied)
+    owner, applied = facts.owner, [subject.manifest for subject in facts.subjects]
+    return owner.declarer.to_supply(owner.namespace, owner.name, source_of(facts), applied)

@@ -1,27 +1,30 @@
 """What a hand-over is planned from, beyond the installation."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from faros_migrate.changes.trial import Trial
 from faros_migrate.manifests import fields
+from faros_migrate.manifests.checkout import Files
 from faros_migrate.manifests.disclosure import Disclosure
-from faros_migrate.operations.handoff.plan import Request
-from faros_migrate.tools.marks import Key, key_of
+from faros_migrate.manifests.git import ReferenceType
+from faros_migrate.manifests.metadata import Key, key_of
+from faros_migrate.manifests.sources import Reading
+from faros_migrate.operations.handoff.plan import Placement, Request
+from faros_migrate.tools.base import Applier
 from faros_migrate.tools.records import Records
-from faros_migrate.tools.sources import Contents, Files, Reading, ReferenceType
-from faros_migrate.tools.syncs import Outcome
-from faros_migrate.tools.target import Owner
 from namespacecheck.kube.resource import Resource
 from namespacecheck.objects import GroupKind, Json, Obj, ObjectId
 
 
-@dataclass
-class Checkout:
-    contents: Contents
-    reference: str
-    reference_type: ReferenceType
-    is_git: bool
+class Reference(NamedTuple):
+    """The track's reference, as a checkout resolves it."""
+
+    type: ReferenceType
+    name: str
+    is_guessed: bool
     doubt: str = ""
-    """Why it may not be what the new owner would fetch."""
+    """Why the checkout may not be what the new owner would fetch."""
 
 
 @dataclass
@@ -32,12 +35,12 @@ class Subject:
     resource: Resource
     manifest: Json
     """What Faros applies."""
-    wanted: Json | None = None
-    """What the new owner would apply, or None if it would skip the object."""
-    skipped: str = ""
-    """Why it would, where the cause is the object and not its file."""
-    live: Json | None = None
-    outcome: Outcome = field(default_factory=Outcome)
+    trial: Trial | None = None
+    """Of what the new owner would apply."""
+
+    @property
+    def live(self) -> Json | None:
+        return self.trial.live if self.trial else None
 
     @property
     def id(self) -> ObjectId:
@@ -65,22 +68,27 @@ class Folder:
 @dataclass
 class Facts:
     request: Request
-    owner: Owner
+    owner: Placement
     tracks: list[Obj]
     """The one that was named comes first."""
     subjects: list[Subject]
     unreadable: dict[ObjectId, str]
     """Why a tracked object's workload cannot be told."""
     records: Records
-    served: set[GroupKind]
+    to: Applier
     disclosure: Disclosure = field(default_factory=Disclosure)
     secrets: list[Json] = field(default_factory=list, repr=False)
     """Those beside the objects, of which a chart must hold no copy."""
     owner_has_namespace: bool = True
     namesakes: list[str] = field(default_factory=list)
     """What exists already under the new owner's name."""
-    checkout: Checkout | None = None
+    reference: Reference | None = None
+    """None without a checkout."""
     by_faros: Folder | None = None
     by_new_owner: Folder | None = None
     in_out: Files = field(default_factory=dict)
     """What the output directory holds now."""
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [subject.trial for subject in self.subjects if subject.trial]

@@ -22,7 +22,6 @@ from faros_migrate.runs.pages.plan import Outline
 from faros_migrate.runs.plan import Plan, stamped
 from faros_migrate.runs.verification import Examined, Verification
 from faros_migrate.runs.verifying import Inquiry
-from faros_migrate.takeover.baseline import saved_baseline
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import Json
@@ -55,10 +54,7 @@ class Handoff(FarosOperation):
     def examine(self, inquiry: Inquiry) -> Examined:
         if inquiry.history is None:
             raise CannotTell("A hand-over can be verified only with its state directory.")
-        plan, baseline = inquiry.history.plan_as(HandoffPlan), saved_baseline(inquiry.history)
-        let_go = inquiry.history.excused.get("one-owner", ())
-        checks, uids, unseen = verification.examine(inquiry.client, plan, baseline, inquiry.accepted, let_go)
-        return Examined(checks, len(plan.objects), uids, unseen, tracked_objects=len(plan.objects))
+        return verification.examine(inquiry.client, inquiry.history, inquiry.accepted)
 
     def remedy_words(self, result: Verification, history: History | None) -> list[str]:
         return []

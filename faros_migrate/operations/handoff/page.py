@@ -1,12 +1,12 @@
 """What a hand-over's plan shows: the objects, each field that would change, and what the operator must do."""
 
 from faros_migrate.faros.pages import expected_downtime
+from faros_migrate.operations.handoff.plan import Placement
 from faros_migrate.reports.folding import folded
 from faros_migrate.reports.page import Block, Bullets, Figure, Section
+from faros_migrate.reports.tables import changes_figure, changes_table, table
 from faros_migrate.reports.wording import name_of
 from faros_migrate.runs.pages.plan import Outline, listings
-from faros_migrate.takeover.tables import changes_table, table
-from faros_migrate.tools.targets import TARGETS
 from namespacecheck.objects import Json
 from namespacecheck.text import count
 
@@ -18,18 +18,18 @@ _NOT_PREVIEWED = {
 
 
 def outline(plan: Json) -> Outline:
-    title = TARGETS[plan["owner"]["tool"]].title
+    title = Placement(**plan["owner"]).title
     objects = plan["objects"]
     claimed = sum(handed["claimed"] for handed in objects)
-    changes = sum(len(handed["changes"]) for handed in objects)
+    is_complete = _NOT_PREVIEWED.isdisjoint(blocker["id"] for blocker in plan["blockers"])
     skipped = f"{len(objects) - claimed:,} more would be managed by nobody." if claimed < len(objects) else ""
     declared = [block for manifest in plan["declaration"] for block in listings([manifest], "declaration")]
     return Outline(
         "Faros hand-over plan",
         f"hand-over to {title}",
         [
-            Figure(f"{title} claims", count(claimed, "object"), skipped, "warn" if skipped else "plain"),
-            _changes_figure(changes, plan["blockers"], title),
+            Figure(f"{title} takes", count(claimed, "object"), skipped, "warn" if skipped else "plain"),
+            changes_figure(objects, title, is_complete=is_complete),
             *expected_downtime(plan),
             Figure("The way back", "faros-migrate rollback", f"Until {title} has taken over."),
         ],
@@ -44,14 +44,6 @@ def outline(plan: Json) -> Outline:
             Section("Avoid", [Bullets(plan["avoid"])]),
         ],
     )
-
-
-def _changes_figure(changes: int, blockers: list[Json], title: str) -> Figure:
-    if changes:
-        return Figure("Would change", count(changes, "field"), f"At {title}'s first syncs.", "bad")
-    if any(blocker["id"] in _NOT_PREVIEWED for blocker in blockers):
-        return Figure("Would change", "Not known", "Not everything could be previewed.", "warn")
-    return Figure("Would change", "Nothing", "By a dry run of each object on the server.", "good")
 
 
 def _objects(objects: list[Json], title: str) -> list[Block]:

@@ -4,11 +4,14 @@ import msgspec
 from msgspec.structs import replace
 
 from faros_migrate.faros.plan import FarosPlan
-from faros_migrate.manifests.differences import Change, without_values
+from faros_migrate.operations.transfer.plan import Given, without_shown_values
+from faros_migrate.owners.inventory import OwnerClaim
 from faros_migrate.runs.plan import Plan
-from faros_migrate.tools.marks import Claim
-from faros_migrate.tools.target import Owner, Tool
-from namespacecheck.kube.resource import Resource
+from faros_migrate.tools import To
+from faros_migrate.tools.base import Applier, Declarer, GitOps
+from faros_migrate.tools.holds import Hold
+from faros_migrate.tools.records import Records
+from faros_migrate.tools.registry import DECLARERS, GITOPS
 from namespacecheck.objects import Json, ObjectId
 
 
@@ -16,7 +19,7 @@ class Request(msgspec.Struct, rename="camel", kw_only=True):
     """What the operator asked for. Paths are absolute."""
 
     track: str
-    to: Tool
+    to: To
     out: str
     checkout: str = ""
     name: str = ""
@@ -25,24 +28,61 @@ class Request(msgspec.Struct, rename="camel", kw_only=True):
     show_values: bool = False
 
 
-class Handed(msgspec.Struct, rename="camel", kw_only=True):
+class Placement(msgspec.Struct, frozen=True):
+    """Where the new owner is declared: the Helm release, Flux Kustomization or Argo CD Application."""
+
+    tool: To
+    namespace: str
+    name: str
+
+    @property
+    def path(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+    @property
+    def declarer(self) -> Declarer:
+        return DECLARERS[self.tool]
+
+    @property
+    def gitops(self) -> GitOps | None:
+        return GITOPS.get(self.tool)
+
+    @property
+    def title(self) -> str:
+        return self.declarer.applier.title
+
+    @property
+    def ownership_metadata(self) -> Json:
+        return self.applier(Records()).ownership_metadata
+
+    def applier(self, records: Records) -> Applier:
+        usual = self.declarer.owner_id(self.namespace, self.name)
+        declared = (u.owner for u in records.units.values() if u.object and u.object.path == self.path)
+        return records.applier(next((owner for owner in declared if owner.tool == usual.tool), usual))
+
+
+class Handed(Given, kw_only=True):
     """A workload that Faros gives up."""
 
-    object: ObjectId
-    resource: Resource
     tracked: ObjectId
     digest: str
     """Of its manifest."""
     claimed: bool
     """False if the new owner would skip it, so that nobody manages it afterwards."""
-    changes: list[Change] = []
-    rivals: list[Claim] = []
-    """The claims of tools other than Faros."""
+    rivals: list[OwnerClaim] = []
+    """The owners that it had beside Faros."""
+
+    @property
+    def is_wanted(self) -> bool:
+        return self.claimed
+
+    def had_rival(self, hold: Hold) -> bool:
+        return any((rival.tool, rival.name) == (hold.owner.tool, hold.name) for rival in self.rivals)
 
 
 class HandoffPlan(FarosPlan, tag="handoff", kw_only=True):
     request: Request
-    owner: Owner
+    owner: Placement
     tracks: list[ObjectId]
     objects: list[Handed]
     declaration: list[Json]
@@ -53,8 +93,4 @@ class HandoffPlan(FarosPlan, tag="handoff", kw_only=True):
     avoid: list[str]
 
     def as_stored(self) -> Plan:
-        if not self.request.show_values:
-            return self
-        return replace(
-            self, objects=[replace(each, changes=without_values(each.changes)) for each in self.objects]
-        )
+        return replace(self, objects=without_shown_values(self.objects)) if self.request.show_values else self

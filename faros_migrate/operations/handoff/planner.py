@@ -1,5 +1,6 @@
 """Plans a hand-over: stop Faros, release the workloads, wait for the new owner, verify, record."""
 
+from faros_migrate.changes.trial import Trial
 from faros_migrate.faros import downtime
 from faros_migrate.faros.cut import Cut
 from faros_migrate.faros.installation import Installation
@@ -16,22 +17,22 @@ from faros_migrate.faros.steps.strip import Strip
 from faros_migrate.faros.track_ownership import TrackOwnership
 from faros_migrate.manifests import fields
 from faros_migrate.manifests.differences import changes
+from faros_migrate.manifests.metadata import Marks
 from faros_migrate.operations.handoff import declaration, object_checks, track_checks
 from faros_migrate.operations.handoff.facts import Facts, Subject
-from faros_migrate.operations.handoff.new_owner import real_claims
 from faros_migrate.operations.handoff.plan import Handed, HandoffPlan
 from faros_migrate.operations.handoff.steps.await_new_owner import AwaitNewOwner
 from faros_migrate.operations.handoff.steps.record_handoff import RecordHandoff
 from faros_migrate.operations.handoff.steps.release_workloads import ReleaseWorkloads
 from faros_migrate.operations.handoff.steps.remove_tracked_objects import RemoveTrackedObjects
 from faros_migrate.operations.handoff.steps.write_declaration import WriteDeclaration
+from faros_migrate.operations.handoff.workloads import rivals_of_faros
+from faros_migrate.owners.inventory import OwnerClaim, as_claim
 from faros_migrate.runs.notices import add_objections
 from faros_migrate.runs.plan_id import digest, plan_id
 from faros_migrate.runs.preflight import Preflight
 from faros_migrate.runs.step import Step
 from faros_migrate.runs.verifying import Verify
-from faros_migrate.tools.marks import Marks
-from faros_migrate.tools.targets import TARGETS
 from namespacecheck import faros
 from namespacecheck.objects import Json
 from namespacecheck.text import count, some
@@ -39,29 +40,36 @@ from namespacecheck.text import count, some
 
 def plan_handoff(installation: Installation, facts: Facts) -> HandoffPlan:
     """The plan, before `examine_handoff` has added its blockers and warnings."""
-    owner, target = facts.owner, TARGETS[facts.owner.tool]
+    owner = facts.owner
     tracks = [track.id for track in facts.tracks]
     declared = declaration.manifests(facts)
     plan = HandoffPlan(
-        reason=f"{target.title} {target.unit} {owner.path} takes over from {some(tracks)}.",
+        reason=f"{owner.title} {facts.to.unit} {owner.path} takes over from {some(tracks)}.",
         cluster=installation.cluster,
         request=facts.request,
         owner=owner,
         tracks=tracks,
-        objects=[_handed(subject, facts) for subject in facts.subjects],
+        objects=[_handed(*pair, facts) for pair in zip(facts.subjects, facts.trials, strict=True)],
         declaration=declared,
         files=sorted(declaration.files(owner, declared, facts.subjects)),
         supply=declaration.to_supply(facts),
-        avoid=list(target.avoid),
+        avoid=list(owner.declarer.avoid),
         controllers=[as_planned(c, c.setup, held=True) for c in installation.controllers],
         pins=installation.pins(),
     )
     plan.steps = _steps(plan)
     plan.downtime = downtime.estimate(stripped=len(plan.objects), released=len(plan.objects))
     # Not the values of the changes: an autoscaler may move them at any time.
-    outcomes = [(h.object, h.digest, h.claimed, h.rivals, [c.field for c in h.changes]) for h in plan.objects]
+    outcomes = [
+        (h.object, h.digest, h.claimed, _counted(h.rivals), [c.field for c in h.changes])
+        for h in plan.objects
+    ]
     plan.id = plan_id(plan.pins, owner, declared, outcomes)
     return plan
+
+
+def _counted(rivals: list[OwnerClaim]) -> list[Json]:
+    return [{"tool": each.tool, "name": each.name, "removalDeletes": each.removal_deletes} for each in rivals]
 
 
 def manifest_digest(subject: Subject) -> str:
@@ -90,17 +98,16 @@ def examine_handoff(plan: HandoffPlan, installation: Installation, facts: Facts,
     add_objections(plan, preflight_tracks.finalizers(given))
 
 
-def _handed(subject: Subject, facts: Facts) -> Handed:
-    live, synced = subject.live, subject.outcome.synced
-    claims = real_claims(facts.records, facts.owner, live) if live else []
+def _handed(subject: Subject, trial: Trial, facts: Facts) -> Handed:
+    live, synced = trial.live, trial.outcome.synced
     return Handed(
         object=subject.id,
         resource=subject.resource,
         tracked=subject.tracked,
         digest=manifest_digest(subject),
-        claimed=subject.wanted is not None,
+        claimed=bool(trial.manifest) and not trial.skipped,
         changes=changes(_released(live), _released(synced), facts.disclosure) if live and synced else [],
-        rivals=[claim for claim in claims if claim.tool != "faros"],
+        rivals=list(map(as_claim, rivals_of_faros(facts.records, facts.to, live))) if live else [],
     )
 
 
@@ -112,9 +119,11 @@ def _released(body: Json) -> Json:
 
 
 def _steps(plan: HandoffPlan) -> list[Step]:
-    target, cut = TARGETS[plan.owner.tool], Cut(every=plan.tracks)
+    target, cut = plan.owner, Cut(every=plan.tracks)
     workloads, tracked = count(len(plan.objects), "workload"), count(len(plan.objects), "tracked object")
-    stamps = [f"Stamp them for the release {plan.owner.path}"] if target.stamp(plan.owner) else []
+    stamps = (
+        [f"Add the ownership metadata of the release {plan.owner.path}"] if target.ownership_metadata else []
+    )
     running = [controller for controller in plan.controllers if controller.replicas]
     return [
         Preflight(),
@@ -134,7 +143,7 @@ def _steps(plan: HandoffPlan) -> list[Step]:
         ReleaseWorkloads(
             summary=f"Release {workloads}, and change no spec",
             changes=["Remove Faros's owner reference and its last-applied annotation", *stamps],
-            undo="Faros takes them back, with their UIDs." + (" The stamps are removed." if stamps else ""),
+            undo="Faros takes them back, with their UIDs." + (" That metadata is removed." if stamps else ""),
         ),
         RemoveTrackedObjects(
             summary=f"Delete {tracked} without a cascade",

@@ -1,4 +1,4 @@
-"""The rollback of a hand-over: the workloads lose their stamps, and Faros takes them back."""
+"""The rollback of a hand-over: the workloads lose Helm's ownership metadata, and Faros takes them back."""
 
 from faros_migrate.faros import downtime
 from faros_migrate.faros.controllers import duties_of
@@ -6,17 +6,15 @@ from faros_migrate.faros.notices import OLD_FAROS_GATE
 from faros_migrate.faros.plan import FarosRollbackPlan
 from faros_migrate.faros.rollback import FarosRollback
 from faros_migrate.operations.handoff import workloads
-from faros_migrate.operations.handoff.new_owner import HandoffTakeover, obstacles
 from faros_migrate.operations.handoff.notices import blocker
 from faros_migrate.operations.handoff.plan import HandoffPlan
 from faros_migrate.operations.handoff.steps.await_return import AwaitReturn
 from faros_migrate.operations.handoff.steps.reclaim_workloads import ReclaimWorkloads
 from faros_migrate.operations.handoff.survey import with_present_controllers
+from faros_migrate.operations.transfer.baseline import Baseline, saved_baseline
 from faros_migrate.runs.history import History
 from faros_migrate.runs.plan import Notice
 from faros_migrate.runs.session import Session
-from faros_migrate.takeover.baseline import Baseline, saved_baseline
-from faros_migrate.tools.targets import TARGETS
 from namespacecheck.analysis.forecast import STRICT_MINOR
 from namespacecheck.text import count
 
@@ -26,23 +24,20 @@ class HandoffRollback(FarosRollback):
         client = session.client
         handoff = with_present_controllers(client, done)
         plan = self.undoing(session, done, handoff).plan()
-        takeover = workloads.look(client, handoff.owner, handoff.objects)
-        _extend(plan, handoff, saved_baseline(done), takeover, client.minor)
+        _extend(plan, handoff, saved_baseline(done))
+        plan.blockers += workloads.obstacles(workloads.arrival(client, handoff.owner, handoff.objects))
+        plan.blockers += _collector(plan, handoff, client.minor)
         return plan
 
 
-def _extend(
-    plan: FarosRollbackPlan,
-    done: HandoffPlan,
-    baseline: list[Baseline],
-    takeover: HandoffTakeover,
-    minor: int,
-) -> None:
+def _extend(plan: FarosRollbackPlan, done: HandoffPlan, baseline: list[Baseline]) -> None:
     stamps = {entry.object.uid: entry.stamps for entry in baseline if entry.stamps}
-    title = TARGETS[done.owner.tool].title
+    title = done.owner.title
     reclaim = ReclaimWorkloads(
         summary="Check that no other tool has the workloads, and that no tracked object is still terminating",
-        changes=[f"Remove the {title} stamps from {count(len(stamps), 'workload')}"] if stamps else [],
+        changes=[f"Remove {title}'s ownership metadata from {count(len(stamps), 'workload')}"]
+        if stamps
+        else [],
         owner=done.owner,
         objects=done.objects,
         stamps=stamps,
@@ -55,7 +50,6 @@ def _extend(
     )
     plan.downtime = downtime.estimate(adopted=len(done.objects))
     plan.left.append(f"The files in {done.request.out}. Do not apply them.")
-    plan.blockers += obstacles(takeover) + _collector(plan, done, minor)
 
 
 def _collector(plan: FarosRollbackPlan, done: HandoffPlan, minor: int) -> list[Notice]:

@@ -7,16 +7,15 @@ from collections.abc import Iterable
 from faros_migrate.faros import tracks
 from faros_migrate.faros.installation import Installation
 from faros_migrate.faros.track_ownership import TrackOwnership
-from faros_migrate.operations.handoff.plan import Request
+from faros_migrate.operations.handoff.plan import Placement, Request
 from faros_migrate.runs.plan_id import digest
-from faros_migrate.tools.sources import folder_of
-from faros_migrate.tools.target import Owner
-from faros_migrate.tools.targets import TARGETS
+from faros_migrate.tools.registry import DECLARERS, GITOPS
 from namespacecheck.errors import CannotTell
 from namespacecheck.objects import Obj, ObjectId
 from namespacecheck.text import some
 
 _LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
+_LONGEST_LABEL = 63
 
 
 def chosen_tracks(installation: Installation, path: str) -> list[Obj]:
@@ -34,7 +33,7 @@ def chosen_tracks(installation: Installation, path: str) -> list[Obj]:
 
 def _alike(one: Obj, other: Obj) -> bool:
     a, b = tracks.spec_of(one), tracks.spec_of(other)
-    same_place = (a.get("reference"), folder_of(a)) == (b.get("reference"), folder_of(b))
+    same_place = (a.get("reference"), tracks.folder_of(one)) == (b.get("reference"), tracks.folder_of(other))
     return same_place and tracks.folders_overlap(a, b)
 
 
@@ -50,11 +49,11 @@ def held_by(installation: Installation, owners: Iterable[ObjectId]) -> list[Obj]
     return [held[identity] for identity in sorted(held)]
 
 
-def new_owner(request: Request, track: ObjectId, tracked: list[Obj]) -> Owner:
-    target = TARGETS[request.to]
-    if target.git:
+def new_owner(request: Request, track: ObjectId, tracked: list[Obj]) -> Placement:
+    longest_name = min(DECLARERS[request.to].applier.longest_name, _LONGEST_LABEL)
+    if gitops := GITOPS.get(request.to):
         # Those of all tracks share one namespace.
-        namespace, name = target.git.namespace, track.path
+        namespace, name = gitops.namespace, track.path
     else:
         places = Counter(obj.id.namespace for obj in tracked if obj.id.namespace)
         namespace, name = (
@@ -62,12 +61,12 @@ def new_owner(request: Request, track: ObjectId, tracked: list[Obj]) -> Owner:
             track.name,
         )
     name = re.sub(r"[^a-z0-9]", "-", name)
-    if len(name) > target.longest_name:
-        name = f"{name[: target.longest_name - 9].rstrip('-')}-{digest(track.path)[:8]}"
+    if len(name) > longest_name:
+        name = f"{name[: longest_name - 9].rstrip('-')}-{digest(track.path)[:8]}"
     for flag, value, longest in (
-        ("--name", request.name, target.longest_name),
-        ("--namespace", request.namespace, 63),
+        ("--name", request.name, longest_name),
+        ("--namespace", request.namespace, _LONGEST_LABEL),
     ):
         if value and not (_LABEL.fullmatch(value) and len(value) <= longest):
             raise CannotTell(f"{flag} {value}: use at most {longest} lower-case letters, digits and dashes.")
-    return Owner(request.to, request.namespace or namespace, request.name or name)
+    return Placement(request.to, request.namespace or namespace, request.name or name)

@@ -7,27 +7,24 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from faros_migrate.changes.disclosing import SecretsBeside
+from faros_migrate.changes.trial import try_out
 from faros_migrate.engine.files import unwritable
 from faros_migrate.faros import tracks
 from faros_migrate.faros.controllers import Controller
 from faros_migrate.faros.installation import Installation
 from faros_migrate.faros.plan import as_planned
 from faros_migrate.faros.survey import get_controller
-from faros_migrate.manifests import fields
-from faros_migrate.manifests.checkout import files_in
+from faros_migrate.manifests import dialects, fields
+from faros_migrate.manifests.checkout import Checkout, files_in
+from faros_migrate.manifests.metadata import key_of
 from faros_migrate.operations.handoff import selection
-from faros_migrate.operations.handoff.checkout import read_as_faros, read_checkout
+from faros_migrate.operations.handoff.checkout import read_as_faros, reference_in
 from faros_migrate.operations.handoff.facts import Facts, Folder, Subject
-from faros_migrate.operations.handoff.plan import HandoffPlan, Request
+from faros_migrate.operations.handoff.plan import HandoffPlan, Placement, Request
+from faros_migrate.owners.survey import read_records
 from faros_migrate.runs.history import History
-from faros_migrate.takeover.disclosing import SecretsBeside
-from faros_migrate.takeover.new_owner import read_tools
-from faros_migrate.takeover.preview import preview
-from faros_migrate.tools import manifests, sources
-from faros_migrate.tools.marks import Marks, key_of
 from faros_migrate.tools.records import Records
-from faros_migrate.tools.target import Owner
-from faros_migrate.tools.targets import TARGETS
 from namespacecheck import faros
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.kube.client import Client
@@ -41,10 +38,9 @@ def gather(client: Client, installation: Installation, request: Request) -> Fact
     chosen = selection.chosen_tracks(installation, request.track)
     tracked = selection.held_by(installation, (track.id for track in chosen))
     owner = selection.new_owner(request, chosen[0].id, tracked)
-    discovery, records = read_tools(client)
-    served = discovery.served
-    subjects, unreadable = read_subjects(client, tracked, served)
-    target, declared = TARGETS[owner.tool], read_declaration(client, owner, served, records)
+    records = read_records(client)
+    reader, to = records.evidence.reader, owner.applier(records)
+    subjects, unreadable = read_subjects(client, tracked, reader.served)
     facts = Facts(
         request,
         owner,
@@ -52,32 +48,24 @@ def gather(client: Client, installation: Installation, request: Request) -> Fact
         subjects,
         unreadable,
         records,
-        {resource.group_kind for resource in served},
+        to,
         owner_has_namespace=bool(client.get(NAMESPACE, "", owner.namespace)),
-        namesakes=target.progress(owner, declared, records, ()).existing,
+        namesakes=_namesakes(owner, records) + [f"Helm release {owner.path}"] * (to.id in records.releases),
         in_out=files_in(Path(request.out)) if Path(request.out).exists() else {},
     )
     if request.checkout:
-        _read_folder(facts, served)
-    for subject in subjects:
-        found = (
-            facts.by_new_owner.objects.get(key_of(subject.id))
-            if facts.by_new_owner
-            else ("", subject.manifest)
-        )
-        subject.wanted = found[1] if found else None
+        _read_folder(facts, reader.served)
 
     def look(subject: Subject) -> None:
-        subject.live, subject.outcome = preview(client, subject.resource, subject.id, subject.wanted, owner)
-        reasons = (target.skips(Marks.of(body)) for body in (subject.wanted, subject.live) if body)
-        if reason := next(filter(None, reasons), ""):
-            subject.wanted, subject.skipped = None, reason
+        folder = facts.by_new_owner
+        found = folder.objects.get(key_of(subject.id)) if folder else ("", subject.manifest)
+        subject.trial = try_out(to, subject.id, found[1] if found else None)
 
     client.each(look, subjects)
     beside = SecretsBeside(client, (each.id for each in subjects))
     read = (body for each in subjects for body in (each.manifest, each.live))
     facts.disclosure = beside.disclosure(read, show_values=request.show_values)
-    facts.secrets = [] if target.git else beside.if_readable()
+    facts.secrets = [] if owner.gitops else beside.if_readable()
     return facts
 
 
@@ -105,9 +93,9 @@ def read_subjects(
             identity = ObjectId.of(body)
             try:
                 data = msgspec.convert(body["spec"]["data"], str)
-                (document,) = manifests.documents(base64.b64decode(data), manifests.FAROS, "data.json")
-                (manifest,) = manifests.objects_in(document)
-            except (KeyError, TypeError, ValueError, manifests.Unreadable):
+                (document,) = dialects.documents(base64.b64decode(data), dialects.FAROS, "data.json")
+                (manifest,) = dialects.objects_in(document)
+            except (KeyError, TypeError, ValueError, dialects.Unreadable):
                 unreadable[identity] = "its spec.data is not one manifest"
                 continue
             if resource := resources.get((manifest["apiVersion"], manifest["kind"])):
@@ -121,29 +109,27 @@ def read_subjects(
     return sorted(subjects, key=lambda subject: subject.tracked), unreadable
 
 
-def read_declaration(client: Client, owner: Owner, served: list[Resource], records: Records) -> list[Json]:
-    """The objects under the new owner's name. What cannot be read becomes a gap in the records."""
-    git = TARGETS[owner.tool].git
-    found = []
-    for kind in git.kinds if git else ():
-        resource = next((resource for resource in served if resource.group_kind == kind), None)
+def _namesakes(owner: Placement, records: Records) -> list[str]:
+    """The objects that the declaration would overwrite. What cannot be read becomes a gap in the records."""
+    found, reader = [], records.evidence.reader
+    for kind in owner.gitops.kinds if owner.gitops else ():
         try:
-            if resource and (body := client.get(resource, owner.namespace, owner.name)):
-                found.append(body)
+            if body := reader.get(kind, owner.namespace, owner.name):
+                found.append(str(ObjectId.of(body)))
         except ApiError as error:
-            records.gaps.append(Gap(str(resource), str(error)))
+            records.gaps.append(Gap(str(reader.preferred[kind]), str(error)))
     return found
 
 
 def _read_folder(facts: Facts, served: list[Resource]) -> None:
-    git = TARGETS[facts.owner.tool].git
-    spec = tracks.spec_of(facts.tracks[0])
-    folder = sources.folder_of(spec)
-    facts.checkout = read_checkout(Path(facts.request.checkout), str(spec.get("reference", "")), folder)
+    checkout, folder = Checkout(Path(facts.request.checkout)), tracks.folder_of(facts.tracks[0])
+    facts.reference = reference_in(
+        checkout, str(tracks.spec_of(facts.tracks[0]).get("reference", "")), folder
+    )
     cluster_scoped = {resource.group_kind for resource in served if not resource.namespaced}
-    facts.by_faros = Folder.of(read_as_faros(facts.checkout.contents, folder), cluster_scoped)
-    if git:
-        facts.by_new_owner = Folder.of(git.read(facts.checkout.contents, folder), cluster_scoped)
+    facts.by_faros = Folder.of(read_as_faros(checkout.contents, folder), cluster_scoped)
+    if gitops := facts.owner.gitops:
+        facts.by_new_owner = Folder.of(gitops.read(checkout.contents, folder), cluster_scoped)
 
 
 def with_present_controllers(client: Client, history: History) -> HandoffPlan:

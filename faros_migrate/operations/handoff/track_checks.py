@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from faros_migrate.faros import tracks
 from faros_migrate.faros.installation import Installation
 from faros_migrate.faros.track_ownership import TrackOwnership
+from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.sources import scheme_of
 from faros_migrate.operations.handoff import declaration
 from faros_migrate.operations.handoff.facts import Facts
 from faros_migrate.operations.handoff.notices import blocker, warning
 from faros_migrate.operations.handoff.plan import HandoffPlan
 from faros_migrate.runs.notices import Objection
-from faros_migrate.tools.marks import Marks
-from faros_migrate.tools.registry import RECONCILERS
-from faros_migrate.tools.sources import scheme_of
-from faros_migrate.tools.targets import TARGETS
+from faros_migrate.tools.registry import GITOPS, RECONCILERS
 from namespacecheck import faros
 from namespacecheck.text import count, some
 
@@ -52,11 +51,11 @@ def sources(plan: HandoffPlan, facts: Facts, installation: Installation) -> Iter
                 "Scale Faros to zero, and only then remove the track's manifest from git. Delete its tracked "
                 "object with --cascade=false, and start Faros again.",
             )
-        for claim in facts.records.claims(Marks.of(tracks.body_of(track))):
-            if claim.tool in RECONCILERS - {"faros"}:
+        for hold in facts.records.writers(Marks.of(tracks.body_of(track))):
+            if hold.owner.tool in RECONCILERS - {"faros"}:
                 yield blocker(
                     "track-in-git",
-                    f"{track.id} is managed by {claim}, which would create it again.",
+                    f"{track.id} is managed by {hold.owner}, which would create it again.",
                     [track.id],
                     "Remove its manifest there with pruning off, so that the track stays, and accept this.",
                 )
@@ -98,31 +97,31 @@ def dependencies(plan: HandoffPlan, facts: Facts, installation: Installation) ->
 
 
 def new_owner(plan: HandoffPlan, facts: Facts, installation: Installation) -> Iterator[Objection]:
-    owner, target = plan.owner, TARGETS[plan.owner.tool]
+    owner, target, gitops = plan.owner, plan.owner.declarer, plan.owner.gitops
     if facts.namesakes:
         message = f"{some(facts.namesakes)} exists already, and would be overwritten."
         yield blocker("name-taken", message, [], "Choose another name with --name.")
     source = declaration.source_of(facts)
-    if target.git and scheme_of(source.repository) not in target.git.schemes:
+    if gitops and scheme_of(source.repository) not in gitops.schemes:
         yield blocker(
             "unsupported-url",
-            f"{target.title} cannot fetch {source.repository}: it takes {some(target.git.schemes)} URLs.",
+            f"{owner.title} cannot fetch {source.repository}: it takes {some(gitops.schemes)} URLs.",
             [facts.tracks[0].id],
             "Give the track such a URL of the same repository first.",
         )
     if (minor := installation.snapshot.minor or 0) < target.oldest_kubernetes:
         yield warning(
             "kubernetes-too-old",
-            f"{target.title} {target.version} supports Kubernetes from 1.{target.oldest_kubernetes}, and "
+            f"{owner.title} {target.version} supports Kubernetes from 1.{target.oldest_kubernetes}, and "
             f"this is 1.{minor}.",
             [],
-            f"Check that your {target.title} works on this cluster before you hand anything over.",
+            f"Check that your {owner.title} works on this cluster before you hand anything over.",
         )
-    if target.git and not facts.served.issuperset(target.git.kinds):
-        message = f"{target.title}'s CRDs are not installed. Nothing repairs drift until {target.title} runs."
-        yield warning("tool-missing", message, [], f"Install {target.title} first.")
+    if gitops and not facts.records.evidence.reader.preferred.keys() >= set(gitops.kinds):
+        message = f"{owner.title}'s CRDs are not installed. Nothing repairs drift until {owner.title} runs."
+        yield warning("tool-missing", message, [], f"Install {owner.title} first.")
     elif not facts.owner_has_namespace:
-        message = f"There is no namespace {owner.namespace} for the {target.unit}."
+        message = f"There is no namespace {owner.namespace} for the {facts.to.unit}."
         yield blocker("no-namespace", message, [], "Create it, or choose another with --namespace.")
 
 
@@ -138,8 +137,8 @@ def output(plan: HandoffPlan, facts: Facts, installation: Installation) -> Itera
             [],
             "Give --out a new or empty directory.",
         )
-    if cause := TARGETS[plan.owner.tool].too_large(files):
-        others = " or ".join(target.title for target in TARGETS.values() if target.git)
+    if cause := plan.owner.declarer.too_large(files):
+        others = " or ".join(gitops.applier.title for gitops in GITOPS.values())
         yield blocker(
             "release-too-large", cause, [], f"Hand the track over to {others}, which keep no such record."
         )

@@ -49,7 +49,7 @@ def report_plan(
         lock_in = invocation.lock_namespace or (history.lock_namespace if history else LOCK_NAMESPACE)
         plan, _ = plan_from_cluster(invocation.connect(), request, stranded, lock_in, applying=False)
     if out:
-        plan_file.write(out, plan, OPERATION.format_version(plan))
+        plan_file.write(out, plan)
     run_flags = as_flags({"accept": sorted(invocation.accepted), "lock_namespace": invocation.lock_namespace})
     flags = [*as_flags(given), *run_flags]
     if plan.open_blockers(invocation.accepted) or (dumps and not (out and plan.controllers and plan.steps)):

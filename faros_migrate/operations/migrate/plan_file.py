@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from faros_migrate.engine.files import unreadable, write_atomically
-from faros_migrate.engine.state import Versioned
+from faros_migrate.engine.state import FORMAT_VERSION, Versioned
 from faros_migrate.operations.migrate import sequence  # noqa: F401 (it imports each step that a plan may have)
 from faros_migrate.operations.migrate.plan import MigrationPlan
 from faros_migrate.runs.plan import read_plan
@@ -17,11 +17,11 @@ from namespacecheck.formats.output import SCHEMA_VERSION
 _ADVICE = "Write one with `faros-migrate plan --out plan.json`."
 
 
-def write(path: Path, plan: MigrationPlan, format_version: int) -> None:
+def write(path: Path, plan: MigrationPlan) -> None:
     if path.exists() and not path.is_file():
         raise CannotTell(f"Cannot write the plan to {path}: that is not a regular file.")
     data = json.loads(msgspec.json.encode(plan))
-    header = {"schemaVersion": SCHEMA_VERSION, "formatVersion": format_version, "digest": digest(data)}
+    header = {"schemaVersion": SCHEMA_VERSION, "formatVersion": FORMAT_VERSION, "digest": digest(data)}
     write_atomically(path.resolve(), msgspec.json.format(msgspec.json.encode(header | data)) + b"\n")
 
 

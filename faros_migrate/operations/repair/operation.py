@@ -33,9 +33,6 @@ class _OfReferences(Procedure):
 
     dry_run_shows_plan = True
 
-    def format_version(self, plan: Plan) -> int:
-        return 2
-
     def particulars(self, history: History) -> Particulars:
         return Particulars()
 

@@ -9,7 +9,7 @@ import zlib
 import msgspec
 
 from faros_migrate.engine import BACKUP_LABEL
-from faros_migrate.tools.stored_release import MAX_UNPACKED
+from faros_migrate.releases.records import MAX_UNPACKED
 from namespacecheck.objects import Json, ObjectId
 
 _TYPE, _COPY_OF, _KEY = "faros-migrate/backup", "faros-migrate/backup-of", "record"

@@ -10,34 +10,31 @@ from faros_migrate.engine import BACKUP_LABEL, writes
 from faros_migrate.engine.state import Run
 from faros_migrate.engine.writes import Write
 from faros_migrate.operations.transfer.backup_secret import Backup, digest_of
-from faros_migrate.operations.transfer.parties import Parties
+from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.operations.transfer.plan import Side
 from faros_migrate.runs.context import Context
-from faros_migrate.tools.interface import Owner
+from faros_migrate.runs.formats import records_on_disk
+from faros_migrate.tools.holds import OwnerId
 from namespacecheck.errors import Problem
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.resource import SECRET
 from namespacecheck.objects import Json, ObjectId
 
-FORMAT = 3
-"""An earlier program would find no backup, and take a rollback that restores no record for a success."""
-
 
 class Saved(NamedTuple):
     """By old owner."""
 
-    records: dict[Owner, list[Json]]
-    lost: dict[Owner, list[ObjectId]]
+    records: dict[OwnerId, list[Json]]
+    lost: dict[OwnerId, list[ObjectId]]
     """The backups that were deleted or altered, and whose records have changed since they were made."""
 
 
 def back_up(context: Context) -> int:
     """Call it before a record is edited or deleted. Returns how many backups the run has made."""
     client, run = context.client, context.history.run
-    due, noted = _due(Parties.of(context), run), _noted(run)
+    due, noted = _due(Owners.of(context), run), _noted(run)
     # Noted first, so that a run that is killed finds its Secrets again.
     if new := [backup for backup in due if backup.record.uid not in noted]:
-        context.invocation.open_state().require_format(FORMAT)
         run.save("backups", new)
     context.converge(lambda: _creations(client, due))
     confirmed = []
@@ -54,20 +51,20 @@ def back_up(context: Context) -> int:
     return len(noted) + len(new)
 
 
-def missing(parties: Parties, run: Run | None) -> list[Write]:
+def missing(owners: Owners, run: Run | None) -> list[Write]:
     """What `back_up` would send. `run` is None where none has begun."""
-    return _creations(parties.reader.client, _due(parties, run))
+    return _creations(owners.client, _due(owners, run))
 
 
-def saved(parties: Parties, run: Run, sides: Iterable[Side]) -> Saved:
+def saved(owners: Owners, run: Run, sides: Iterable[Side]) -> Saved:
     found = Saved({}, {})
     for owner in (side.owner for side in sides):
         # A record is edited only once its backup has a digest.
         own = [each for each in _noted(run).values() if each.owner == str(owner) and each.digest]
-        copies = _read(parties.reader.client, own)
-        found.records[owner] = [*_on_disk(run, owner), *filter(None, copies.values())]
+        copies = _read(owners.client, own)
+        found.records[owner] = [*records_on_disk(run, str(owner)), *filter(None, copies.values())]
         if gone := {backup.record.uid: backup for backup, record in copies.items() if record is None}:
-            now = ((gone.get(ObjectId.of(record).uid), record) for record in parties.old[owner].records())
+            now = ((gone.get(ObjectId.of(record).uid), record) for record in owners.old[owner].records())
             if lost := [backup.secret for backup, record in now if backup and not backup.fits(record)]:
                 found.lost[owner] = lost
     return found
@@ -82,13 +79,13 @@ def removal(run: Run) -> tuple[str, ...]:
     return "delete", "secret", *place, "-l", f"{BACKUP_LABEL}={noted[0].transfer}"
 
 
-def _due(parties: Parties, run: Run | None) -> dict[Backup, Json]:
+def _due(owners: Owners, run: Run | None) -> dict[Backup, Json]:
     """The records that can be copied. One that has changed since its backup must never take its place."""
     noted, due = _noted(run) if run else {}, {}
     transfer = next((backup.transfer for backup in noted.values()), token_hex(5))
-    for owner in (side.owner for side in parties.giving):
-        on_disk = {ObjectId.of(record).uid for record in _on_disk(run, owner)} if run else set()
-        for record in parties.old[owner].records():
+    for owner in (side.owner for side in owners.giving):
+        on_disk = {ObjectId.of(record).uid for record in records_on_disk(run, str(owner))} if run else set()
+        for record in owners.old[owner].records():
             identity = ObjectId.of(record)
             backup = noted.get(identity.uid) or Backup(str(owner), identity, transfer)
             if identity.uid not in on_disk and backup.fits(record):
@@ -116,9 +113,3 @@ def _read(client: Client, backups: Iterable[Backup]) -> dict[Backup, Json | None
 def _noted(run: Run) -> dict[str, Backup]:
     """By the UID of the record."""
     return {backup.record.uid: backup for each in run.load("backups", list[Backup]) for backup in each}
-
-
-def _on_disk(run: Run, owner: Owner) -> list[Json]:
-    """A run that began in format 2 has these in its folder."""
-    files = run.load("records", dict[str, list[Json]])
-    return [record for each in files for record in each.get(str(owner), [])]

@@ -3,15 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from faros_migrate.changes.trial import Trouble
 from faros_migrate.operations.transfer.facts import Facts
-from faros_migrate.operations.transfer.notices import blocker, warning
+from faros_migrate.operations.transfer.notices import Absolute, Acceptable, blocker, warning
 from faros_migrate.owners.kubernetes_made import STATEFUL_SET
 from faros_migrate.runs.notices import Objection
-from faros_migrate.tools.helm import Helm
-from faros_migrate.tools.others import is_other
-from faros_migrate.tools.registry import SOURCES
-from faros_migrate.tools.targets import is_generating
+from namespacecheck.objects import ObjectId
 from namespacecheck.text import count, some
+
+_IDS: dict[Trouble, Acceptable | Absolute] = {
+    "hook": "hook",
+    "skipped": "would-skip",
+    "recreated": "would-recreate",
+    "refused": "preview-failed",
+    "unknown": "preview-failed",
+    "invalid": "invalid-manifest",
+}
 
 
 def objections(facts: Facts) -> Iterator[Objection]:
@@ -25,7 +32,7 @@ def other_managers(facts: Facts) -> Iterator[Objection]:
     managed = defaultdict(list)
     for subject in facts.subjects:
         for hold in subject.holds:
-            if is_other(hold) and hold.through != facts.move.new.owner:
+            if hold.is_of_other_manager and hold.through != facts.move.new.owner:
                 managed[hold.owner].append(subject.id)
     for owner, objects in managed.items():
         message = f"{owner} manages these objects. A transfer cannot stop it, and it may delete them."
@@ -35,15 +42,16 @@ def other_managers(facts: Facts) -> Iterator[Objection]:
 def _objects(facts: Facts) -> Iterator[Objection]:
     for subject in facts.subjects:
         roles = {hold.role: hold for hold in subject.holds if hold.exists is not False}
-        makers = (hold.owner for hold in subject.holds if hold.role == "record" or is_generating(hold))
+        makers = (hold.owner for hold in subject.holds if hold.role == "record" or hold.is_generating)
         maker = subject.made_from or next(makers, None)
         if maker:
             remedy = "Move what it is made from, and keep this object out of the manifests."
             yield blocker(
                 "generated-object", f"{subject.id} is made and kept by {maker}.", [subject.id], remedy
             )
-        if subject.hook or "hook" in roles:
-            why = f"has {subject.hook}" if subject.hook else f"is a hook of {roles['hook'].owner}"
+        hook = subject.trial and not subject.trial.hook and subject.trial.to.hook(subject.marks)
+        if hook or "hook" in roles:
+            why = f"has {hook}" if hook else f"is a hook of {roles['hook'].owner}"
             message = f"{subject.id} {why}, and a hook is deleted and created again."
             yield blocker("hook", message, [subject.id], "Make it an ordinary object first, or leave it out.")
         if subject.live["metadata"].get("deletionTimestamp"):
@@ -74,27 +82,15 @@ def _previews(facts: Facts) -> Iterator[Objection]:
         remedy = f"Pass what {new} will apply with --manifests. The objects that move are enough."
         yield blocker("no-manifests", f"{cause}, so what {new} would change is not known.", missing, remedy)
     for subject in facts.subjects:
-        outcome, one = subject.outcome, [subject.id]
-        if subject.skipped:
-            message = f"{new} would not manage {subject.id}: {subject.skipped}."
-            yield blocker(
-                "would-skip", message, one, "Remove the cause, or leave the object out of the transfer."
-            )
+        one = [subject.id]
         if subject.old_marks:
-            message = f"The manifest of {subject.id} has the old owner's marks: {some(subject.old_marks)}."
-            yield blocker("old-marks", message, one, "Take them out of the manifest.")
-        if outcome.recreates:
-            message = f"{new} would delete {subject.id} and create it again. {outcome.refusal}"
-            yield blocker("would-recreate", message, one, outcome.remedy)
-        elif outcome.refusal or outcome.unknown:
-            verdict = "would fail to apply" if outcome.refusal else "could not be previewed for"
-            message = f"{new} {verdict} {subject.id}. {outcome.refusal or outcome.unknown}"
-            yield blocker("preview-failed", message, one, outcome.remedy)
-        for caveat in outcome.caveats:
-            yield warning("caveat", f"{subject.id}: {caveat}", one, "")
-        if outcome.faults:
-            message = f"The manifest of {subject.id} has {some(outcome.faults)}."
-            yield blocker("invalid-manifest", message, one, "Correct the manifest.")
+            message = f"The manifest of {subject.id} names the old owner, in {some(subject.old_marks)}."
+            yield blocker("old-marks", message, one, "Take that out of the manifest.")
+        if trial := subject.trial:
+            yield from (
+                blocker(_IDS[each.trouble], each.message, one, each.remedy) for each in trial.findings()
+            )
+            yield from (warning("caveat", f"{subject.id}: {each}", one, "") for each in trial.outcome.caveats)
     if changed := [moved for moved in facts.move.objects if moved.changes]:
         fields = [f"{change.field} of {moved.object}" for moved in changed for change in moved.changes]
         message = f"{new} would change {count(len(fields), 'field')}: {some(fields)}."
@@ -110,7 +106,7 @@ def _owners(facts: Facts) -> Iterator[Objection]:
     elif hidden := [side.owner for side in facts.move.old if side.unseen]:
         message = f"The objects have the marks of {some(hidden)}, which was not found and cannot be frozen."
         remedy = "If it runs in another cluster, stop it there until its source lacks the objects."
-        if all(owner.tool == Helm.tool for owner in hidden):
+        if all(owner.tool == "helm" for owner in hidden):
             message = f"The objects have the marks of {some(hidden)}, which has no record in the cluster."
             remedy = (
                 "If it was uninstalled, accept this. If it is in Helm's SQL storage, its uninstall deletes "
@@ -134,27 +130,28 @@ def _owners(facts: Facts) -> Iterator[Objection]:
             remedy = "Move it too, or have it retain its claims, in its retained revisions as well."
         yield blocker("container-stays", message, [container], remedy)
     for owner, standing in facts.standings.items():
-        if standing.busy:
+        state = standing.state
+        if state.busy:
             remedy = (
                 "Wait for it to finish. If it was killed, run the test again, or delete only the record of "
                 "the pending revision. Do not roll back: that deletes what the earlier revision lacks."
             )
             yield blocker(
-                "release-pending", f"A release is in the middle of a change: {standing.busy}.", [], remedy
+                "release-pending", f"A release is in the middle of a change: {state.busy}.", [], remedy
             )
         if standing.unreadable:
             message = f"{standing.unreadable} A rollback to that revision could take the objects back."
             yield blocker("unreadable-record", message, [], "Delete that record, or restore it.")
-        if standing.hazards:
-            message = f"{owner} deletes its objects after a failure, because of {some(standing.hazards)}."
+        if state.remediations:
+            message = f"{owner} deletes its objects after a failure, because of {some(state.remediations)}."
             yield blocker(
                 "deleting-remediation", message, [], "Remove that setting until the transfer is done."
             )
-        if standing.uninstalls:
-            message = f"{owner} uninstalls its release at its next sync, because {standing.uninstalls}."
+        if state.uninstalls:
+            message = f"{owner} uninstalls its release at its next sync, because {state.uninstalls}."
             yield blocker("would-uninstall", message, [], "Take that change back.")
-        if standing.delete_hooks:
-            message = f"Deleting {owner} runs its {some(standing.delete_hooks)} hooks, even once it is empty."
+        if state.delete_hooks:
+            message = f"Deleting {owner} runs its {some(state.delete_hooks)} hooks, even once it is empty."
             remedy = "They may delete what has moved. Take them out of its source, and refresh it."
             yield blocker("delete-hooks", message, [], remedy)
         for cause, objects in standing.unprotected.items():
@@ -163,9 +160,9 @@ def _owners(facts: Facts) -> Iterator[Objection]:
             yield blocker("unprotected", message, objects, remedy)
         for switch, parents in standing.undone_by.items():
             message = f"{some(parents)} holds {switch}, and would undo the freeze."
-            remedy = f"Stop {parents[0]} first. {SOURCES[parents[0].tool].pause_advice}"
+            remedy = " ".join(f"First stop {parent}. {how}" for parent, how in parents.items())
             yield blocker("freeze-undone", message, [switch], remedy)
-        for switch, by in standing.frozen_by.items():
+        for switch, by in ((ObjectId.of(s.body), s.suspended_by) for s in state.switches if s.suspended_by):
             remedy = "Finish that transfer or roll it back. If accepted, this one thaws it."
             yield blocker("already-frozen", f"{switch} was frozen by {by}.", [switch], remedy)
         if standing.stays_suspended:

@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
+from faros_migrate.changes.pipes import drain, files_among
 from faros_migrate.operations.transfer.operation import OPERATION, plan_from_cluster
 from faros_migrate.operations.transfer.plan import Request, TransferPlan
 from faros_migrate.operations.transfer.selection import NothingNamed
 from faros_migrate.runs.history import History
 from faros_migrate.runs.session import Session
-from faros_migrate.takeover.pipes import drain, files_among
 
 
 def transfer(session: Session, request: Request) -> int:

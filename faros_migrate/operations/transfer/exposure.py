@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from faros_migrate.changes.cascade import Forecast
 from faros_migrate.changes.change_set import Fate
-from faros_migrate.operations.transfer.parties import Parties
+from faros_migrate.manifests.metadata import Key, Marks, key_of
+from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.owners import ancestry
 from faros_migrate.owners.kubernetes_made import CLAIM, STATEFUL_SET, VOLUME, deletes_claims
 from faros_migrate.owners.ownership import Ownership
-from faros_migrate.tools.marks import Key, Marks, key_of
 from namespacecheck.objects import Json, ObjectId
 
 
@@ -22,23 +22,23 @@ class Exposure:
     unseen: list[str] = field(default_factory=list)
 
 
-def exposure(parties: Parties, live: Iterable[Json]) -> Exposure:
-    bodies, reader, declared = list(live), parties.reader, parties.destination.declaration
+def exposure(owners: Owners, live: Iterable[Json]) -> Exposure:
+    bodies, declared = list(live), owners.new.declaration
     # An owner that has dropped an object and left its mark is an old owner too.
-    former = {owner for body in bodies for owner in parties.records.named_by(Marks.of(body))}
-    former -= {parties.new.owner, parties.destination.release, *parties.old}
-    if not (owners := [*(side.owner for side in parties.giving), *sorted(former)]):
+    former = {owner for body in bodies for owner in owners.records.named_by(Marks.of(body))}
+    former -= {owners.new.id, owners.new.release, *owners.old}
+    if not (feared := [*(side.owner for side in owners.giving), *sorted(former)]):
         return Exposure()
     moving = {ObjectId.of(body) for body in bodies}
-    volumes = {ObjectId.of(body): volume for body in bodies if (volume := _volume_of(body, parties))}
+    volumes = {ObjectId.of(body): volume for body in bodies if (volume := _volume_of(body, owners))}
     bodies += [*volumes.values(), *[declared] * bool(declared)]
-    ownership = ancestry.around(reader.client, reader.served, parties.records, bodies)
-    changes = Forecast(ownership).at_worst(owners, moving, dict(_claims_at_risk(ownership, parties)))
+    ownership = ancestry.around(owners.records, bodies)
+    changes = Forecast(ownership).at_worst(feared, moving, dict(_claims_at_risk(ownership, owners)))
     # A claim outlives its volume, but its data does not.
     causes = {claim: lost for claim, body in volumes.items() if (lost := ObjectId.of(body)) in changes.losses}
     causes |= {identity: identity for identity in moving & changes.losses.keys()}
     # The new owner has yet to hold them, but its removal will delete them then.
-    new = parties.records.units.get(parties.new.owner)
+    new = owners.records.units.get(owners.new.id)
     if new and new.object and new.cascades and new.object in changes.losses:
         causes = dict.fromkeys(moving, new.object) | causes
     found = Exposure(unseen=sorted({gap.reason for gap in ownership.snapshot.gaps}))
@@ -52,17 +52,17 @@ def exposure(parties: Parties, live: Iterable[Json]) -> Exposure:
     return found
 
 
-def _volume_of(body: Json, parties: Parties) -> Json | None:
+def _volume_of(body: Json, owners: Owners) -> Json | None:
     name = ObjectId.of(body).group_kind == CLAIM and body["spec"].get("volumeName")
-    return parties.reader.get(VOLUME, "", name) if name else None
+    return owners.records.evidence.reader.get(VOLUME, "", name) if name else None
 
 
-def _claims_at_risk(ownership: Ownership, parties: Parties) -> Iterator[tuple[ObjectId, Fate]]:
+def _claims_at_risk(ownership: Ownership, owners: Owners) -> Iterator[tuple[ObjectId, Fate]]:
     """An old owner can scale its StatefulSet down, or go back to a revision with another retention policy."""
     for obj in (each for each in ownership.snapshot.objects if each.id.group_kind == STATEFUL_SET):
         holding = {hold.owner for hold in ownership.holds_on(obj.id)}
-        for side in (each for each in parties.giving if key_of(obj.id) not in parties.move.keys_of(each)):
-            stored = parties.old[side.owner].stored({key_of(obj.id)})
+        for side in (each for each in owners.giving if key_of(obj.id) not in owners.move.keys_of(each)):
+            stored = owners.revisions_of(side.owner).stored({key_of(obj.id)})
             specs = [
                 each.get("spec") or {} for each in (*stored, *[obj.body or {}] * (side.owner in holding))
             ]

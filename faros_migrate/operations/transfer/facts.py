@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from faros_migrate.changes.trial import Trial
+from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.patches import Edit
 from faros_migrate.operations.transfer.plan import Move, Moved, Request
 from faros_migrate.runs.plan import Cluster
-from faros_migrate.tools.interface import Hold, Owner
-from faros_migrate.tools.marks import Marks
-from faros_migrate.tools.party import Edit
-from faros_migrate.tools.syncs import Outcome
+from faros_migrate.tools.holds import Hold, OwnerId
+from faros_migrate.tools.suspension import State
 from namespacecheck.kube.resource import Resource
 from namespacecheck.objects import GroupKind, Json, ObjectId
 
@@ -19,22 +20,22 @@ class Subject:
     moved: Moved
     live: Json
     holds: list[Hold]
-    doubtful: list[Owner]
+    doubtful: list[OwnerId]
     """The owners that may hold it too, and whose records are in error."""
     made_from: ObjectId | None = None
     """What Kubernetes generated it from."""
-    manifest: Json | None = None
-    outcome: Outcome = field(default_factory=Outcome)
-    hook: str = ""
-    """The annotation for which the new owner would run it as a hook."""
-    skipped: str = ""
-    """Why the new owner would not manage it."""
+    trial: Trial | None = None
+    """Set once it has been previewed."""
     old_marks: list[str] = field(default_factory=list)
     """Those of an old owner that its manifest has."""
 
     @property
     def id(self) -> ObjectId:
         return self.moved.object
+
+    @property
+    def manifest(self) -> Json | None:
+        return self.trial.manifest if self.trial else None
 
     @property
     def marks(self) -> Marks:
@@ -45,17 +46,13 @@ class Subject:
 class Standing:
     """An owner, beyond what the plan stores of it."""
 
-    busy: str = ""
-    hazards: list[str] = field(default_factory=list)
-    frozen_by: dict[ObjectId, str] = field(default_factory=dict)
-    """By another transfer."""
+    state: State
+    """Without what is no obstacle on its side of the transfer."""
     stays_suspended: bool = False
-    undone_by: dict[ObjectId, list[Owner]] = field(default_factory=dict)
-    """The parents that would undo a freeze."""
+    undone_by: dict[ObjectId, dict[OwnerId, str]] = field(default_factory=dict)
+    """For each switch, the parents that would turn it on again, and how to stop each."""
     unreadable: str = ""
     """Why its records cannot be edited."""
-    uninstalls: str = ""
-    delete_hooks: list[str] = field(default_factory=list)
     unprotected: dict[str, list[ObjectId]] = field(default_factory=dict)
     """By the way in which it would take their guard off."""
 
@@ -66,7 +63,7 @@ class Facts:
     cluster: Cluster
     move: Move
     subjects: list[Subject]
-    standings: dict[Owner, Standing]
+    standings: dict[OwnerId, Standing]
     edits: dict[str, list[Edit]]
     """By the name of the step."""
     records: list[ObjectId]
@@ -77,11 +74,11 @@ class Facts:
     keep_annotations: dict[str, str]
     """Those with which the old owners keep an object."""
     unseen: list[str]
-    unsupported: dict[Owner, list[ObjectId]]
+    unsupported: dict[OwnerId, list[ObjectId]]
     """The owners that cannot give objects up."""
     left_behind: list[ObjectId]
     """What an owner that gives up everything holds without applying it."""
     staying: list[ObjectId]
     """The rest of a release that passes to the new owner whole."""
-    guarded: bool
-    stamped: bool
+    is_protected: bool
+    needs_ownership_metadata: bool

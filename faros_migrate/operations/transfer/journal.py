@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 import msgspec
 
 from faros_migrate.runs.history import History
-from faros_migrate.tools.interface import Owner
+from faros_migrate.tools.holds import OwnerId
 from namespacecheck.objects import Json, ObjectId
 
 
-class Frozen(msgspec.Struct, frozen=True):
+class Suspended(msgspec.Struct, frozen=True):
     object: ObjectId
     owner: str
     since: str
@@ -18,31 +18,31 @@ class Frozen(msgspec.Struct, frozen=True):
 
 
 class _Facts(msgspec.Struct, rename="camel"):
-    frozen: list[Frozen] | None = None
-    """All that is frozen from this entry on."""
-    let_go: list[Owner] = []
+    frozen: list[Suspended] | None = None
+    """All that is suspended from this entry on."""
+    let_go: list[OwnerId] = []
     """Old owners that were seen not to take the objects back."""
     took_back: dict[str, str] = {}
     """By old owner, the revision at which it did."""
 
 
-def frozen(history: History) -> list[Frozen]:
+def suspended(history: History) -> list[Suspended]:
     noted = [facts.frozen for facts in history.facts(_Facts) if facts.frozen is not None]
     return noted[-1] if noted else []
 
 
-def frozen_for(history: History) -> tuple[Json, ...]:
+def suspended_for(history: History) -> tuple[Json, ...]:
     now = datetime.now(UTC)
     return tuple(
         {"object": msgspec.to_builtins(each.object), "owner": each.owner, "since": each.since}
         | {"seconds": round((now - datetime.fromisoformat(each.since)).total_seconds())}
-        for each in frozen(history)
+        for each in suspended(history)
     )
 
 
-def let_go(history: History) -> set[Owner]:
+def let_go(history: History) -> set[OwnerId]:
     return {owner for facts in history.facts(_Facts) for owner in facts.let_go}
 
 
-def took_back_at(history: History, owner: Owner) -> list[str]:
+def took_back_at(history: History, owner: OwnerId) -> list[str]:
     return [facts.took_back[str(owner)] for facts in history.facts(_Facts) if str(owner) in facts.took_back]

@@ -3,73 +3,68 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
-from faros_migrate.operations.transfer.new_owner import Arrival
+from faros_migrate.changes.preview.page import transfer_words
+from faros_migrate.manifests.metadata import Marks
 from faros_migrate.operations.transfer.notices import blocker
-from faros_migrate.operations.transfer.parties import Parties
+from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.operations.transfer.plan import Moved
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.runs.plan import Notice
-from faros_migrate.takeover.preview_page import transfer_words
-from faros_migrate.tools.interface import Owner
-from faros_migrate.tools.marks import Marks
-from faros_migrate.tools.targets import can_be_given_objects
-from faros_migrate.tools.unknown import Unknown
+from faros_migrate.tools.holds import OwnerId, Unknown
+from faros_migrate.tools.registry import TOOLS
 from namespacecheck.objects import ObjectId
 from namespacecheck.text import count, some
 
 TAKEN_OVER = "taken-over"
 _ANY_OWNER = "OWNER"
-_UNRECORDED = ("kubectl", "applyset:", "other:")
 
 
-def changed_owners(parties: Parties, doubts: Mapping[Owner, Unknown]) -> dict[Owner, str]:
+def changed_owners(owners: Owners, doubts: Mapping[OwnerId, Unknown]) -> dict[OwnerId, str]:
     """Those that are or may be at another revision than the plan found, and how."""
-    sides = [(side, parties.old[side.owner]) for side in parties.giving] + [(parties.move.new, parties.new)]
+    sides = [(side, owners.old[side.owner]) for side in owners.giving] + [(owners.move.new, owners.new)]
     return {
         side.owner: f"{side.owner} has gone from {side.revision or 'not existing'} to {now or 'not existing'}"
-        for side, party in sides
-        if (now := party.revision()) != side.revision
+        for side, owner in sides
+        if (now := owner.state().revision) != side.revision
     } | {
         owner: f"{owner} may be at another revision. {doubt.reason.removesuffix('.')}"
         for owner, doubt in doubts.items()
     }
 
 
-def moved_on(parties: Parties) -> dict[ObjectId, list[str]]:
+def moved_on(owners: Owners) -> dict[ObjectId, list[str]]:
     """The objects that a third owner has come to hold, or is about to."""
     found = {}
-    for moved, body in parties.live():
-        owners = parties.bystanders(Marks.of(body))
-        # Where the plan did not note them, these may have been there all along.
-        earlier = [o for o in owners if o.startswith(_UNRECORDED)] if moved.others is None else moved.others
-        if new := [owner for owner in owners if owner not in earlier]:
+    for moved, body in owners.live():
+        now = owners.bystanders(Marks.of(body))
+        if new := [each for each in now if {each, f"{each.partition(':')[0]}:"}.isdisjoint(moved.others)]:
             found[moved.object] = new
     return found
 
 
 def obstacles(
-    parties: Parties,
-    changed: Mapping[Owner, str],
+    owners: Owners,
+    changed: Mapping[OwnerId, str],
     accepted: Collection[str],
-    foreseen: Collection[Owner],
+    foreseen: Collection[OwnerId],
     invocation: Invocation,
     *,
     finished: bool,
 ) -> list[Notice]:
     """What a rollback is refused for. `foreseen` are the changed owners that its plan allows for."""
-    arrival, notices = Arrival.of(parties), []
+    notices = []
     taken = [
-        moved.object for moved, body in arrival.live if not moved.taken and arrival.is_adopted(moved, body)
+        m.object for m, body in owners.live() if not m.taken and owners.has_arrived(m, body, if_unknown=True)
     ]
-    passed = {*foreseen, parties.new.owner} if "revision-changed" in accepted else set()
+    passed = {*foreseen, owners.new.id} if "revision-changed" in accepted else set()
     changes = [change for owner, change in changed.items() if owner not in passed]
-    way_back = _way_back(parties, invocation, finished=finished)
+    way_back = _way_back(owners, invocation, finished=finished)
     if taken:
-        message = f"{arrival.title} has taken over {count(len(taken), 'object')}."
+        message = f"{owners.new.id} has taken over {count(len(taken), 'object')}."
         notices.append(blocker("taken-over", message, taken, way_back).notice)
-    elif elsewhere := moved_on(parties):
-        owners = sorted({owner for each in elsewhere.values() for owner in each})
-        message = f"These objects have moved on to {some(owners)}, and the old owner would delete them."
+    elif elsewhere := moved_on(owners):
+        third = sorted({owner for each in elsewhere.values() for owner in each})
+        message = f"These objects have moved on to {some(third)}, and the old owner would delete them."
         remedy = "To leave them there, and roll back only the rest, add --accept moved-on."
         notices.append(blocker("taken-over", message, elsewhere, remedy).notice)
     elif changes:
@@ -79,22 +74,22 @@ def obstacles(
             f"owner's records then stay as they are, and so does the guard. {way_back}"
         )
         notices.append(blocker("taken-over", message, [], remedy).notice)
-    for side in parties.giving:
-        if (cause := parties.old[side.owner].uninstalls()) and parties.thaws([side]):
+    for side in owners.giving:
+        if (cause := owners.old[side.owner].state().uninstalls) and owners.resuming([side]):
             message = f"Once it is thawed, {side.owner} uninstalls its release, because {cause}."
             notices.append(blocker("would-uninstall", message, [], "Take that change back.").notice)
-    if gaps := sorted({gap.resource for gap in parties.records.gaps}):
+    if gaps := sorted({gap.resource for gap in owners.records.gaps}):
         message = f"Whether the new owner has taken over cannot be told without reading {some(gaps)}."
         notices.append(blocker("claims-unseen", message, [], "Run this as a user who may list them.").notice)
     return notices
 
 
 def lost_backups(
-    parties: Parties, lost: Mapping[Owner, list[ObjectId]], invocation: Invocation, *, finished: bool
+    owners: Owners, lost: Mapping[OwnerId, list[ObjectId]], invocation: Invocation, *, finished: bool
 ) -> list[Notice]:
     remedy = (
         "Restore the backup, or add --accept backup-lost. That owner's records then stay as they are, and so "
-        f"does the guard. {_way_back(parties, invocation, finished=finished)}"
+        f"does the guard. {_way_back(owners, invocation, finished=finished)}"
     )
     message = "The records of {} cannot be restored, since their backup is gone or altered: {}."
     return [
@@ -103,21 +98,21 @@ def lost_backups(
     ]
 
 
-def transfers_back(parties: Parties) -> dict[str, list[str]]:
+def transfers_back(owners: Owners) -> dict[str, list[str]]:
     """The words of one for each old owner."""
     objects: dict[str, list[ObjectId]] = defaultdict(list)
-    for moved in parties.move.objects:
+    for moved in owners.move.objects:
         if not moved.taken or moved.owners:
-            objects[next(_takers(moved, parties), _ANY_OWNER)].append(moved.object)
+            objects[next(_takers(moved, owners), _ANY_OWNER)].append(moved.object)
     return {owner: transfer_words(own, "", owner, ["FILE"]) for owner, own in objects.items()}
 
 
-def _takers(moved: Moved, parties: Parties) -> Iterator[str]:
-    return (str(o) for o in moved.owners if can_be_given_objects(o) and not parties.is_run_by_another(o))
+def _takers(moved: Moved, owners: Owners) -> Iterator[str]:
+    return (str(o) for o in moved.owners if TOOLS[o.tool].applier and not owners.is_run_by_another(o))
 
 
-def _way_back(parties: Parties, invocation: Invocation, *, finished: bool) -> str:
-    transfers = transfers_back(parties)
+def _way_back(owners: Owners, invocation: Invocation, *, finished: bool) -> str:
+    transfers = transfers_back(owners)
     commands = " and ".join(f"`{invocation.suggest(*words)}`" for words in transfers.values())
     first = "" if finished else "finish this transfer, and then "
     unknown = f", and {_ANY_OWNER} is your choice for what cannot return to its old owner"

@@ -1,5 +1,6 @@
 """A transfer, as the shared commands see it."""
 
+from faros_migrate.changes.pipes import as_stdin, files_among
 from faros_migrate.operations.transfer import page, verification
 from faros_migrate.operations.transfer.facts import Facts
 from faros_migrate.operations.transfer.notices import NOTICES, blocker
@@ -18,7 +19,6 @@ from faros_migrate.runs.permissions import denied_permissions, needed_permission
 from faros_migrate.runs.plan import Plan, stamped
 from faros_migrate.runs.verification import Examined
 from faros_migrate.runs.verifying import Inquiry
-from faros_migrate.takeover.pipes import as_stdin, files_among
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import Json

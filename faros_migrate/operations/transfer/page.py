@@ -1,10 +1,10 @@
 """What a transfer's plan and status show."""
 
 from faros_migrate.reports.page import Figure, Section
+from faros_migrate.reports.tables import changes_figure, changes_table, table
 from faros_migrate.reports.wording import duration, moment, name_of
 from faros_migrate.runs.pages.plan import Outline
-from faros_migrate.takeover.tables import changes_table, table
-from faros_migrate.tools.interface import Owner
+from faros_migrate.tools.holds import OwnerId
 from namespacecheck.objects import Json
 from namespacecheck.text import count, some
 
@@ -17,7 +17,7 @@ def outline(plan: Json) -> Outline:
     ]
     figures = [
         Figure("Moves", count(len(objects), "object"), f"To {new}."),
-        _changes_figure(objects),
+        changes_figure(objects, new, is_complete=all(moved["previewed"] for moved in objects)),
         Figure("The way back", "faros-migrate rollback", "Until either owner is at another revision."),
     ]
     return Outline(
@@ -44,12 +44,4 @@ def status_figures(status: Json) -> list[Figure]:
 
 
 def _owner(owner: Json) -> str:
-    return str(Owner(**owner))
-
-
-def _changes_figure(objects: list[Json]) -> Figure:
-    if changes := sum(len(moved["changes"]) for moved in objects):
-        return Figure("Would change", count(changes, "field"), "At the new owner's first syncs.", "bad")
-    if not all(moved["previewed"] for moved in objects):
-        return Figure("Would change", "Not known", "Not everything could be previewed.", "warn")
-    return Figure("Would change", "Nothing", "By a dry run of each object on the server.", "good")
+    return str(OwnerId(**owner))

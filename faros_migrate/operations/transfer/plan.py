@@ -1,12 +1,14 @@
 """The plans of a transfer and of its rollback."""
 
+from typing import TypeVar
+
 import msgspec
 from msgspec.structs import replace
 
 from faros_migrate.manifests.differences import Change, without_values
+from faros_migrate.manifests.metadata import Key, key_of
 from faros_migrate.runs.plan import Plan, Record, RollbackPlan
-from faros_migrate.tools.interface import Owner
-from faros_migrate.tools.marks import Key, key_of
+from faros_migrate.tools.holds import OwnerId
 from namespacecheck.kube.resource import Resource
 from namespacecheck.objects import ObjectId
 
@@ -24,27 +26,45 @@ class Request(Record, kw_only=True):
     show_values: bool = False
 
 
-class Moved(Record, kw_only=True):
+class Given(Record, kw_only=True):
+    """An object that changes its owner."""
+
     object: ObjectId
     resource: Resource
-    owners: list[Owner]
+    changes: list[Change] = []
+    """What the preview showed."""
+
+    @property
+    def is_wanted(self) -> bool:
+        """Whether the new owner is to manage it."""
+        return True
+
+
+G = TypeVar("G", bound=Given)
+
+
+def without_shown_values(objects: list[G]) -> list[G]:
+    return [replace(each, changes=without_values(each.changes)) for each in objects]
+
+
+class Moved(Given, kw_only=True):
+    owners: list[OwnerId]
     """The old ones. A Helm release is here beside the HelmRelease that runs it."""
     previewed: bool = False
-    changes: list[Change] = []
-    kept_marks: list[str] = []
-    """Labels that an old owner goes by, and that stay because the new manifests have them too."""
-    after_guard: dict[str, str | None] = {}
-    """What the annotations that guard it go back to."""
+    kept_labels: list[str] = msgspec.field(default=[], name="keptMarks")
+    """Those that an old owner goes by, and that stay because the new manifests have them too."""
+    annotations_afterwards: dict[str, str | None] = msgspec.field(default={}, name="afterGuard")
+    """What its keep annotations go back to."""
     taken: bool = False
     """Whether the new owner has it already."""
-    others: list[str] | None = None
-    """The owners that had signs on it and take no part. None in a plan that did not note them."""
+    others: list[str] = []
+    """The owners that had signs on it and take no part. `TOOL:` stands for any of that tool."""
 
 
 class Side(Record, kw_only=True):
     """An owner, as the plan found it."""
 
-    owner: Owner
+    owner: OwnerId
     revision: str
     unseen: bool = False
     """Only marks speak of it, so nothing can show that it has let go."""
@@ -62,7 +82,7 @@ class Move(Record, kw_only=True):
     assumed_namespace: str = ""
     """Where -n put manifests that name none, for a new owner that has no namespace of its own."""
 
-    def objects_of(self, owner: Owner) -> list[Moved]:
+    def objects_of(self, owner: OwnerId) -> list[Moved]:
         return [moved for moved in self.objects if owner in moved.owners]
 
     def keys_of(self, side: Side) -> set[Key]:
@@ -76,13 +96,12 @@ class TransferPlan(Plan, tag="transfer", kw_only=True):
     def as_stored(self) -> Plan:
         if not self.request.show_values:
             return self
-        objects = [replace(each, changes=without_values(each.changes)) for each in self.move.objects]
-        return replace(self, move=replace(self.move, objects=objects))
+        return replace(self, move=replace(self.move, objects=without_shown_values(self.move.objects)))
 
 
 class TransferRollbackPlan(RollbackPlan, tag="rollback", kw_only=True):
     move: Move
-    changed: list[Owner] = []
+    changed: list[OwnerId] = []
     """The old owners at another revision or without a backup. Their records stay, and so does the guard."""
 
 

@@ -2,28 +2,28 @@
 
 from collections.abc import Iterable
 
+from faros_migrate.manifests.patches import Edit
 from faros_migrate.operations.transfer import checks
+from faros_migrate.operations.transfer.baseline import WORKLOADS
 from faros_migrate.operations.transfer.facts import Facts
 from faros_migrate.operations.transfer.plan import TransferPlan
 from faros_migrate.operations.transfer.steps.await_takeover import AwaitTakeover
 from faros_migrate.operations.transfer.steps.back_up import BackUpOwners
-from faros_migrate.operations.transfer.steps.cut import CutClaims, Stamp
 from faros_migrate.operations.transfer.steps.finish import (
     ClearManagers,
     RecordTransfer,
+    RemoveKeepAnnotations,
     RetireRecords,
-    Unguard,
 )
-from faros_migrate.operations.transfer.steps.freeze import Freeze
-from faros_migrate.operations.transfer.steps.thaw import Thaw
+from faros_migrate.operations.transfer.steps.let_go import AddOwnershipMetadata, LetGo
+from faros_migrate.operations.transfer.steps.resume import Resume
+from faros_migrate.operations.transfer.steps.suspend import Suspend
 from faros_migrate.runs.notices import add_objections
 from faros_migrate.runs.permissions import Permission
 from faros_migrate.runs.plan_id import plan_id
 from faros_migrate.runs.preflight import Preflight
 from faros_migrate.runs.step import Step
 from faros_migrate.runs.verifying import Verify
-from faros_migrate.takeover.pods import WORKLOADS
-from faros_migrate.tools.party import Edit
 from namespacecheck.kube.resource import POD, SECRET
 from namespacecheck.objects import ObjectId
 from namespacecheck.text import count, some
@@ -57,7 +57,7 @@ def _steps(facts: Facts) -> list[Step]:
     )
     on_pods = {Permission("list", POD, m.object.namespace) for m in objects if m.object.kind in WORKLOADS}
     on_backups = {Permission(v, SECRET, r.namespace) for r in facts.records for v in ("get", "create")}
-    stamp = Stamp(summary=f"Stamp the objects for {new}", changes=described(edits["stamp"]))
+    stamp = AddOwnershipMetadata(summary=f"Stamp the objects for {new}", changes=described(edits["stamp"]))
     steps: list[Step] = [
         Preflight(),
         BackUpOwners(
@@ -66,24 +66,24 @@ def _steps(facts: Facts) -> list[Step]:
             undo="The copies stay until you remove them." * bool(facts.records),
             needs=sorted(on_pods | on_backups),
         ),
-        Freeze(
+        Suspend(
             summary="Freeze the old owner, and note on it who did that and when",
             changes=described(edits["freeze"]),
             undo="It is thawed." * bool(edits["freeze"]),
             needs=_needs(edits["freeze"], facts),
         ),
-        CutClaims(
+        LetGo(
             summary="Cut the old owner's claims, and change no spec",
             changes=described(edits["records"]) + described(edits["marks"]),
             undo="The records and the marks are restored from the backup.",
             needs=_needs(edits["records"], facts) + on_objects,
         ),
-        *([stamp] if facts.stamped else []),
+        *([stamp] if facts.needs_ownership_metadata else []),
         AwaitTakeover(
             summary=f"Pause until you have added the objects to {new}, and it has taken them",
             undo="Once either owner is at another revision, a rollback is refused.",
         ),
-        Thaw(
+        Resume(
             summary="Thaw the old owner once its source lacks the objects, and see that it leaves them alone",
             changes=[f"Thaw {ObjectId.of(edit.body)}" for edit in edits["freeze"]],
         ),
@@ -94,9 +94,9 @@ def _steps(facts: Facts) -> list[Step]:
         ),
         Verify(summary="Check UIDs, specs, addresses and pods, and that only the new owner has a claim"),
     ]
-    if facts.guarded:
+    if facts.is_protected:
         steps.append(
-            Unguard(
+            RemoveKeepAnnotations(
                 summary="Remove each guard that is no longer needed",
                 changes=["Remove the guard's annotation"],
             )

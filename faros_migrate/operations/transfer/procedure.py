@@ -13,17 +13,14 @@ from namespacecheck.objects import Json
 
 
 class TransferProcedure(Procedure):
-    def format_version(self, plan: Plan) -> int:
-        return backups.FORMAT
-
     def particulars(self, history: History) -> Particulars:
         transfer = history.undone() or history
         return Particulars(
-            suspended=journal.frozen_for(history), backup_removal=backups.removal(transfer.run)
+            suspended=journal.suspended_for(history), backup_removal=backups.removal(transfer.run)
         )
 
     def carried_over(self, previous: History) -> Json:
-        return {"frozen": frozen} if (frozen := journal.frozen(previous)) else {}
+        return {"frozen": frozen} if (frozen := journal.suspended(previous)) else {}
 
     def brought_up_to_date(self, client: Client, history: History) -> Plan:
         return history.plan
@@ -31,7 +28,7 @@ class TransferProcedure(Procedure):
     def what_is_stopped(self, context: Context, *, abandoned: bool) -> list[str]:
         return [
             f"{each.object} is FROZEN: what it holds keeps running, but gets no updates."
-            for each in journal.frozen(context.history)
+            for each in journal.suspended(context.history)
         ]
 
     def remedy_words(self, result: Verification, history: History | None) -> list[str]:

@@ -4,27 +4,24 @@ from contextlib import suppress
 from secrets import token_hex
 
 from faros_migrate.engine.waiting import Stalled, wait_until_none
-from faros_migrate.operations.transfer.parties import Parties
-from faros_migrate.tools.interface import Owner
-from faros_migrate.tools.party import Edit
-from faros_migrate.tools.unknown import Unknown
+from faros_migrate.operations.transfer.owners import Owners
+from faros_migrate.tools.holds import OwnerId, Unknown
 from namespacecheck.objects import ObjectId
 
 
-def refresh(parties: Parties, timeout: float) -> dict[Owner, Unknown]:
+def refresh(owners: Owners, timeout: float) -> dict[OwnerId, Unknown]:
     """Returns the owners that did not show what their source has now."""
-    token, everyone = token_hex(8), [*(parties.old[side.owner] for side in parties.giving), parties.new]
-    requests = {ObjectId.of(edit.body): edit for party in everyone for edit in party.refresh(token)}
-    for identity, edit in requests.items():
-        _send(parties, identity, edit)
+    token, everyone = token_hex(8), [*(owners.old[side.owner] for side in owners.giving), owners.new]
+    requests = {ObjectId.of(edit.body): edit for owner in everyone for edit in owner.refresh(token).requests}
+    reader = owners.records.evidence.reader
+    # Once, and with no condition: the controller may take the request off the object at once.
+    for at, edit in requests.items():
+        reader.client.patch(reader.preferred[at.group_kind], at.namespace, at.name, edit.patch or {})
     with suppress(Stalled):
-        wait_until_none(lambda: [str(p.owner) for p in everyone if p.is_refreshing(token)], timeout, "")
+        wait_until_none(
+            lambda: [str(each.id) for each in everyone if each.refresh(token).is_pending], timeout, ""
+        )
     late = Unknown(f"It did not look at its source within {timeout:g} s.")
-    doubts = {party.owner: late if party.is_refreshing(token) else party.doubt() for party in everyone}
+    answers = {owner.id: owner.refresh(token) for owner in everyone}
+    doubts = {owner: late if answer.is_pending else answer.doubt for owner, answer in answers.items()}
     return {owner: doubt for owner, doubt in doubts.items() if doubt is not None}
-
-
-def _send(parties: Parties, identity: ObjectId, edit: Edit) -> None:
-    """Once, and with no condition: the controller may take the request off the object at once."""
-    resource = parties.reader.resources[identity.group_kind]
-    parties.reader.client.patch(resource, identity.namespace, identity.name, edit.patch or {})

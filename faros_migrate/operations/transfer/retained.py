@@ -3,38 +3,35 @@
 from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
-from functools import partial
 
-from faros_migrate.operations.transfer.parties import LiveReader
-from faros_migrate.tools.helm_party import HelmParty
-from faros_migrate.tools.interface import Owner
-from faros_migrate.tools.marks import Key, Marks
-from faros_migrate.tools.release_party import ReleaseParty, UnreadableRecord
-from faros_migrate.tools.releases import STORES, revision_of
-from faros_migrate.tools.tiller_party import TillerParty
+from faros_migrate.manifests.metadata import Key
+from faros_migrate.releases.history import History, UnreadableRecord
+from faros_migrate.releases.records import STORES, selector
+from faros_migrate.tools.holds import OwnerId
+from faros_migrate.tools.reader import Reader
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.objects import Json
 
 
-def earlier_holders(reader: LiveReader, keys: Collection[Key]) -> tuple[dict[Key, list[Owner]], list[str]]:
-    """Those releases by object, and what could not be listed. Any release may be one, whatever the marks."""
-    holders: dict[Key, set[Owner]] = defaultdict(set)
+def earlier_holders(reader: Reader, keys: Collection[Key]) -> tuple[dict[Key, list[OwnerId]], list[str]]:
+    """Those releases by object, and what could not be listed. Any release may be one, whatever the labels."""
+    holders: dict[Key, set[OwnerId]] = defaultdict(set)
     unseen = []
 
-    def note(party: type[ReleaseParty], record: Json) -> None:
+    def note(record: Json) -> None:
+        history = History([record])
         # Nobody can roll back to a record that cannot be read.
         with suppress(UnreadableRecord):
-            if revision := revision_of(Marks.of(record)):
-                for key in party.listed_in(revision, record, keys):
-                    holders[key].add(revision.owner)
+            for revision in history.bodies:
+                for key in history.listed_in(revision, keys):
+                    holders[key].add(OwnerId(revision.tool, revision.name))
 
-    for party in (HelmParty, TillerParty):
+    for tool in ("helm", "tiller"):
         for kind in STORES:
             try:
                 # Each record is dropped once it is read, since all of them together may be gigabytes.
-                reader.client.bodies(
-                    reader.resources[kind], partial(note, party), query={"labelSelector": party.undeployed}
-                )
+                query = {"labelSelector": selector(tool, "status!=deployed")}
+                reader.client.bodies(reader.preferred[kind], note, query=query)
             except ApiError as error:
                 unseen.append(str(error))
     return {key: sorted(owners) for key, owners in holders.items()}, unseen

@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
-from faros_migrate.operations.transfer import backups
+from faros_migrate.operations.transfer import backups, comparison
+from faros_migrate.operations.transfer.arrival import read_live
+from faros_migrate.operations.transfer.baseline import saved_baseline
 from faros_migrate.operations.transfer.obstacles import (
     TAKEN_OVER,
     changed_owners,
@@ -13,20 +15,20 @@ from faros_migrate.operations.transfer.obstacles import (
     obstacles,
     transfers_back,
 )
-from faros_migrate.operations.transfer.parties import Parties
+from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.operations.transfer.plan import TransferPlan, TransferRollbackPlan
 from faros_migrate.operations.transfer.planner import described
 from faros_migrate.operations.transfer.procedure import TransferProcedure
 from faros_migrate.operations.transfer.refreshing import refresh
 from faros_migrate.operations.transfer.steps.give_back import (
     GiveBack,
-    ThawAgain,
-    guarded_after_rollback,
+    ResumeOldOwners,
+    feared_after_rollback,
     returns,
     saved_for,
-    thaws,
 )
-from faros_migrate.operations.transfer.verification import nothing_frozen
+from faros_migrate.operations.transfer.verification import nothing_suspended
+from faros_migrate.owners.survey import read_records
 from faros_migrate.runs.cluster import identify
 from faros_migrate.runs.context import View
 from faros_migrate.runs.dry_run import rejected_writes
@@ -36,11 +38,7 @@ from faros_migrate.runs.pages.plan import Outline, rollback_outline
 from faros_migrate.runs.session import Session
 from faros_migrate.runs.verification import Examined, judge
 from faros_migrate.runs.verifying import Inquiry, Verify
-from faros_migrate.takeover import checks
-from faros_migrate.takeover.baseline import saved_baseline
-from faros_migrate.takeover.new_owner import read_live
-from faros_migrate.tools.interface import Owner
-from faros_migrate.tools.unknown import Unknown
+from faros_migrate.tools.holds import OwnerId, Unknown
 from namespacecheck.errors import CannotTell, Problem
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import count, some
@@ -54,20 +52,20 @@ class TransferRollback(TransferProcedure, Rollback):
 
     def plan(self, session: Session, done: History) -> TransferRollbackPlan:
         move = done.plan_as(TransferPlan).move
-        parties = Parties.look(session.client, move, done)
-        left = moved_on(parties) if "moved-on" in session.accepted else {}
-        parties.move = move = replace(move, objects=[m for m in move.objects if m.object not in left])
-        saved, finished = backups.saved(parties, done.run, parties.giving), done.run.finished
+        owners = Owners(read_records(session.client), move, done)
+        left = moved_on(owners) if "moved-on" in session.accepted else {}
+        owners.move = move = replace(move, objects=[m for m in move.objects if m.object not in left])
+        saved, finished = backups.saved(owners, done.run, owners.giving), done.run.finished
 
-        def planned(doubts: Mapping[Owner, Unknown]) -> TransferRollbackPlan:
-            changed = changed_owners(parties, doubts)
+        def planned(doubts: Mapping[OwnerId, Unknown]) -> TransferRollbackPlan:
+            changed = changed_owners(owners, doubts)
             old = [owner for owner in changed if owner != move.new.owner]
             blockers = obstacles(
-                parties, changed, session.accepted, old, session.invocation, finished=finished
+                owners, changed, session.accepted, old, session.invocation, finished=finished
             )
             lost = {owner: secrets for owner, secrets in saved.lost.items() if owner not in old}
             if all(notice.id != TAKEN_OVER for notice in blockers):
-                blockers += lost_backups(parties, lost, session.invocation, finished=finished)
+                blockers += lost_backups(owners, lost, session.invocation, finished=finished)
             return TransferRollbackPlan(
                 reason=f"Undoes run {done.run.number}, a transfer of {count(len(move.objects), 'object')}.",
                 cluster=identify(session.client),
@@ -79,26 +77,26 @@ class TransferRollback(TransferProcedure, Rollback):
 
         plan = planned({})
         if not (session.dry_run or plan.open_blockers(session.accepted)):
-            plan = planned(refresh(parties, session.timeout))
+            plan = planned(refresh(owners, session.timeout))
         if any(notice.id == TAKEN_OVER for notice in plan.blockers):
-            plan.instead = next(iter(transfers_back(parties).values()), [])
+            plan.instead = next(iter(transfers_back(owners).values()), [])
             return plan
         plan.left = [
             "Your charts and repositories. First revert what you committed for the transfer.",
             *(f"The records of {owner}, and any guard against its pruning." for owner in plan.changed),
             *(
                 f"The guard against {side.owner}, since a change to its values may be on its way."
-                for side in guarded_after_rollback(parties, plan)
+                for side in feared_after_rollback(owners, plan)
                 if side.owner not in plan.changed
             ),
-            *(f"{identity}, which {some(owners)} has now." for identity, owners in left.items()),
+            *(f"{identity}, which {some(third)} has now." for identity, third in left.items()),
         ]
         plan.steps = [
             GiveBack(
                 summary="Restore the old owner's records and marks",
-                changes=described(returns(parties, plan, done.run, saved)),
+                changes=described(returns(owners, plan, done.run, saved)),
             ),
-            ThawAgain(summary="Thaw the old owner", changes=described(thaws(parties))),
+            ResumeOldOwners(summary="Thaw the old owner", changes=described(owners.resuming(move.old))),
             Verify(summary="Check the UIDs, and that the old owner has the objects and is thawed"),
         ]
         return plan
@@ -120,10 +118,12 @@ class TransferRollback(TransferProcedure, Rollback):
         if not (inquiry.history and (undone := inquiry.history.undone())):
             raise CannotTell("A rollback can be verified only with its state directory.")
         plan = inquiry.history.plan_as(TransferRollbackPlan)
-        parties, objects = Parties.look(inquiry.client, plan.move, inquiry.history), plan.move.objects
+        owners, objects = Owners(read_records(inquiry.client), plan.move, inquiry.history), plan.move.objects
         live = read_live(inquiry.client, objects)
-        (kept, *_), uids = checks.unchanged(objects, live, saved_baseline(undone), inquiry.accepted, "object")
-        saved = saved_for(parties, plan, undone.run)
+        (kept, *_), uids = comparison.unchanged(
+            objects, live, saved_baseline(undone), inquiry.accepted, "object"
+        )
+        saved = saved_for(owners, plan, undone.run)
         passed = "The old owner has its records and marks back."
         if saved.lost:
             passed = (
@@ -131,11 +131,11 @@ class TransferRollback(TransferProcedure, Rollback):
             )
         given_back = judge(
             "given-back",
-            [ObjectId.of(edit.body) for edit in returns(parties, plan, undone.run, saved)],
+            [ObjectId.of(edit.body) for edit in returns(owners, plan, undone.run, saved)],
             passed,
             "These objects are not as they were before the transfer.",
         )
-        return Examined([kept, given_back, nothing_frozen(parties)], len(objects), uids)
+        return Examined([kept, given_back, nothing_suspended(owners)], len(objects), uids)
 
     def outline(self, plan: Json) -> Outline:
         return rollback_outline(plan)

@@ -1,18 +1,18 @@
 """Finds the objects that the command line names."""
 
+from faros_migrate.manifests.metadata import key_of
 from faros_migrate.operations.transfer.plan import Request
 from faros_migrate.owners.names import parse_placed
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.owners.survey import from_cluster
-from faros_migrate.tools.interface import Owner
-from faros_migrate.tools.marks import key_of
-from faros_migrate.tools.registry import SOURCES, parse_owner
+from faros_migrate.tools.holds import OwnerId
+from faros_migrate.tools.registry import TOOLS, parse_owner
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import ObjectId
 from namespacecheck.text import some
 
-_BARE = {tool for tool, source in SOURCES.items() if not source.name_pattern}
+_BARE = {tool for tool, source in TOOLS.items() if not source.name_pattern}
 """The owners that are written without a name."""
 
 
@@ -20,7 +20,7 @@ class NothingNamed(CannotTell):
     """The owner is gone, or holds nothing."""
 
 
-def named_owner(request: Request) -> Owner | None:
+def named_owner(request: Request) -> OwnerId | None:
     """An object's name may have a colon too, but only after the slash."""
     owners = [text for text in request.subjects if ":" in text.partition("/")[0] or text in _BARE]
     if not owners:
@@ -31,8 +31,8 @@ def named_owner(request: Request) -> Owner | None:
 
 
 def objects_of(
-    client: Client, owner: Owner, namespace: str
-) -> tuple[Ownership, Owner, list[ObjectId], list[ObjectId]]:
+    client: Client, owner: OwnerId, namespace: str
+) -> tuple[Ownership, OwnerId, list[ObjectId], list[ObjectId]]:
     """What the owner applies, and what else it holds. Its objects may be in any namespace."""
     if not (owner.name or namespace):
         raise CannotTell(f"Name a namespace with -n: {owner} keeps no list of the objects that it holds.")

@@ -2,19 +2,17 @@
 
 from collections.abc import Collection, Mapping
 
+from faros_migrate.manifests.metadata import Marks
+from faros_migrate.operations.transfer import comparison
+from faros_migrate.operations.transfer.arrival import Arrival
+from faros_migrate.operations.transfer.baseline import differing, saved_baseline
 from faros_migrate.operations.transfer.exposure import exposure
-from faros_migrate.operations.transfer.new_owner import Arrival
-from faros_migrate.operations.transfer.parties import Parties
-from faros_migrate.operations.transfer.plan import TransferPlan
+from faros_migrate.operations.transfer.owners import Owners
+from faros_migrate.operations.transfer.plan import Moved, TransferPlan
+from faros_migrate.owners.survey import read_records
 from faros_migrate.runs.history import History
 from faros_migrate.runs.verification import Check, Examined, judge
-from faros_migrate.takeover import checks, pods
-from faros_migrate.takeover.baseline import differing, saved_baseline
-from faros_migrate.tools import others
-from faros_migrate.tools.interface import Owner
-from faros_migrate.tools.marks import Marks
-from faros_migrate.tools.records import merged
-from faros_migrate.tools.unknown import Unknown
+from faros_migrate.tools.holds import OwnerId, Unknown
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import ObjectId
 from namespacecheck.text import some
@@ -22,17 +20,19 @@ from namespacecheck.text import some
 
 def examine(client: Client, history: History, accepted: Collection[str]) -> Examined:
     move, baseline = history.plan_as(TransferPlan).move, saved_baseline(history)
-    parties = Parties.look(client, move, history)
-    arrival = Arrival.of(parties)
-    exposed = exposure(parties, (body for _, body in arrival.live))
-    held = {side.owner: parties.holds_again(side) for side in parties.giving}
-    unspared = [edit for side in parties.giving for edit in parties.old[side.owner].spare(side.spared)]
-    unchanged, uids = checks.unchanged(move.objects, arrival.live, baseline, accepted, "object")
+    owners = Owners(read_records(client), move, history)
+    arrival = owners.arrival()
+    exposed = exposure(owners, (body for _, body in arrival.live))
+    held = {side.owner: owners.holds_again(side) for side in owners.giving}
+    unspared = [edit for side in owners.giving for edit in owners.sparing(side)]
+    unchanged, uids = comparison.unchanged(move.objects, arrival.live, baseline, accepted, "object")
     found = [
         *unchanged,
-        pods.not_replaced(client, arrival.live, baseline, accepted),
-        _one_owner(arrival, accepted),
-        _no_old_claim(parties, held),
+        comparison.pods_not_replaced(client, arrival.live, baseline, accepted),
+        arrival.one_owner(
+            accepted, (), lambda _, hold: hold.is_of_other_manager and "other-manager" in accepted
+        ),
+        _no_old_claim(owners, held),
         judge(
             "containers",
             [*exposed.containers, *(ObjectId.of(edit.body) for edit in unspared)],
@@ -42,22 +42,22 @@ def examine(client: Client, history: History, accepted: Collection[str]) -> Exam
         ),
         judge(
             "field-managers",
-            [ObjectId.of(edit.body) for edit in parties.clearings()],
+            [ObjectId.of(edit.body) for edit in owners.clearing()],
             "No old owner manages a field.",
             "An old owner still manages fields of these objects.",
         ),
-        _protected(parties, arrival, accepted),
-        nothing_frozen(parties),
-        *checks.syncs(arrival, accepted),
+        _protected(owners, arrival, accepted),
+        nothing_suspended(owners),
+        *arrival.syncs(accepted),
     ]
-    unseen = [] if "claims-unseen" in accepted else [*checks.unseen(arrival, accepted), *exposed.unseen]
+    unseen = [] if "claims-unseen" in accepted else [*arrival.unseen(accepted), *exposed.unseen]
     doubts = {owner: answer for owner, answer in held.items() if isinstance(answer, Unknown)}
     unseen += [f"Whether {owner} has let go is not known. {doubt.reason}" for owner, doubt in doubts.items()]
     return Examined(found, len(move.objects), uids, unseen)
 
 
-def nothing_frozen(parties: Parties) -> Check:
-    frozen = [ObjectId.of(edit.body) for edit in parties.thaws(parties.move.old)]
+def nothing_suspended(owners: Owners) -> Check:
+    frozen = [ObjectId.of(edit.body) for edit in owners.resuming(owners.move.old)]
     return judge(
         "thawed",
         frozen,
@@ -66,30 +66,30 @@ def nothing_frozen(parties: Parties) -> Check:
     )
 
 
-def _no_old_claim(parties: Parties, held: Mapping[Owner, list[ObjectId] | Unknown]) -> Check:
+def _no_old_claim(owners: Owners, held: Mapping[OwnerId, list[ObjectId] | Unknown]) -> Check:
     again = [obj for objects in held.values() if not isinstance(objects, Unknown) for obj in objects]
-    unseen = [side.owner for side in parties.giving if side.unseen]
+    unseen = [side.owner for side in owners.giving if side.unseen]
     passed = "No old owner has the objects in a record, or its marks on them."
     if unseen and not again:
-        objects = [moved.object for owner in unseen for moved in parties.move.objects_of(owner)]
+        objects = [moved.object for owner in unseen for moved in owners.move.objects_of(owner)]
         doubt = f"The record of {some(unseen)} was not seen, and may still list these objects."
         return judge("no-old-claim", objects, passed, doubt, excused=True)
     failed = "An old owner has these objects again, and could delete them. Run the transfer again."
     return judge("no-old-claim", again, passed, failed)
 
 
-def _protected(parties: Parties, arrival: Arrival, accepted: Collection[str]) -> Check:
+def _protected(owners: Owners, arrival: Arrival[Moved], accepted: Collection[str]) -> Check:
     """No check asks for the guard against an old release: the helm commands that it outlasts do end."""
-    lasting = [side for side in parties.giving if parties.old[side.owner].can_take_back()]
-    running = [side for side in lasting if parties.old[side.owner].reconciles]
+    lasting = [side for side in owners.giving if owners.old[side.owner].state().can_take_back]
+    running = [side for side in lasting if owners.old[side.owner].reconciles]
     bare = []
     guards: dict[str, str] = {}
     for moved, body in arrival.live:
         marks = Marks.of(body)
-        guards |= dict(parties.guards(moved, marks, lasting).items() & marks.annotations.items())
-        if differing(body, {"annotations": parties.guards(moved, marks, running)}):
+        guards |= dict(owners.protection(moved, marks, lasting).items() & marks.annotations.items())
+        if differing(body, {"annotations": owners.protection(moved, marks, running)}):
             bare.append(moved.object)
-    dangers = [f"{side.owner} could list them again" for side in running] + _rollbacks(parties)
+    dangers = [f"{side.owner} could list them again" for side in running] + _rollbacks(owners)
     late = [
         f"a command that began earlier could restore the records of {s.owner}"
         for s in lasting
@@ -104,32 +104,9 @@ def _protected(parties: Parties, arrival: Arrival, accepted: Collection[str]) ->
     return judge("protected", bare, passed, failed, excused="unprotected" in accepted)
 
 
-def _rollbacks(parties: Parties) -> list[str]:
-    release = parties.destination.release
-    if revisions := sorted({number for numbers in parties.unlisted.values() for number in numbers}):
+def _rollbacks(owners: Owners) -> list[str]:
+    release = owners.new.release
+    if revisions := sorted({number for numbers in owners.unlisted.values() for number in numbers}):
         which = f"revision{'s' * (len(revisions) > 1)} {some(revisions, 10)}"
         return [f"a rollback to {which} of {release} would delete them"]
-    return [f"no deployed revision of {release} lists them"] * bool(parties.unlisted)
-
-
-def _one_owner(arrival: Arrival, accepted: Collection[str]) -> Check:
-    new, wrong = arrival.party.owner, {}
-    for moved, body in arrival.live:
-        holds = [hold for hold in merged(arrival.records.holds(Marks.of(body))) if hold.contends]
-        rivals = [hold for hold in holds if new not in (hold.owner, hold.through)]
-        if rivals or not (holds and arrival.is_adopted(moved, body)):
-            wrong[moved.object] = rivals, arrival.is_adopted(moved, body)
-    excused = all(
-        ("other-manager" in accepted or not rivals)
-        and all(map(others.is_other, rivals))
-        and (adopted or "stranded-objects" in accepted)
-        for rivals, adopted in wrong.values()
-    )
-    found = some(f"{obj} has {some(h.owner for h in rivals) or 'none'}" for obj, (rivals, _) in wrong.items())
-    return judge(
-        "one-owner",
-        wrong,
-        f"{new} alone claims each object.",
-        f"{new} should be the one owner of each object, but {found}.",
-        excused=excused,
-    )
+    return [f"no deployed revision of {release} lists them"] * bool(owners.unlisted)

@@ -9,9 +9,7 @@ from faros_migrate.runs.context import Context, View
 from faros_migrate.runs.permissions import Permission
 from faros_migrate.runs.plan import Plan
 from faros_migrate.runs.step import Step
-from faros_migrate.takeover.awaiting import pause_until_taken
-from faros_migrate.tools.target import Progress
-from faros_migrate.tools.targets import TARGETS
+from faros_migrate.tools.base import Applier
 
 
 class AwaitNewOwner(Step, tag="await-new-owner", kw_only=True):
@@ -23,17 +21,15 @@ class AwaitNewOwner(Step, tag="await-new-owner", kw_only=True):
 
     def run(self, context: Context) -> str:
         plan = context.plan_as(HandoffPlan)
-        takeover = workloads.look(context.client, plan.owner, plan.objects)
-        return pause_until_taken(
-            context, takeover, "Faros", lambda progress: _instructions(plan, progress, context)
-        )
+        arrival = workloads.arrival(context.client, plan.owner, plan.objects)
+        if arrival.has_ended_a_sync(context.timeout):
+            arrival = workloads.arrival(context.client, plan.owner, plan.objects)
+        return arrival.pause_until_taken(context, "Faros", lambda: _instructions(plan, arrival.to, context))
 
 
-def _instructions(plan: HandoffPlan, progress: Progress, context: Context) -> list[str]:
+def _instructions(plan: HandoffPlan, to: Applier, context: Context) -> list[str]:
     lines = ["You must supply:", *(f"  {item}" for item in plan.supply)] if plan.supply else []
-    commands = TARGETS[plan.owner.tool].start_commands(
-        plan.owner, plan.request.out, context.invocation.cluster_flags, again=bool(progress.started)
-    )
+    commands = plan.owner.declarer.start_commands(to, plan.request.out, context.invocation.cluster_flags)
     for program, command in commands.items():
         lines += [f"Start the new owner with {program}:", f"  {command}"]
     return [*lines, "Avoid:", *(f"  {item}" for item in plan.avoid)]

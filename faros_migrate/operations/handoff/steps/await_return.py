@@ -4,14 +4,14 @@ from collections.abc import Iterable
 
 from faros_migrate.engine.writes import Write
 from faros_migrate.faros.plan import controllers_of
+from faros_migrate.manifests.metadata import Marks
 from faros_migrate.operations.handoff import workloads
 from faros_migrate.operations.handoff.plan import Handed
+from faros_migrate.operations.transfer.arrival import read_live
 from faros_migrate.runs.context import Context, View
 from faros_migrate.runs.permissions import Permission
 from faros_migrate.runs.plan import Plan
 from faros_migrate.runs.step import Step
-from faros_migrate.takeover.new_owner import read_live
-from faros_migrate.tools.marks import Marks
 from namespacecheck import faros
 from namespacecheck.objects import ObjectId
 from namespacecheck.text import some

@@ -7,37 +7,33 @@ from faros_migrate.faros.backup import Backup
 from faros_migrate.faros.journal import backup_of
 from faros_migrate.faros.steps.deletions import await_gone
 from faros_migrate.operations.handoff import workloads
-from faros_migrate.operations.handoff.new_owner import obstacles
-from faros_migrate.operations.handoff.plan import Handed
+from faros_migrate.operations.handoff.plan import Handed, Placement
 from faros_migrate.operations.handoff.steps.release_workloads import patch_metadata
+from faros_migrate.operations.transfer.arrival import read_live
+from faros_migrate.operations.transfer.baseline import differing
 from faros_migrate.runs.context import Context, View
 from faros_migrate.runs.permissions import Permission
 from faros_migrate.runs.plan import Plan
 from faros_migrate.runs.step import Step
-from faros_migrate.takeover.baseline import differing
-from faros_migrate.takeover.new_owner import read_live
-from faros_migrate.tools.target import Owner
-from faros_migrate.tools.targets import TARGETS
 from namespacecheck.errors import Problem
 from namespacecheck.objects import Json
 from namespacecheck.text import count
 
 
 class ReclaimWorkloads(Step, tag="reclaim-workloads", kw_only=True):
-    owner: Owner
+    owner: Placement
     objects: list[Handed]
     stamps: dict[str, Json]
-    """By UID, the labels and annotations that each workload had before it was stamped."""
+    """By UID, the labels and annotations that each workload had before it got those of the release."""
 
     def permissions(self, plan: Plan, minor: int) -> Iterable[Permission]:
         return [Permission("patch", handed.resource, handed.object.namespace) for handed in self.objects]
 
     def writes(self, view: View) -> list[Write]:
-        target = TARGETS[self.owner.tool]
-        stamp = target.stamp(self.owner)
+        stamp = self.owner.ownership_metadata
         stamped = [handed for handed in self.objects if handed.object.uid in self.stamps]
         return [
-            patch_metadata(handed, body, changes, f"remove the {target.title} stamps")
+            patch_metadata(handed, body, changes, f"remove {self.owner.title}'s ownership metadata")
             for handed, body in read_live(view.client, stamped, metadata_only=True)
             if not differing(body, stamp) and (changes := differing(body, self.stamps[handed.object.uid]))
         ]
@@ -53,12 +49,12 @@ class ReclaimWorkloads(Step, tag="reclaim-workloads", kw_only=True):
             "terminating tracked objects to go",
         )
         # A resume may come long after the plan.
-        for notice in obstacles(workloads.look(context.client, self.owner, self.objects)):
+        for notice in workloads.obstacles(workloads.arrival(context.client, self.owner, self.objects)):
             if not (notice.acceptable and notice.id in context.accepted):
                 raise Problem(notice.message, "Remove the new owner without deleting its objects.")
         unstamped = context.converge(lambda: self.writes(context))
         return (
-            f"removed the stamps from {count(unstamped, 'workload')}"
+            f"removed Helm's ownership metadata from {count(unstamped, 'workload')}"
             if unstamped
             else "no other tool has them"
         )

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from faros_migrate.engine.writes import Write
 from faros_migrate.operations.handoff.plan import HandoffPlan
+from faros_migrate.operations.transfer.steps.finish import write_record
 from faros_migrate.runs.context import Context, View
 from faros_migrate.runs.permissions import Permission
 from faros_migrate.runs.plan import Plan
 from faros_migrate.runs.step import Step
-from faros_migrate.takeover.record import write_record
 
 
 class RecordHandoff(Step, tag="record", kw_only=True):

@@ -1,4 +1,4 @@
-"""Takes Faros's reference and annotation off each workload, and stamps it. Never changes a spec."""
+"""Takes Faros's reference and annotation off each workload, and adds any that its new owner needs. Never changes a spec."""
 
 from collections.abc import Iterable
 
@@ -6,16 +6,15 @@ import msgspec
 
 from faros_migrate.engine.writes import Write, patch
 from faros_migrate.faros.steps.strip import converge_while_down
+from faros_migrate.manifests.metadata import Marks
 from faros_migrate.operations.handoff import workloads
 from faros_migrate.operations.handoff.plan import Handed, HandoffPlan
+from faros_migrate.operations.transfer.arrival import read_live
+from faros_migrate.operations.transfer.baseline import differing
 from faros_migrate.runs.context import Context, View
 from faros_migrate.runs.permissions import Permission
 from faros_migrate.runs.plan import Plan
 from faros_migrate.runs.step import Step
-from faros_migrate.takeover.baseline import differing
-from faros_migrate.takeover.new_owner import read_live
-from faros_migrate.tools.marks import Marks
-from faros_migrate.tools.targets import TARGETS
 from namespacecheck import faros
 from namespacecheck.objects import Json, Obj, ObjectId
 from namespacecheck.text import count
@@ -31,8 +30,10 @@ class ReleaseWorkloads(Step, tag="release-workloads", kw_only=True):
 
     def writes(self, view: View) -> list[Write]:
         owner = view.plan_as(HandoffPlan).owner
-        stamp = TARGETS[owner.tool].stamp(owner)
-        purpose = "release from Faros" + (f", and stamp for the release {owner.path}" if stamp else "")
+        stamp = owner.ownership_metadata
+        purpose = "release from Faros" + (
+            f", and add the ownership metadata of the release {owner.path}" if stamp else ""
+        )
         found = []
         for handed, body in read_live(
             view.client, [handed for handed, _ in pending(view)], metadata_only=True

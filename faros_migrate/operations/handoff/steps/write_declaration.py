@@ -8,13 +8,12 @@ from faros_migrate.engine.writes import Write
 from faros_migrate.operations.handoff import declaration, workloads
 from faros_migrate.operations.handoff.plan import HandoffPlan
 from faros_migrate.operations.handoff.survey import read_subjects
+from faros_migrate.operations.transfer.arrival import read_live
+from faros_migrate.operations.transfer.baseline import baseline_of, saved_baseline
 from faros_migrate.runs.context import Context, View
 from faros_migrate.runs.permissions import Permission
 from faros_migrate.runs.plan import Plan
 from faros_migrate.runs.step import Step
-from faros_migrate.takeover.baseline import baseline_of, saved_baseline
-from faros_migrate.takeover.new_owner import read_live
-from faros_migrate.tools.targets import TARGETS
 from namespacecheck.text import count
 
 
@@ -28,7 +27,7 @@ class WriteDeclaration(Step, tag="write-declaration", kw_only=True):
     def run(self, context: Context) -> str:
         plan, client, state = context.plan_as(HandoffPlan), context.client, context.history.run
         if not saved_baseline(context.history):
-            stamp = TARGETS[plan.owner.tool].stamp(plan.owner)
+            stamp = plan.owner.ownership_metadata
             state.save("baseline", [baseline_of(body, stamp) for _, body in read_live(client, plan.objects)])
         if not state.load("declaration", dict[str, str]):
             tracked = [obj for _, obj in workloads.tracked_now(client, plan.objects)]

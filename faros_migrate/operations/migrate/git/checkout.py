@@ -8,14 +8,14 @@ from pathlib import Path
 
 from faros_migrate.engine.runner import Paused
 from faros_migrate.faros.planned_controllers import is_down
-from faros_migrate.manifests.checkout import contents_of, write_file
+from faros_migrate.manifests.checkout import Checkout, contents_of, write_file
 from faros_migrate.manifests.git import GitFailed, ask_git, run_git
 from faros_migrate.manifests.remote import Remote, files_at, has_commit
+from faros_migrate.manifests.sources import under
 from faros_migrate.operations.migrate.git.edits import GitEdits
 from faros_migrate.operations.migrate.git.files import SUFFIXES, Changes, same_objects
 from faros_migrate.runs.context import Context
-from faros_migrate.tools.sources import under
-from namespacecheck.errors import CannotTell, Problem
+from namespacecheck.errors import Problem
 from namespacecheck.text import count, plain, shell, some
 
 _SHOWN = 20
@@ -27,13 +27,8 @@ SET_ASIDE = (
 
 
 def root_of(checkout: str) -> Path:
-    try:
-        return Path(run_git(Path(checkout), "rev-parse", "--show-toplevel").decode().removesuffix("\n"))
-    except GitFailed as error:
-        raise CannotTell(
-            f"{checkout} cannot be used as a git checkout. {error}",
-            "Give --checkout a clone of the repository that holds Faros's manifests.",
-        ) from error
+    remedy = "Give --checkout a clone of the repository that holds Faros's manifests."
+    return Checkout.around(Path(checkout), remedy).root
 
 
 def committed(root: Path, commit: str, folders: Iterable[str]) -> dict[str, bytes]:
@@ -48,13 +43,15 @@ def before_migration(root: Path, edits: GitEdits) -> dict[str, bytes]:
 
 
 @dataclass
-class Checkout:
+class Branch:
+    """The one that Faros reads, with the edits that it is to get."""
+
     root: Path
     edits: GitEdits
 
     @staticmethod
-    def of(context: Context, edits: GitEdits) -> "Checkout":
-        return Checkout(root_of(context.invocation.checkout or edits.checkout), edits)
+    def of(context: Context, edits: GitEdits) -> "Branch":
+        return Branch(root_of(context.invocation.checkout or edits.checkout), edits)
 
     def see_pushed(self, context: Context, edit: Edit, *, stopping: bool) -> str:
         """Returns the commit of the remote's branch, and only once `edit` finds nothing to change in it."""

@@ -8,13 +8,12 @@ from faros_migrate.faros import tracks
 from faros_migrate.faros.plan import controllers_of
 from faros_migrate.faros.survey import list_tracks
 from faros_migrate.operations.migrate.git import files, tracked
-from faros_migrate.operations.migrate.git.checkout import Checkout, before_migration, committed
+from faros_migrate.operations.migrate.git.checkout import Branch, before_migration, committed
 from faros_migrate.operations.migrate.git.edits import GitEdits
 from faros_migrate.runs.context import Context, View
 from faros_migrate.runs.permissions import Permission
 from faros_migrate.runs.plan import Plan
 from faros_migrate.runs.step import Step
-from faros_migrate.tools.sources import folder_of
 from namespacecheck import faros
 from namespacecheck.errors import Problem
 from namespacecheck.objects import ObjectId
@@ -40,7 +39,7 @@ class EditGit(Step, tag="edit-git", kw_only=True):
         ]
 
     def run(self, context: Context) -> str:
-        checkout = Checkout.of(context, self.edits)
+        checkout = Branch.of(context, self.edits)
         earlier = before_migration(checkout.root, self.edits)
         controllers = controllers_of(context.plan)
         edits = tracked.with_never_counted(context.client, self.edits, controllers)
@@ -58,12 +57,12 @@ class EditGit(Step, tag="edit-git", kw_only=True):
         return checkout.holding(tip) + (remark if left else "")
 
 
-def _left_git(context: Context, checkout: Checkout, tip: str) -> list[ObjectId]:
+def _left_git(context: Context, checkout: Branch, tip: str) -> list[ObjectId]:
     """A manifest may also have moved to the folder of another track."""
     edits = checkout.edits
     if not (left := files.left_git(committed(checkout.root, tip, edits.folders), edits)):
         return []
-    folders = {folder_of(tracks.spec_of(track)) for track in list_tracks(context.client)}
+    folders = {tracks.folder_of(track) for track in list_tracks(context.client)}
     return [track for track in files.left_git(committed(checkout.root, tip, folders), edits) if track in left]
 
 

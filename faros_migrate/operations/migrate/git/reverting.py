@@ -14,7 +14,7 @@ from faros_migrate.faros.track_ownership import TrackOwnership, reading
 from faros_migrate.faros.tracked import list_tracked
 from faros_migrate.faros.undoing import Undoing
 from faros_migrate.operations.migrate.git import diff, files, sequence, tracked
-from faros_migrate.operations.migrate.git.checkout import SET_ASIDE, Checkout, before_migration
+from faros_migrate.operations.migrate.git.checkout import SET_ASIDE, Branch, before_migration
 from faros_migrate.operations.migrate.git.edit_git import EditGit
 from faros_migrate.operations.migrate.git.edits import GitEdits, TrackEdit, in_git, key_of
 from faros_migrate.operations.migrate.git.files import CannotEdit
@@ -80,7 +80,7 @@ class Reverting:
             if stopping
             else partial(files.to_finish, edits=now, controllers=plan.controllers)
         )
-        if edits.commits and (others := Checkout(found.root, edits).other_changes(found.tip, first_edit)):
+        if edits.commits and (others := Branch(found.root, edits).other_changes(found.tip, first_edit)):
             raise Unusable("checkout-differs", others, [], SET_ASIDE)
 
     def _without_checkout(self) -> list[Objection]:

@@ -14,7 +14,7 @@ from faros_migrate.faros.steps import unplanned_controllers
 from faros_migrate.faros.steps.scale_down import ScaleDown, must_stop, refuse_rejected
 from faros_migrate.faros.survey import list_tracks
 from faros_migrate.operations.migrate.git import files, tracked
-from faros_migrate.operations.migrate.git.checkout import Checkout
+from faros_migrate.operations.migrate.git.checkout import Branch
 from faros_migrate.operations.migrate.git.edit_git import edits_of
 from faros_migrate.runs.context import Context, View
 from faros_migrate.runs.permissions import Permission
@@ -43,7 +43,7 @@ class StopInGit(Step, tag="stop-in-git", kw_only=True):
             context.writes_tried = True
         unplanned_controllers.refuse(context)
         edit = partial(files.to_stop, keys=[planned.key for planned in stopping])
-        checkout = Checkout.of(context, edits_of(context.plan))
+        checkout = Branch.of(context, edits_of(context.plan))
         tip = checkout.see_pushed(context, edit, stopping=True)
         context.announce()
         for poke in _pokes(context, stopping):

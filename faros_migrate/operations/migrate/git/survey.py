@@ -11,6 +11,7 @@ from faros_migrate.faros import tracks
 from faros_migrate.faros.track_ownership import TrackOwnership
 from faros_migrate.manifests.git import ask_git, guess_reference, same_repository
 from faros_migrate.manifests.remote import Remote, has_commit
+from faros_migrate.manifests.sources import under
 from faros_migrate.operations.migrate.git.checkout import committed, root_of
 from faros_migrate.operations.migrate.git.edits import GitEdits, key_of
 from faros_migrate.operations.migrate.git.files import ManifestFiles, Place
@@ -18,7 +19,6 @@ from faros_migrate.operations.migrate.git.tracked import appliers
 from faros_migrate.operations.migrate.notices import Absolute, blocker, warning
 from faros_migrate.reports.output import remark
 from faros_migrate.runs.notices import Objection
-from faros_migrate.tools.sources import folder_of, under
 from namespacecheck.objects import Obj, ObjectId
 from namespacecheck.secrecy.redaction import without_credentials
 from namespacecheck.text import shell, some
@@ -54,7 +54,7 @@ class InGit:
             remote=self.remote.name,
             repository=self.repository,
             branch=self.branch,
-            folders=sorted({folder_of(tracks.spec_of(track)) for track in self.applied_by.values()}),
+            folders=sorted({tracks.folder_of(track) for track in self.applied_by.values()}),
             base=self.tip,
         )
 
@@ -118,15 +118,13 @@ def find_in_git(
             "Have Faros read its controller and its GitTracks from one branch, and then plan again.",
         )
     readers = [track for track in every_track if reads_it(track)]
-    folders = {folder_of(tracks.spec_of(track)) for track in readers} | set(
-        earlier.folders if earlier else ()
-    )
+    folders = {tracks.folder_of(track) for track in readers} | set(earlier.folders if earlier else ())
     found.files = committed(root, found.tip, folders)
     manifests = ManifestFiles(found.files)
     for obj in (*needed, *optional):
         for place in manifests.find(key_of(obj)):
             for track in [applied[obj]] if obj in applied else readers:
-                if reads_it(track) and under(folder_of(tracks.spec_of(track)), [place.path]):
+                if reads_it(track) and under(tracks.folder_of(track), [place.path]):
                     found.places[key_of(obj)], found.applied_by[key_of(obj)] = place, track
     # A rollback may find git already edited, and the tracked objects not yet.
     if not earlier and (absent := sorted(obj for obj in required if key_of(obj) not in found.places)):

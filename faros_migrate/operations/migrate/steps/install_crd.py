@@ -12,12 +12,11 @@ from faros_migrate.runs.permissions import Permission
 from faros_migrate.runs.plan import Plan
 from faros_migrate.runs.step import Step
 from namespacecheck import faros
-from namespacecheck.kube.errors import ApiError, Unauthorized, Unavailable
+from namespacecheck.kube.errors import ApiError, Cause, Unauthorized, Unavailable
 from namespacecheck.kube.resource import CONFIG_MAP, Resource
 
 _LEARNING_SECONDS = 35
 """The API server's admission plugins look for new kinds every 30 s."""
-_UNKNOWN_KIND = "cannot find RESTMapping"
 
 
 class InstallCrd(Step, tag="install-crd", kw_only=True):
@@ -63,7 +62,7 @@ def _await_admission(context: Context) -> None:
         except (Unavailable, Unauthorized):
             raise
         except ApiError as error:
-            return [crd.NAME] if _UNKNOWN_KIND in str(error) else []
+            return [crd.NAME] if Cause.UNKNOWN_KIND in error.cause else []
         return []
 
     goal = "the API server's admission plugins to learn the CRD, while Faros still runs"

@@ -1,44 +1,48 @@
 """What follows the thaw: the old owners' traces go, and the transfer is written down."""
 
+from faros_migrate.engine.files import write_atomically
+from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.patches import Edit
 from faros_migrate.operations.transfer import backups, journal
-from faros_migrate.operations.transfer.parties import Parties
+from faros_migrate.operations.transfer.baseline import differing
+from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.operations.transfer.plan import Side
 from faros_migrate.operations.transfer.steps.base import EditingStep, converge
+from faros_migrate.releases.metadata import KEEP
 from faros_migrate.runs.context import Context, View
-from faros_migrate.takeover.baseline import differing
-from faros_migrate.takeover.record import write_record
-from faros_migrate.tools import helm
-from faros_migrate.tools.marks import Marks
-from faros_migrate.tools.party import Edit
 from namespacecheck.errors import Problem
+from namespacecheck.formats.output import to_document, to_json
+from namespacecheck.objects import Json
 from namespacecheck.text import count, some
 
 
 class ClearManagers(EditingStep, tag="clear-managers", kw_only=True):
     """Only now, since the preview went by these managers, and a thawed owner may have written again."""
 
-    def edits(self, parties: Parties, view: View) -> list[Edit]:
-        return parties.clearings()
+    def edits(self, owners: Owners, view: View) -> list[Edit]:
+        return owners.clearing()
 
     def run(self, context: Context) -> str:
-        cleared = converge(context, Parties.of(context).clearings)
+        cleared = converge(context, Owners.of(context).clearing)
         return f"cleared {count(cleared, 'object')}" if cleared else "no old owner manages a field"
 
 
-class Unguard(EditingStep, tag="unguard", kw_only=True):
-    def edits(self, parties: Parties, view: View) -> list[Edit]:
+class RemoveKeepAnnotations(EditingStep, tag="unguard", kw_only=True):
+    def edits(self, owners: Owners, view: View) -> list[Edit]:
         let_go = journal.let_go(view.history) if isinstance(view, Context) else set()
-        needed = [s for s in parties.giving if s.owner not in let_go or parties.old[s.owner].can_take_back()]
+        needed = [
+            s for s in owners.giving if s.owner not in let_go or owners.old[s.owner].state().can_take_back
+        ]
         edits = []
-        for moved, body in parties.live():
+        for moved, body in owners.live():
             marks = Marks.of(body)
-            staying = parties.guards(moved, marks, needed)
-            if stored := parties.destination.applied.get(marks.key):
+            staying = owners.protection(moved, marks, needed)
+            if stored := owners.new.applied().get(marks.key):
                 staying |= Marks.of(stored).annotations  # The new release may have been given the same one.
-            guards = {helm.POLICY: "keep"} | parties.guards(moved, marks, parties.giving)
+            guards = KEEP | owners.protection(moved, marks, owners.giving)
             wanted = {
                 name: after
-                for name, after in moved.after_guard.items()
+                for name, after in moved.annotations_afterwards.items()
                 if name not in staying and name in guards and marks.annotations.get(name) == guards[name]
             }
             if patch := differing(body, {"annotations": wanted}):
@@ -46,56 +50,65 @@ class Unguard(EditingStep, tag="unguard", kw_only=True):
         return edits
 
     def run(self, context: Context) -> str:
-        unguarded = converge(context, lambda: self.edits(Parties.of(context), context))
+        unguarded = converge(context, lambda: self.edits(Owners.of(context), context))
         return f"removed the guard from {count(unguarded, 'object')}" if unguarded else "none to remove"
 
 
 class RetireRecords(EditingStep, tag="retire-records", kw_only=True):
-    def edits(self, parties: Parties, view: View) -> list[Edit]:
-        return [edit for side in _retired(parties) for edit in parties.old[side.owner].retire()]
+    def edits(self, owners: Owners, view: View) -> list[Edit]:
+        return [edit for side in _retired(owners) for edit in owners.revisions_of(side.owner).deleting()]
 
     def run(self, context: Context) -> str:
-        parties = Parties.of(context)
+        owners = Owners.of(context)
         backups.back_up(context)
-        if lost := backups.saved(parties, context.history.run, _retired(parties)).lost:
+        if lost := backups.saved(owners, context.history.run, _retired(owners)).lost:
             secrets = some(secret for each in lost.values() for secret in each)
             raise Problem(
                 f"The records of {some(lost)} stay, since their backup is gone or altered: {secrets}.",
                 "To finish the transfer without deleting them, add --keep-records",
             )
         # One at a time, so that they go in order.
-        deleted = converge(context, lambda: self.edits(parties, context)[:1])
-        kept = [s.owner for s in parties.giving if s.retire and parties.old[s.owner].retire()]
+        deleted = converge(context, lambda: self.edits(owners, context)[:1])
+        kept = [s.owner for s in owners.giving if s.retire and owners.revisions_of(s.owner).bodies]
         return f"deleted {count(deleted, 'record')}" + (
             f"; {some(kept)} is in use, and stays" if kept else ""
         )
 
 
-def _retired(parties: Parties) -> list[Side]:
+def _retired(owners: Owners) -> list[Side]:
     """Not a release that was upgraded meanwhile, or that something still runs."""
-    running = [party for party in parties.old.values() if party.reconciles and party.switches()]
+    running = [owner for owner in owners.old.values() if owner.reconciles and owner.state().switches]
     return [
         side
-        for side in parties.giving
-        if side.retire and parties.old[side.owner].revision() == side.revision
-        if not any(party.runs(side.owner) for party in running)
+        for side in owners.giving
+        if side.retire and owners.old[side.owner].state().revision == side.revision
+        if not any(owner.runs(side.owner) for owner in running)
     ]
 
 
 class RecordTransfer(EditingStep, tag="record-transfer", kw_only=True):
-    def edits(self, parties: Parties, view: View) -> list[Edit]:
+    def edits(self, owners: Owners, view: View) -> list[Edit]:
         return []
 
     def run(self, context: Context) -> str:
-        parties = Parties.of(context)
-        move = parties.move
+        owners = Owners.of(context)
+        move = owners.move
 
         def revisions(side: Side, after: str) -> dict[str, str]:
             return {"owner": str(side.owner), "revisionBefore": side.revision, "revisionAfter": after}
 
         record = {
-            "from": [revisions(side, parties.old[side.owner].revision()) for side in move.old],
-            "to": revisions(move.new, parties.new.revision()),
+            "from": [revisions(side, owners.old[side.owner].state().revision) for side in move.old],
+            "to": revisions(move.new, owners.new.state().revision),
             "objects": [moved.object for moved in move.objects],
         }
         return write_record(context, record)
+
+
+def write_record(context: Context, particulars: Json) -> str:
+    """Writes down what went to whom, and how that was checked. Returns the path."""
+    path = context.history.run.folder / f"{context.plan.operation}-record.json"
+    checked = {"accepted": sorted(context.accepted), "verification": context.verification}
+    record = {"plan": context.plan.id} | particulars | checked
+    write_atomically(path, f"{to_json(to_document(record))}\n".encode())
+    return str(path)

@@ -1,0 +1,112 @@
+"""What an apply deletes: what the owner's record has and the manifests lack, and what goes with that."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from faros_migrate.changes import reach
+from faros_migrate.changes.change_set import ChangeSet, Fate
+from faros_migrate.changes.preview.verdicts import Previewed
+from faros_migrate.manifests.metadata import CRD, Key, Marks, key_of
+from faros_migrate.owners.inventory import as_claim
+from faros_migrate.owners.kubernetes_made import (
+    CLAIM,
+    VOLUME,
+    is_made_by_kubernetes,
+)
+from faros_migrate.owners.ownership import Ownership
+from faros_migrate.tools.base import Applier
+from faros_migrate.tools.holds import Hold, merged, named_release
+from namespacecheck.analysis.snapshot import Gap
+from namespacecheck.kube.client import Client
+from namespacecheck.kube.errors import ApiError
+from namespacecheck.kube.resource import NAMESPACE
+from namespacecheck.objects import Json, ObjectId
+
+_RECLAIM_POLICY = "spec.persistentVolumeReclaimPolicy"
+_WITH_DATA = {CLAIM, VOLUME, NAMESPACE.group_kind}
+
+
+def read_dropped(wanted: Collection[Key], to: Applier, gaps: list[Gap]) -> list[Json]:
+    """Those that still exist."""
+    keys, reader = set(), to.evidence.reader
+    for group, kind, namespace, name in to.applied():
+        if resource := reader.preferred.get((group, kind)):
+            # A record may not say whether a kind has namespaces, and then has the object both ways.
+            if namespace or not resource.namespaced:
+                keys.add((group, kind, namespace if resource.namespaced else "", name))
+        else:
+            gaps += [Gap(at, why) for at, why in reader.failed.items() if at.startswith(f"{group}/")]
+
+    def read(key: Key) -> Json | None:
+        resource = reader.preferred[key[:2]]
+        try:
+            return reader.client.get(resource, key[2], key[3], metadata_only=key[:2] != VOLUME)
+        except ApiError as error:
+            gaps.append(Gap(str(ObjectId(resource.api_version, *key[1:])), str(error)))
+            return None
+
+    return list(filter(None, reader.client.each(read, sorted(keys.difference(wanted)))))
+
+
+def judge_dropped(marks: Marks, holds: list[Hold], to: Applier) -> Previewed:
+    deleted, cause = to.dropped(marks)
+    others = [str(hold.owner) for hold in holds if hold.contends and not to.is_behind(hold)]
+    # An object may name its next release before that release's record has it.
+    if not others and to.release and not to.is_named_by(marks) and (promised := named_release(marks)):
+        others.append(str(promised))
+    return Previewed(
+        object=marks.id,
+        verdict="deletes" if deleted else "keeps",
+        cause=cause,
+        claims=list(map(as_claim, holds)),
+        taken_from=others if deleted else [],
+        changes_owner=deleted and bool(others),
+    )
+
+
+def add_cascade(
+    entries: dict[Key, Previewed], causes: Mapping[Key, str], to: Applier, client: Client
+) -> list[Gap]:
+    """Gives an entry to all that goes with the objects in `causes`. Returns what could not be seen."""
+    ownership, changes = reach.follow(client, causes)
+    gaps = ownership.gaps
+    for identity, fate in (changes.losses | dict(_reclaimed(entries, changes))).items():
+        key = key_of(identity)
+        if key not in causes or key not in entries or not (entries[key].is_lost or entries[key].hook):
+            earlier = entries.get(key)
+            entries[key] = _lost(identity, fate, ownership, changes, to)
+            entries[key].file = earlier.file if earlier else None
+        if fate.action == "unknown":
+            gaps.append(Gap(str(identity), f"Whether it is deleted is not known. {fate.cause}"))
+    defining = {(*CRD, "", name) for name in ownership.collector.definitions_with_objects}
+    for key, entry in entries.items():
+        if (entry.is_lost or key in causes) and (key[:2] in _WITH_DATA or key in defining):
+            entry.loses_data, entry.verdict = True, "unknown" if entry.verdict == "unknown" else "deletes"
+    return gaps
+
+
+def _reclaimed(entries: dict[Key, Previewed], changes: ChangeSet) -> Iterator[tuple[ObjectId, Fate]]:
+    """The cascade goes by the live volume, whose policy the same apply may change."""
+    for identity, fate in changes.fates.items():
+        entry = entries.get(key_of(identity))
+        if entry and fate.via and (_RECLAIM_POLICY, "Delete") in ((c.field, c.after) for c in entry.changes):
+            yield (
+                identity,
+                Fate("deletes", "Its claim is deleted, and its reclaim policy becomes Delete.", fate.via),
+            )
+
+
+def _lost(identity: ObjectId, fate: Fate, ownership: Ownership, changes: ChangeSet, to: Applier) -> Previewed:
+    marks = ownership.objects.get(identity)
+    holds = merged(ownership.holds_on(identity))
+    made = marks and (ownership.root_of(identity) != identity or (not holds and is_made_by_kubernetes(marks)))
+    ours = [hold for hold in holds if to.is_behind(hold) or hold.owner in changes.removed]
+    others = [hold for hold in holds if hold.exists is not False and hold not in ours]
+    return Previewed(
+        object=identity,
+        verdict="deletes" if fate.action == "deletes" else "unknown",
+        cause=fate.cause,
+        via=fate.via,
+        claims=list(map(as_claim, holds)),
+        taken_from=[str(hold.owner) for hold in others if not hold.is_by_hand],
+        changes_owner=bool(others) or not (ours or made),
+    )

@@ -1,0 +1,72 @@
+"""Stops the old owners from acting, and notes on each who did that and when."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from faros_migrate.engine.journal import now
+from faros_migrate.engine.lock import this_user
+from faros_migrate.engine.waiting import wait_until_none
+from faros_migrate.manifests.patches import Edit
+from faros_migrate.operations.transfer import journal
+from faros_migrate.operations.transfer.journal import Suspended
+from faros_migrate.operations.transfer.owners import Owners
+from faros_migrate.operations.transfer.plan import Side
+from faros_migrate.operations.transfer.steps.base import EditingStep, converge
+from faros_migrate.runs.context import Context, View
+from namespacecheck.objects import ObjectId
+from namespacecheck.text import some
+
+
+class Suspend(EditingStep, tag="freeze", kw_only=True):
+    def edits(self, owners: Owners, view: View) -> list[Edit]:
+        return _suspending(owners, unsettled(owners, view), view)
+
+    def run(self, context: Context) -> str:
+        suspend(context, unsettled(Owners.of(context), context))
+        frozen = journal.suspended(context.history)
+        return f"froze {some(each.object for each in frozen)}" if frozen else "nothing is running"
+
+
+def unsettled(owners: Owners, view: View) -> list[Side]:
+    """A resume leaves an owner alone that has let go, unless it has the objects again or is frozen again."""
+    settled = set()
+    if isinstance(view, Context):
+        frozen = {each.owner for each in journal.suspended(view.history)}
+        settled = {owner for owner in journal.let_go(view.history) if str(owner) not in frozen}
+    return [side for side in owners.giving if side.owner not in settled or owners.known_to_hold(side)]
+
+
+def suspend(context: Context, sides: Sequence[Side]) -> None:
+    owners = Owners.of(context)
+    # Noted first, so that `status` knows of it after a kill.
+    note_suspended(context, about_to=sides)
+    converge(context, lambda: _suspending(owners, sides, context))
+    running = [owner for side in sides if (owner := owners.old[side.owner]).state().switches]
+    wait_until_none(
+        lambda: [doing for owner in running if (doing := owner.state().busy)],
+        context.timeout,
+        "the old owner to finish what it had begun",
+        "Check that its controller is running.",
+    )
+
+
+def note_suspended(context: Context, about_to: Sequence[Side] = ()) -> None:
+    owners, earlier = Owners.of(context), journal.suspended(context.history)
+    noted, frozen = {each.object: each for each in earlier}, []
+    for side in owners.giving:
+        for switch in owners.old[side.owner].state().switches:
+            identity = ObjectId.of(switch.body)
+            entry = noted.get(identity) or Suspended(identity, str(side.owner), now())
+            if side in about_to and not switch.is_off:
+                frozen.append(replace(entry, was=entry.was or switch.noted_value))
+            # A parent may have stripped the annotations.
+            elif switch.suspended_by or (switch.is_off and entry.was):
+                frozen.append(entry)
+    if frozen != earlier:
+        context.note(frozen=frozen)
+
+
+def _suspending(owners: Owners, sides: Sequence[Side], view: View) -> list[Edit]:
+    by = f"{this_user()}, for the transfer {view.plan.id}"
+    return owners.suspending(sides, by, now())

@@ -1,1 +1,0 @@
-"""What every operation needs that gives objects to a new owner."""

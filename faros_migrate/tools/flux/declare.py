@@ -1,0 +1,309 @@
+"""Which folders Flux applies, and how a folder or a release is declared to it."""
+
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator
+
+from faros_migrate.manifests import kustomize
+from faros_migrate.manifests.checkout import Contents, Files
+from faros_migrate.manifests.fields import with_metadata
+from faros_migrate.manifests.git import as_url
+from faros_migrate.manifests.metadata import Marks, selector_of
+from faros_migrate.manifests.programs import find_program, run_program, staged
+from faros_migrate.manifests.sources import GitSource, Reading, folder_of
+from faros_migrate.releases.installed import InstalledRelease
+from faros_migrate.releases.metadata import ownership_metadata, runs_at
+from faros_migrate.releases.program import ChartRepository, Renderer, readable
+from faros_migrate.releases.records import objects_of
+from faros_migrate.tools.base import Applier, GitOps
+from faros_migrate.tools.declarations import (
+    AppliedFolder,
+    Applying,
+    Declared,
+    Patch,
+    ReleasePlan,
+    Rendering,
+    Surveyed,
+)
+from faros_migrate.tools.flux import permissions
+from faros_migrate.tools.flux.metadata import HELM, KUSTOMIZE, MERGE, NO_SUBSTITUTION, SOURCE, label_names
+from faros_migrate.tools.flux.owner import HelmRelease, Kustomization
+from faros_migrate.tools.flux.records import HelmReleases, Kustomizations
+from faros_migrate.tools.flux.source import archived
+from faros_migrate.tools.flux.spec import HELM_RELEASE, KUSTOMIZATION, Declaration, ready
+from faros_migrate.tools.holds import OwnerId
+from namespacecheck.formats.output import to_json, to_yaml
+from namespacecheck.objects import Json, ObjectId
+from namespacecheck.secrecy.redaction import without_credentials
+from namespacecheck.text import shell
+
+_GIT_REPOSITORY = SOURCE, "GitRepository"
+_HELM_REPOSITORY, _OCI_REPOSITORY = (SOURCE, "HelmRepository"), (SOURCE, "OCIRepository")
+_LEFT_OUT_OF_ARTIFACTS = (".jpg", ".jpeg", ".gif", ".png", ".wmv", ".flv", ".tar.gz", ".zip")
+_SHAPING = (
+    *("targetNamespace", "namePrefix", "nameSuffix", "commonMetadata", "patches", "images"),
+    *("components", "ignoreMissingComponents"),
+)
+
+
+class Flux(GitOps):
+    to, tool, applier, version, oldest_kubernetes = "flux", Kustomizations, Kustomization, "2.8", 33
+    namespace, file, kinds = "flux-system", "flux.yaml", (_GIT_REPOSITORY, KUSTOMIZATION)
+    schemes, chart_repository_kinds = ("http", "https", "ssh"), (_HELM_REPOSITORY, _OCI_REPOSITORY)
+    leaving_fields = MERGE
+    avoid = (
+        "prune: true (--prune), until the hand-over is verified.",
+        "force: true: Flux then deletes and creates an object that it cannot patch.",
+        "targetNamespace (--target-namespace): Flux then applies copies in another namespace.",
+    )
+    if_skipped = (
+        "Flux reads only .yaml and .yml, and obeys kustomization.yaml and .sourceignore. "
+        "Rename or list the file in one commit."
+    )
+    can_patch = can_withhold = True
+    if_forbidden = (
+        "Grant that to the service account, or give a release another with --service-account. "
+        "Where references may not cross namespaces, declare the chart's source in the release's namespace."
+    )
+
+    def declare_folder(self, namespace: str, name: str, source: GitSource) -> list[Json]:
+        place = {
+            "interval": "1m",
+            "url": as_url(source.repository),
+            "ref": {source.reference_type: source.reference},
+        }
+        login = {"secretRef": {"name": name}} if source.credentials else {}
+        reference = {"kind": "GitRepository", "name": name}
+        sync = {"interval": "5m", "sourceRef": reference, "path": f"./{source.folder}", "prune": False}
+        return [
+            _object(f"{SOURCE}/v1", "GitRepository", namespace, name) | {"spec": place | login},
+            _object(f"{KUSTOMIZE}/v1", "Kustomization", namespace, name) | {"spec": sync},
+        ]
+
+    def secret_for(self, namespace: str, name: str, source: GitSource) -> str:
+        basic = source.credentials == "basic"
+        keys = "username and password" if basic else "identity (the private key) and known_hosts"
+        return f"Secret {namespace}/{name}, with the keys {keys}, for {as_url(source.repository)}"
+
+    def read(self, contents: Contents, folder: str) -> Reading:
+        return kustomize.read(contents.files, archived(contents.files), folder)
+
+    def folders(self, cluster: Surveyed) -> Iterator[AppliedFolder]:
+        sources = {ObjectId.of(body).path: body for body in cluster.bodies(_GIT_REPOSITORY)}
+        for body in cluster.bodies(KUSTOMIZATION):
+            spec, identity = body["spec"], ObjectId.of(body)
+            named = spec["sourceRef"]
+            source = sources.get(f"{named.get('namespace') or identity.namespace}/{named['name']}")
+            if source and named["kind"] == source["kind"] and (owner := cluster.owner_declared_by(body)):
+                reference = source["spec"].get("ref") or {}
+                branch = reference.get("name") or reference.get("branch") or "master"
+                path = folder_of(spec.get("path") or "")
+                yield AppliedFolder(
+                    owner, body, source, source["spec"]["url"], branch, path, _unfit(body, source)
+                )
+
+    def ignored(self, folder: AppliedFolder, contents: Contents) -> set[str]:
+        files, spec = contents.files, folder.source["spec"]
+        rules = files.get(".sourceignore", b"") + b"\n" + (spec.get("ignore") or "").encode()
+        seen = archived(ChainMap({".sourceignore": rules}, files))  # type: ignore[arg-type]
+        if sparse := tuple(f"{folder_of(each)}/" for each in spec.get("sparseCheckout") or ()):
+            seen = [path for path in seen if path.startswith(sparse)]
+        return set(files) - {path for path in seen if not path.endswith(_LEFT_OUT_OF_ARTIFACTS)}
+
+    def build(self, folder: AppliedFolder, contents: Contents) -> list[Json]:
+        spec, unseen = folder.declaration["spec"], self.ignored(folder, contents)
+        settings = {name: spec[name] for name in _SHAPING if name in spec}
+        if "postBuild" in spec:
+            # A dry run reads no variables from the cluster, and with none it would substitute nothing.
+            settings["postBuild"] = {"substitute": {"_": ""} | (spec["postBuild"].get("substitute") or {})}
+        files = {path: contents.files[path] for path in contents.files if path not in unseen}
+        return _build(files, folder.path, settings)
+
+    def leaving_text(self, folder: AppliedFolder, manifest: Json) -> dict[str, str]:
+        return (
+            NO_SUBSTITUTION if "postBuild" in folder.declaration["spec"] and "$" in to_json(manifest) else {}
+        )
+
+    def release_applier(
+        self, folder: AppliedFolder, release: InstalledRelease, applier: Callable[[OwnerId], Applier]
+    ) -> Applier:
+        found = applier(_owner_of(release))
+        assert isinstance(found, HelmRelease)
+        found.applies_on_the_server = False
+        found.ownership_metadata = ownership_metadata(release.namespace, release.name)
+        return found
+
+    def chart_repositories(self, objects: Iterable[Json]) -> Iterator[ChartRepository]:
+        for body in objects:
+            kind, spec = ObjectId.of(body).group_kind, body.get("spec")
+            if (
+                kind in self.chart_repository_kinds
+                and isinstance(spec, dict)
+                and isinstance(spec.get("url"), str)
+            ):
+                if kind == _HELM_REPOSITORY:
+                    yield ChartRepository(spec["url"], bool(spec.get("insecure")), body)
+                else:
+                    # As a chartRef it would add a digest to the chart's version, and so to its labels.
+                    yield ChartRepository(spec["url"].rpartition("/")[0], bool(spec.get("insecure")))
+
+    def cannot_continue(self, release: InstalledRelease) -> str:
+        if release.is_upgradable and release.revision.record.kind != "Secret":
+            return "Its records are ConfigMaps. Flux reads only Secrets, and would install it a second time."
+        return ""
+
+    def render(self, renderer: Renderer, values: Json, patches: list[Patch]) -> Rendering:
+        """helm-controller passes every manifest through Kustomize, which reads YAML in its own way."""
+        manifest, hooks = renderer.dry_run(values)
+        files = {"kustomization.yaml": b"resources: [all.yaml]\n", "all.yaml": manifest.encode()}
+        objects = _build(files, "", {"patches": _patches(patches)}) if manifest.strip() else []
+        event = "upgrade" if renderer.release.is_upgradable else "install"
+        return Rendering(objects, [hook for hook in hooks if runs_at(Marks.of(hook), event)])
+
+    def declare_release(self, folder: AppliedFolder, plan: ReleasePlan) -> Declared:
+        release, namespace = plan.release, plan.release.storage_namespace
+        chart, shared, secrets = _chart(folder, plan)
+        # Remediation would uninstall what was adopted. A client-side patch is what was previewed.
+        action = {"strategy": {"name": "RetryOnFailure"}, "disableTakeOwnership": True}
+        spec: Json = {
+            "interval": "10m",
+            "timeout": f"{plan.timeout_minutes}m",
+            "releaseName": release.name,
+            "targetNamespace": release.namespace,
+            "storageNamespace": namespace,
+            "maxHistory": 10,
+            "chart": {"spec": chart},
+            "install": action | {"serverSideApply": False},
+            "upgrade": action | {"serverSideApply": "disabled"},
+        }
+        if account := plan.tenant or folder.declaration["spec"].get("serviceAccountName"):
+            spec["serviceAccountName"] = account
+        if plan.secret_values:
+            # One whole file: a targetPath is parsed as --set is, which garbles commas and backslashes.
+            name = f"{release.name}-helm-values"
+            secrets.append(_secret(namespace, name, {"values.yaml": to_yaml(plan.secret_values)}))
+            spec["valuesFrom"] = [{"kind": "Secret", "name": name, "valuesKey": "values.yaml"}]
+        if plan.values:
+            spec["values"] = plan.values
+        if plan.patches:
+            spec["postRenderers"] = [{"kustomize": {"patches": _patches(plan.patches)}}]
+        declared = _object(f"{HELM}/v2", "HelmRelease", namespace, release.name) | {"spec": spec}
+        return Declared(_owner_of(release), [declared], shared, secrets)
+
+    def forbidden(self, cluster: Surveyed, folder: AppliedFolder, applying: Applying) -> Iterator[str]:
+        return permissions.forbidden(cluster, folder, applying)
+
+    def release_declared_by(self, body: Json) -> tuple[str, str] | None:
+        identity = ObjectId.of(body)
+        if identity.group_kind != HELM_RELEASE or (spec := Declaration.of(body).spec).kube_config:
+            return None
+        return spec.target_namespace or identity.namespace, spec.name_of_release(identity.name)
+
+    def first_sync(self, folder: AppliedFolder, release: InstalledRelease | None) -> list[str]:
+        if not release:
+            return [f"{folder.owner} applies the objects in place, and puts its two labels on each."]
+        action = (
+            "upgrades the release once, which adds a revision"
+            if release.is_upgradable
+            else "installs the release over the objects, once the cut-over has given them Helm's ownership metadata"
+        )
+        return [
+            f"Flux {action}. It puts its two labels on each object, and not on pods.",
+            "If that fails, Flux tries again. It uninstalls nothing, and rolls nothing back.",
+        ]
+
+    def way_back(self, declared: Json | None, hooks: list[Json], flags: list[str]) -> list[str]:
+        if not declared:
+            return ["The objects keep Flux's labels, and Flux no longer writes to them."]
+        identity = ObjectId.of(declared)
+        place = identity.name, "--namespace", identity.namespace, *flags
+        return [
+            f"{identity} stays too. Suspend it first, or deleting it uninstalls the release: "
+            f"`{shell('flux', 'suspend', 'helmrelease', *place)}`",
+            f"Then delete it, which leaves a plain Helm release: "
+            f"`{shell('kubectl', 'delete', 'helmrelease', *place)}`",
+        ]
+
+
+def _owner_of(release: InstalledRelease) -> OwnerId:
+    return OwnerId(HelmReleases.name, f"{release.storage_namespace}/{release.name}")
+
+
+def _unfit(kustomization: Json, source: Json) -> str:
+    reference = source["spec"].get("ref") or {}
+    follows = reference.get("name", "refs/heads/").startswith("refs/heads/")
+    if kustomization["spec"].get("kubeConfig"):
+        return "applies to another cluster"
+    if not follows or reference.keys() & {"tag", "semver", "commit"}:
+        return "is pinned to a tag or a commit, so no merge reaches it"
+    for body in (kustomization, source):
+        if body["spec"].get("suspend"):
+            return f"waits for the suspended {ObjectId.of(body)}"
+        if ready(body).get("status", "False") == "False":
+            return f"waits for {ObjectId.of(body)}, which is not Ready"
+    return ""
+
+
+def _build(files: Files, path: str, settings: Json) -> list[Json]:
+    """In a copy, since flux writes a kustomization.yaml into the folder that it builds."""
+    program = find_program("flux", purpose="build what Flux would apply")
+    spec = {"interval": "1h", "prune": False, "sourceRef": {"kind": "GitRepository", "name": "checkout"}}
+    kustomization = _object(f"{KUSTOMIZE}/v1", "Kustomization", "default", "build") | {
+        "spec": spec | settings
+    }
+    copies = {f"checkout/{name}": content for name, content in files.items()}
+    with staged(copies | {"settings.yaml": to_yaml(kustomization).encode()}) as folder:
+        places = f"--path={folder / 'checkout' / path}", f"--kustomization-file={folder / 'settings.yaml'}"
+        built = run_program(
+            program, "build", "kustomization", "build", "--namespace=default", "--dry-run", *places
+        )
+    with readable():
+        return [_without_labels(obj) for obj in objects_of(built.decode())]
+
+
+def _without_labels(obj: Json) -> Json:
+    bare = with_metadata(obj, "labels", dict.fromkeys(label_names(KUSTOMIZE)))
+    if not bare["metadata"]["labels"]:
+        del bare["metadata"]["labels"]
+    return bare
+
+
+def _patches(patches: list[Patch]) -> list[Json]:
+    def target_of(rendered: Json) -> Json:
+        selector = selector_of(ObjectId.of(rendered))
+        return selector | {"name": selector["name"].replace(".", "[.]")}  # It is a pattern.
+
+    return [{"target": target_of(each.rendered), "patch": to_yaml(each.operations)} for each in patches]
+
+
+def _chart(folder: AppliedFolder, plan: ReleasePlan) -> tuple[Json, list[Json], list[Json]]:
+    """The chart's reference, the source if it has to be declared, and that source's Secret."""
+    release, repository = plan.release, plan.chart
+    if isinstance(repository, str):
+        # The default reconcileStrategy, unlike Revision, leaves the chart's version in its labels alone.
+        return {"chart": f"./{repository}", "sourceRef": _reference(folder.source)}, [], []
+    chart = {"chart": release.chart_name, "version": release.chart_version}
+    if repository.declaration:
+        return chart | {"sourceRef": _reference(repository.declaration)}, [], []
+    url, name = without_credentials(repository.url), repository.name
+    spec: Json = {"interval": "1h", "url": url} | ({"type": "oci"} if repository.is_oci else {})
+    secrets = []
+    if repository.plain_http:
+        spec["insecure"] = True
+    if repository.login:
+        secrets.append(_secret(release.storage_namespace, f"{name}-login", repository.login))
+        spec["secretRef"] = {"name": f"{name}-login"}
+    source = _object(f"{SOURCE}/v1", "HelmRepository", release.storage_namespace, name) | {"spec": spec}
+    return chart | {"sourceRef": _reference(source)}, [source], secrets
+
+
+def _reference(source: Json) -> Json:
+    identity = ObjectId.of(source)
+    return {"kind": identity.kind, "name": identity.name, "namespace": identity.namespace}
+
+
+def _object(api_version: str, kind: str, namespace: str, name: str) -> Json:
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": namespace}}
+
+
+def _secret(namespace: str, name: str, texts: dict[str, str]) -> Json:
+    return _object("v1", "Secret", namespace, name) | {"stringData": texts}

@@ -1,0 +1,40 @@
+"""Flux v1 and its Helm operator. Neither keeps a record, so their marks are all there is to go by."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from faros_migrate.manifests.metadata import Marks
+from faros_migrate.tools.base import UnlistingTool
+from faros_migrate.tools.holds import Hold, OwnerId, Unit, by_mark
+
+_SYNC_MARKS = ("fluxcd.io/sync-gc-mark", "flux.weave.works/sync-gc-mark")
+_ANTECEDENTS = ("helm.fluxcd.io/antecedent", "flux.weave.works/antecedent")
+
+
+class FluxV1(UnlistingTool):
+    name, example = "flux-v1", "flux-v1:shop/web"
+    name_pattern = r"([^/\s]+/[^/\s]+)?"
+    reads, how_to_suspend = (), "Stop Flux."
+
+    def units(self) -> Iterable[Unit]:
+        return ()
+
+    def is_marked_to_keep(self, marks: Marks) -> bool:
+        return False
+
+    def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
+        if antecedent := next(filter(None, map(marks.annotations.get, _ANTECEDENTS)), ""):
+            owner = OwnerId(self.name, antecedent.replace(":helmrelease/", "/"))
+            releases = [hold for hold in found if hold.owner.tool in ("helm", "tiller")]
+            # A release that something else runs has taken the object since.
+            free = [hold for hold in releases if all(other.through != hold.owner for other in found)]
+            if release := next((hold for hold in free if hold.exists), free[0] if free else None):
+                exists = False if release.exists is False else None
+                yield replace(release, owner=owner, exists=exists, through=release.owner)
+            elif not releases:
+                yield by_mark(owner, None, "a HelmRelease")
+        if any(map(marks.labels.get, _SYNC_MARKS)):
+            # The mark is a hash, and names nothing.
+            warning = "With garbage collection on, Flux deletes it once it leaves git."
+            yield Hold(OwnerId(self.name), None, False, "Removing Flux v1 deletes nothing.", warning=warning)

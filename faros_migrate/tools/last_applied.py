@@ -1,0 +1,53 @@
+"""kubectl's last-applied annotation and its three-way merge, which Argo CD and Flux v1 use too."""
+
+import msgspec
+
+from faros_migrate.manifests import fields
+from faros_migrate.manifests.metadata import Marks
+from faros_migrate.tools.dry_runs import DryRuns, Refused, three_way
+from namespacecheck.formats.nesting import TOO_DEEP, within_depth
+from namespacecheck.objects import Json
+
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+class _Name(msgspec.Struct):
+    name: str = ""
+
+
+class _Applied(msgspec.Struct):
+    kind: str = ""
+    metadata: _Name = msgspec.field(default_factory=_Name)
+
+
+def last_applied(marks: Marks) -> Marks | None:
+    """Returns the metadata that the manifest had, where the annotation says."""
+    try:
+        return Marks.of(within_depth(msgspec.json.decode(marks.annotations[LAST_APPLIED])))
+    except (msgspec.MsgspecError, KeyError, TypeError, AttributeError, RecursionError):
+        return None
+
+
+def was_applied_as_by_kubectl(marks: Marks) -> bool:
+    """Not where the annotation was copied from another object."""
+    if "kubectl" in marks.appliers:
+        return True
+    if LAST_APPLIED not in marks.annotations:
+        return False
+    try:
+        applied = msgspec.json.decode(marks.annotations[LAST_APPLIED], type=_Applied)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return applied.kind in ("", marks.id.kind) and applied.metadata.name in ("", marks.id.name)
+
+
+def applied_by_the_client(server: DryRuns, manifest: Json) -> Json:
+    try:
+        record = Marks.of(server.live).annotations.get(LAST_APPLIED, "{}")
+        applied = within_depth(msgspec.json.decode(record, type=Json))
+    except msgspec.DecodeError as error:
+        raise Refused(f"Its annotation {LAST_APPLIED} is not a JSON object.") from error
+    except RecursionError as error:
+        raise Refused(f"Its annotation {LAST_APPLIED} cannot be read: {TOO_DEEP}.") from error
+    # The annotations never go whole, since that record is one of them.
+    return three_way(server, applied, fields.with_metadata(manifest, "annotations", {}))
