@@ -1,7 +1,6 @@
 """What can be adopted. Each object is judged by itself, and a release by its objects."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -10,6 +9,7 @@ from faros_migrate.adopt.survey import Survey
 from faros_migrate.adopt.workloads import WORKLOADS, Companions
 from faros_migrate.engine import BACKUP_LABEL
 from faros_migrate.owners.kubernetes_made import is_made_by_kubernetes
+from faros_migrate.owners.names import as_words
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.tools import others
@@ -52,14 +52,14 @@ class Candidates(msgspec.Struct, kw_only=True):
 
 
 def judge(ownership: Ownership, identity: ObjectId) -> Verdict:
-    marks = ownership.objects[identity]
+    meta = ownership.objects[identity]
     namespace = identity.name if identity.group_kind == ("", "Namespace") else identity.namespace
     around = ownership.by_key.get(("", "Namespace", "", namespace))
     if namespace.startswith("kube-"):
         return Verdict("left alone", "is part of a system namespace")
-    if SKIP in marks.annotations or (around and SKIP in around.annotations):
+    if SKIP in meta.annotations or (around and SKIP in around.annotations):
         return Verdict("left alone", f"has the annotation {SKIP}, or its namespace has")
-    if BACKUP_LABEL in marks.labels:
+    if BACKUP_LABEL in meta.labels:
         return Verdict("left alone", "is a backup that a transfer made")
     holds = [hold for hold in merged(tools_holding(ownership, identity)) if not hold.is_by_hand]
     if any(hold.role == "record" for hold in holds):
@@ -73,9 +73,9 @@ def judge(ownership: Ownership, identity: ObjectId) -> Verdict:
             return Verdict("left alone", f"is held by {hold.owner}", hold.owner)
     if holds:
         return Verdict("released", f"is part of the release {holds[0].owner}", holds[0].owner)
-    if controller := others.renewer(marks):
+    if controller := others.renewer(meta):
         return Verdict("left alone", f"is renewed by {controller}, which a declared copy would undo")
-    if marks.owners or ownership.root_of(identity) != identity or is_made_by_kubernetes(marks):
+    if meta.owners or ownership.root_of(identity) != identity or is_made_by_kubernetes(meta):
         return Verdict("left alone", "is made by Kubernetes")
     return Verdict("free")
 
@@ -98,18 +98,6 @@ def is_free(ownership: Ownership, identity: ObjectId) -> bool:
 def objects_of_release(ownership: Ownership, release: OwnerId) -> list[ObjectId]:
     held = ownership.holdings(release)
     return sorted(each for each, hold in held if hold.role == "applies" and each in ownership.objects)
-
-
-def as_argument(identity: ObjectId) -> str:
-    group, kind = identity.group_kind
-    return f"{kind.lower()}{'.' * bool(group)}{group}/{identity.name}"
-
-
-def as_arguments(objects: Iterable[ObjectId]) -> list[str]:
-    """As a command takes objects of one namespace."""
-    objects = list(objects)
-    namespace = max(each.namespace for each in objects)
-    return [*map(as_argument, objects), *(["-n", namespace] if namespace else [])]
 
 
 def list_candidates(survey: Survey, namespace: str | None, invocation: Invocation) -> Candidates:
@@ -150,7 +138,7 @@ def list_candidates(survey: Survey, namespace: str | None, invocation: Invocatio
         if workload := free.get(body["metadata"]["uid"]):
             beside = [each for each in companions.of(body) if each.uid in free]
             offered |= {workload, *beside}
-            words = command(*as_arguments([workload]), *["--with-companions"] * bool(beside))
+            words = command(*as_words([workload]), *["--with-companions"] * bool(beside))
             found.append(
                 Candidate(
                     name=str(workload), type="workload", objects=[workload], companions=beside, command=words

@@ -14,6 +14,7 @@ from faros_migrate.adopt.withholding import Withheld
 from faros_migrate.changes.disclosing import SecretsBeside
 from faros_migrate.engine.ignoring import charts_around
 from faros_migrate.manifests.checkout import Checkout
+from faros_migrate.owners.names import owner_among, parse_object
 from faros_migrate.releases.program import find_helm
 from faros_migrate.reports.output import Report
 from faros_migrate.runs.invocation import Invocation
@@ -27,7 +28,9 @@ def list_candidates(invocation: Invocation, namespace: str | None) -> Report:
 
 
 def adopt(invocation: Invocation, request: Request) -> Report:
-    selection.owner_in(request.subjects)  # A misspelt argument should not wait for a survey.
+    if not owner_among(request.subjects):  # A misspelt argument should not wait for a survey.
+        for word in request.subjects:
+            parse_object(word)
     checkout = Checkout.around(request.checkout, "Give --checkout a clone of the repository.")
     folder = folder_asked_for(checkout, request.checkout, request.path)
     if request.secrets_out and request.secrets_out.is_relative_to(checkout.root):
@@ -96,7 +99,7 @@ def _propose(adopting: Adopting, subject: Subject, checkout: Checkout, beside: S
     if not subject.owner:
         first = subject.objects[0]
         place = find_place(adopting, checkout, file_name(first.namespace, first.kind, first.name))
-        return Files.of(adopting, place, from_objects.propose(adopting, subject, place.home))
+        return Files.of(adopting, place, from_objects.propose(adopting, subject, place.applied_folder))
     find_helm()
     release = from_release.read(adopting, subject.owner)
     place = find_place(adopting, checkout, file_name(release.namespace, release.name))

@@ -5,13 +5,13 @@ from typing import Any
 import msgspec
 
 from faros_migrate.adopt import external_secrets
-from faros_migrate.adopt.candidates import as_arguments
 from faros_migrate.adopt.commands import Commands
 from faros_migrate.adopt.files import File, Files
 from faros_migrate.adopt.notices import Check
 from faros_migrate.adopt.proposal import Adopting, Difference
 from faros_migrate.adopt.selection import Subject
 from faros_migrate.manifests.folders import apply_words
+from faros_migrate.owners.names import as_words
 from faros_migrate.runs.plan import Notice
 from namespacecheck.objects import ObjectId
 from namespacecheck.secrecy.rule import leaves
@@ -95,7 +95,7 @@ def add_instructions(adoption: Adoption, subject: Subject, files: Files) -> None
         )
     adoption.summary = (
         f"This puts into git what is in the cluster already: it declares {what}. "
-        f"{ObjectId.of(place.home.declaration)} applies it from the branch {place.branch}."
+        f"{ObjectId.of(place.applied_folder.declaration)} applies it from the branch {place.branch}."
     )
     adoption.owner, adoption.files, adoption.hooks = str(proposal.owner), files.listed(), proposal.hooks
     adoption.secrets = [ObjectId.of(secret) for secret in proposal.secrets]
@@ -112,7 +112,7 @@ def add_instructions(adoption: Adoption, subject: Subject, files: Files) -> None
     ]
     changing = [check.id for check in adopting.findings.checks if not check.ok and check.id in _CHANGING]
     adoption.after_merge = [
-        *gitops.first_sync(place.home, release),
+        *gitops.first_sync(place.applied_folder, release),
         *[f"The hooks {some(proposal.hooks, 20)} run."] * bool(proposal.hooks),
         f"Expect the changes that were accepted, which the warnings name: {some(changing)}."
         if changing
@@ -160,9 +160,9 @@ def _cut_over(subject: Subject, files: Files, commands: Commands) -> tuple[list[
         # The file has no manifests of the objects, and a render would have the Secrets.
         moved, options, step = [str(subject.owner)], ["--accept", "no-manifests"], _OF_A_RELEASE
     else:
-        moved = as_arguments([ObjectId.of(manifest) for manifest in proposal.declarations])
+        moved = as_words([ObjectId.of(manifest) for manifest in proposal.declarations])
         options, step = ["--manifests", commands.in_checkout(files.place.file)], _OF_MANIFESTS
-        to = adopting.applier(files.place.home, None)
+        to = adopting.applier(files.place.applied_folder, None)
         if not all(map(to.is_as_applied, files.declared[files.place.file])):
             options += "--accept", "preview-failed"
             step += _OF_BUILD_STEPS

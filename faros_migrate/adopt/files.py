@@ -49,22 +49,26 @@ class Files:
 
     @staticmethod
     def of(adopting: Adopting, place: Place, proposal: Proposal) -> "Files":
-        def guarded(manifest: Json) -> Json:
-            return with_metadata(manifest, "annotations", adopting.protection(place.home, manifest))
+        def protected(manifest: Json) -> Json:
+            return with_metadata(manifest, "annotations", adopting.protection(place.applied_folder, manifest))
 
         declared = {}
         for manifest in proposal.shared:
             identity = ObjectId.of(manifest)
             name = file_name(identity.kind, identity.name)
-            declared[posixpath.join(posixpath.dirname(place.file), name)] = [guarded(manifest)]
+            declared[posixpath.join(posixpath.dirname(place.file), name)] = [protected(manifest)]
         declared[place.file] = list(
-            map(guarded, [*proposal.declarations, *_external(adopting, proposal.secrets)])
+            map(protected, [*proposal.declarations, *_external(adopting, proposal.secrets)])
         )
         if not declared[place.file]:
             raise CannotTell("Only Secrets were named, and git gets none. Add --secret-store, or a workload.")
         try:
             return Files(
-                adopting, place, proposal, declared, listing_of(place.checkout, place.home, list(declared))
+                adopting,
+                place,
+                proposal,
+                declared,
+                listing_of(place.checkout, place.applied_folder, list(declared)),
             )
         except ProgramFailed as failure:
             raise adopting.findings.stop("not-built", f"{failure}.", "Mend that file.") from failure
@@ -146,7 +150,7 @@ class Files:
                 yield Fault(
                     f"{other} declares the release {release.namespace}/{release.name} already.", [other]
                 )
-        to = self.adopting.applier(self.place.home, release)
+        to = self.adopting.applier(self.place.applied_folder, release)
         if to.exists and to.release and to.release != OwnerId(release.revision.tool, release.revision.name):
             yield Fault(f"{to.release} is another release of that name, and would be upgraded to this chart.")
 
@@ -154,7 +158,7 @@ class Files:
         adopting, proposal = self.adopting, self.proposal
         declaration = proposal.declarations[0] if proposal.release else None
         applying = Applying(list(map(ObjectId.of, manifests)), declaration, proposal.rendered, proposal.hooks)
-        return map(Fault, adopting.gitops.forbidden(adopting.survey, self.place.home, applying))
+        return map(Fault, adopting.gitops.forbidden(adopting.survey, self.place.applied_folder, applying))
 
     def _overwritten(self) -> Iterator[Fault]:
         for file in self.listed():

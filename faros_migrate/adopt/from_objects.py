@@ -13,15 +13,15 @@ from namespacecheck.secrecy.known import is_secret
 from namespacecheck.text import some
 
 
-def propose(adopting: Adopting, subject: Subject, home: AppliedFolder) -> Proposal:
+def propose(adopting: Adopting, subject: Subject, applied_folder: AppliedFolder) -> Proposal:
     survey, gitops = adopting.survey, adopting.gitops
     bodies = bodies_of(survey, subject.objects)
     adopting.withheld.learn_secrets([*bodies, *_secrets_in_use(adopting, bodies)])
-    to = adopting.applier(home, None)
+    to = adopting.applier(applied_folder, None)
     previewer, scalers = Previewer(survey, to, ""), workloads.autoscaled(survey)
 
     def preview(manifest: Json, annotations: Json) -> Preview:
-        annotations = annotations | adopting.protection(home, manifest)
+        annotations = annotations | adopting.protection(applied_folder, manifest)
         return previewer.preview(with_metadata(manifest, "annotations", annotations), annotations)
 
     def declare(live: Json) -> Preview:
@@ -40,7 +40,9 @@ def propose(adopting: Adopting, subject: Subject, home: AppliedFolder) -> Propos
         adopting.findings.warn("companions", Fault(message, subject.left_out), "Add --with-companions.")
     secrets = [manifest_of(body) for body in bodies if is_secret(body)]
     parts = [Part(each.id, each.manifest) for each in previews]
-    return Proposal(home.owner, [each.manifest for each in previews], secrets=secrets, from_cluster=parts)
+    return Proposal(
+        applied_folder.owner, [each.manifest for each in previews], secrets=secrets, from_cluster=parts
+    )
 
 
 def _secrets_in_use(adopting: Adopting, bodies: list[Json]) -> list[Json]:

@@ -63,7 +63,7 @@ def read(adopting: Adopting, owner: OwnerId) -> InstalledRelease:
 def propose(adopting: Adopting, subject: Subject, release: InstalledRelease, place: Place) -> Proposal:
     survey, gitops, findings = adopting.survey, adopting.gitops, adopting.findings
     chart = find_chart(adopting, release, place)
-    to = adopting.applier(place.home, release)
+    to = adopting.applier(place.applied_folder, release)
     previewer = Previewer(survey, to, release.namespace)
     apis = sorted(
         {name for r in survey.reader.served for name in (r.api_version, f"{r.api_version}/{r.kind}")}
@@ -116,11 +116,10 @@ def propose(adopting: Adopting, subject: Subject, release: InstalledRelease, pla
     minutes = workloads.rollout_minutes(each.live for each in previews if each.live)
     tenant = adopting.request.project or adopting.request.service_account
     plan = ReleasePlan(release, chart.origin, public, minutes, secret, carrier.patches, tenant)
-    declared = gitops.declare_release(place.home, plan)
+    declared = gitops.declare_release(place.applied_folder, plan)
     proposal = Proposal(*declared, release=release, hooks=hooks, from_cluster=carrier.patched)
     proposal.rendered = [each.id for each in (*previews, *absent)]
     if isinstance(chart.origin, str):
-        proposal.chart_folder = chart.origin
         proposal.chart_files = {f"{chart.origin}/{path}": content for path, content in chart.files.items()}
     return proposal
 

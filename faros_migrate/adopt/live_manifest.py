@@ -73,10 +73,10 @@ def manifest_of(live: Json) -> Json:
     identity = ObjectId.of(live)
     kind, manifest = key_of(identity)[:2], fields.cleaned(live, namespaced=bool(identity.namespace))
     manifest = {name: manifest[name] for name in ("apiVersion", "kind", "metadata")} | manifest
-    metadata, marks = manifest["metadata"], owner_marks(live)
+    metadata, meta = manifest["metadata"], owner_marks(live)
     metadata.pop("finalizers", None)
     for part in ("labels", "annotations"):
-        dropped = {*marks[part], *restored.ANNOTATIONS}
+        dropped = {*meta[part], *restored.ANNOTATIONS}
         entries = metadata.pop(part, {}).items()
         if kept := {
             name: text for name, text in entries if name not in dropped and not _WRITTEN.fullmatch(name)

@@ -1,4 +1,4 @@
-"""Finds a home that is really applied, and proves by a build what comes out of it."""
+"""Finds a folder that is really applied, and proves by a build what comes out of it."""
 
 import posixpath
 from collections.abc import Collection, Iterator
@@ -50,7 +50,7 @@ def objects_in(checkout: Checkout, kinds: Collection[GroupKind]) -> Iterator[Jso
                 yield from [obj for each in dialects.documents(content) for obj in dialects.objects_in(each)]
 
 
-def listing_of(checkout: Checkout, home: AppliedFolder, paths: list[str]) -> dict[str, bytes]:
+def listing_of(checkout: Checkout, applied_folder: AppliedFolder, paths: list[str]) -> dict[str, bytes]:
     """The nearest kustomization file above these files, with them among its resources."""
     folder = posixpath.dirname(paths[0])
     while not (
@@ -58,7 +58,7 @@ def listing_of(checkout: Checkout, home: AppliedFolder, paths: list[str]) -> dic
             p for n in KUSTOMIZATION_FILES if (p := posixpath.join(folder, n)) in checkout.contents.files
         ]
     ):
-        if folder in ("", home.path):
+        if folder in ("", applied_folder.path):
             return {}
         folder = posixpath.dirname(folder)
     try:
@@ -76,102 +76,135 @@ def listing_of(checkout: Checkout, home: AppliedFolder, paths: list[str]) -> dic
 @dataclass(frozen=True)
 class Place:
     checkout: Checkout
-    home: AppliedFolder
+    applied_folder: AppliedFolder
     branch: str
     file: str
     """For the declarations."""
     applied: list[Json]
-    """What the home applies besides."""
-    homes: list[AppliedFolder]
+    """What its owner applies besides."""
+    applied_folders: list[AppliedFolder]
     """All that read this branch."""
 
 
 def find_place(adopting: Adopting, checkout: Checkout, file_name: str) -> Place:
     findings, gitops, folder = adopting.findings, adopting.gitops, adopting.folder
-    homes, causes = _homes(adopting, checkout)
-    if folder is None and len({home.path for home in homes}) > 1:
-        message = f"Several folders are applied: {some((f'./{h.path} by {h.owner}' for h in homes), 10)}."
+    applied_folders, causes = _reached(adopting, checkout)
+    if folder is None and len({applied_folder.path for applied_folder in applied_folders}) > 1:
+        message = (
+            f"Several folders are applied: {some((f'./{h.path} by {h.owner}' for h in applied_folders), 10)}."
+        )
         raise findings.stop("no-home", message, "Choose one with --path.")
     places = []
-    for home in homes:
-        file = posixpath.join(home.path if folder is None else folder, file_name)
+    for applied_folder in applied_folders:
+        file = posixpath.join(applied_folder.path if folder is None else folder, file_name)
         try:
-            listing = listing_of(checkout, home, [file])
-            if not (listing or _is_under(file, home.path)):
+            listing = listing_of(checkout, applied_folder, [file])
+            if not (listing or _is_under(file, applied_folder.path)):
                 continue
-            built = gitops.build(home, checkout.with_files(listing | {file: to_yaml(_PROBE).encode()}))
+            built = gitops.build(
+                applied_folder, checkout.with_files(listing | {file: to_yaml(_PROBE).encode()})
+            )
         except ProgramFailed as failure:
-            causes += [f"{home.owner} fails to build: {excerpt(failure)}."] * _is_under(file, home.path)
+            causes += [f"{applied_folder.owner} fails to build: {excerpt(failure)}."] * _is_under(
+                file, applied_folder.path
+            )
             continue
         others = [obj for obj in built if obj.get("data") != _PROBE["data"]]
         if len(others) < len(built):
-            places.append(Place(checkout, home, homes[home], file, others, list(homes)))
-        elif _is_under(file, home.path):
+            places.append(
+                Place(
+                    checkout,
+                    applied_folder,
+                    applied_folders[applied_folder],
+                    file,
+                    others,
+                    list(applied_folders),
+                )
+            )
+        elif _is_under(file, applied_folder.path):
             why = "it is ignored, not among the resources, or in a subfolder that is not read"
-            causes.append(f"{home.owner} would leave out {file}: {why}.")
+            causes.append(f"{applied_folder.owner} would leave out {file}: {why}.")
     remedy = (
         "Give --path a folder that one owner applies from this repository, and mend or resume that owner."
     )
     if len(places) > 1:
-        owners = some(place.home.owner for place in places)
+        owners = some(place.applied_folder.owner for place in places)
         raise findings.stop(
             "no-home", f"{owners} would each apply {places[0].file}, and contend for it.", remedy
         )
-    if places and (home := places[0].home).unfit:
-        raise findings.stop("no-home", f"{home.owner} reads ./{home.path}, but it {home.unfit}.", remedy)
+    if places and (applied_folder := places[0].applied_folder).unfit:
+        raise findings.stop(
+            "no-home",
+            f"{applied_folder.owner} reads ./{applied_folder.path}, but it {applied_folder.unfit}.",
+            remedy,
+        )
     if not places:
         where = "a folder" if folder is None else f"./{folder}"
         raise findings.stop(
             "no-home", " ".join([f"Nothing applies {where} of this checkout.", *causes[-5:]]), remedy
         )
     place = places[0]
-    findings.passed("no-home", f"{place.home.owner} applies {place.file} from the branch {place.branch}.")
+    findings.passed(
+        "no-home", f"{place.applied_folder.owner} applies {place.file} from the branch {place.branch}."
+    )
     return place
 
 
-def _homes(adopting: Adopting, checkout: Checkout) -> tuple[dict[AppliedFolder, str], list[str]]:
+def _reached(adopting: Adopting, checkout: Checkout) -> tuple[dict[AppliedFolder, str], list[str]]:
     """Those that a merge of this checkout would reach, with their branches, and why others would not."""
-    homes: dict[AppliedFolder, str] = {}
+    applied_folders: dict[AppliedFolder, str] = {}
     causes: list[str] = []
     everyone = list(adopting.gitops.folders(adopting.survey))
-    remotes = {url: Remote.of(checkout.root, url) for url in {home.repository for home in everyone}}
+    remotes = {
+        url: Remote.of(checkout.root, url)
+        for url in {applied_folder.repository for applied_folder in everyone}
+    }
     ours = {url for url, remote in remotes.items() if remote and remote.is_at(url)}
-    for home in everyone:
-        if home.repository not in ours:
-            causes.insert(0, f"{home.owner} reads {home.repository}, which is no remote of the checkout.")
+    for applied_folder in everyone:
+        if applied_folder.repository not in ours:
+            causes.insert(
+                0,
+                f"{applied_folder.owner} reads {applied_folder.repository}, which is no remote of the checkout.",
+            )
             continue
-        kind, name, commit = resolve_reference(checkout.root, home.reference)
+        kind, name, commit = resolve_reference(checkout.root, applied_folder.reference)
         if kind == "branch" and commit and has_commit(checkout.root, commit):
-            homes[home] = name
+            applied_folders[applied_folder] = name
         elif kind == "branch":
-            causes.append(f"{home.owner} reads the branch {name}, whose last commit is not checked out.")
+            causes.append(
+                f"{applied_folder.owner} reads the branch {name}, whose last commit is not checked out."
+            )
         else:
-            causes.append(f"{home.owner} is pinned to a {kind}, so no merge reaches it.")
-    return homes, causes
+            causes.append(f"{applied_folder.owner} is pinned to a {kind}, so no merge reaches it.")
+    return applied_folders, causes
 
 
 def faults_of_build(adopting: Adopting, place: Place, files: Files, declared: list[Json]) -> Iterator[Fault]:
     """`files` has all that is to be written."""
-    gitops, home, contents = adopting.gitops, place.home, place.checkout.with_files(files)
-    unseen = gitops.ignored(home, contents)
+    gitops, applied_folder, contents = adopting.gitops, place.applied_folder, place.checkout.with_files(files)
+    unseen = gitops.ignored(applied_folder, contents)
     for path in files:
-        if cause := place.checkout.refuses(path) or (f"is ignored by {home.owner}" if path in unseen else ""):
+        if cause := place.checkout.refuses(path) or (
+            f"is ignored by {applied_folder.owner}" if path in unseen else ""
+        ):
             yield Fault(f"{path} {cause}.")
     built = {}
-    for each in place.homes:
-        if each is home or any(_is_under(path, each.path) for path in files):
+    for each in place.applied_folders:
+        if each is applied_folder or any(_is_under(path, each.path) for path in files):
             try:
                 built[each] = {key_of(ObjectId.of(obj)): obj for obj in gitops.build(each, contents)}
             except ProgramFailed as failure:
                 said = excerpt(adopting.withheld.scrub(str(failure)))
                 yield Fault(f"With the new files, {each.owner} fails to build: {said}")
-    for manifest in declared if home in built else ():
+    for manifest in declared if applied_folder in built else ():
         identity = ObjectId.of(manifest)
-        if not (after := built[home].get(key_of(identity))):
-            yield Fault(f"{home.owner} would give {identity} another name or namespace.", [identity])
+        if not (after := built[applied_folder].get(key_of(identity))):
+            yield Fault(
+                f"{applied_folder.owner} would give {identity} another name or namespace.", [identity]
+            )
         elif after != manifest:
             fields = some(change.field for change in changes(manifest, after)) or "an empty field"
-            yield Fault(f"{home.owner} would change {fields} of {identity}.", [identity])
+            yield Fault(f"{applied_folder.owner} would change {fields} of {identity}.", [identity])
 
 
 def _is_under(path: str, folder: str) -> bool:

@@ -10,11 +10,11 @@ from faros_migrate.adopt.notices import Findings
 from faros_migrate.adopt.survey import Survey
 from faros_migrate.adopt.withholding import Withheld
 from faros_migrate.manifests.disclosure import Disclosure
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.releases.installed import InstalledRelease
 from faros_migrate.runs.invocation import Invocation
-from faros_migrate.tools.base import Applier, GitOps
-from faros_migrate.tools.declarations import AppliedFolder
+from faros_migrate.tools.base import Applier
+from faros_migrate.tools.declarations import AppliedFolder, GitOps
 from faros_migrate.tools.holds import OwnerId
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.secrecy import rule
@@ -81,7 +81,7 @@ class Adopting:
 
     def protection(self, folder: AppliedFolder, manifest: Json) -> dict[str, str]:
         """Returns the annotations with which the folder's owner neither prunes the object nor rewrites it."""
-        keeping = self.applier(folder, None).keep_annotations(Marks.of(manifest))
+        keeping = self.applier(folder, None).keep_annotations(ObjectMeta.of(manifest))
         return keeping | self.gitops.leaving_text(folder, manifest)
 
 
@@ -101,7 +101,6 @@ class Proposal:
     shared: list[Json] = field(default_factory=list)
     secrets: list[Json] = field(default_factory=list)
     """What the declarations need, and git must not have."""
-    chart_folder: str = ""
     chart_files: dict[str, bytes] = field(default_factory=dict)
     """Of a vendored chart, by path from the checkout's root."""
     release: InstalledRelease | None = None

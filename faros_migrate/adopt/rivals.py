@@ -9,7 +9,7 @@ from faros_migrate.adopt.previews import Preview
 from faros_migrate.adopt.proposal import Adopting
 from faros_migrate.adopt.selection import Subject
 from faros_migrate.adopt.survey import Survey
-from faros_migrate.manifests.metadata import CRD, Key, Marks, key_of
+from faros_migrate.manifests.metadata import CRD, Key, ObjectMeta, key_of
 from faros_migrate.tools.holds import Hold, merged
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import some
@@ -42,10 +42,10 @@ class _Rivals:
 
     def collisions(self) -> Iterator[Fault]:
         for key, seen in self._ours.items():
-            marks = self._survey.ownership.by_key.get(key)
+            meta = self._survey.ownership.by_key.get(key)
             if others := [hold.owner for hold in self._other_holds(key) if hold.contends]:
                 yield Fault(f"{seen.id} is held by {some(others)} too.", [seen.id])
-            elif marks and marks.id not in self._subject.objects and key[:2] != CRD:
+            elif meta and meta.id not in self._subject.objects and key[:2] != CRD:
                 yield Fault(f"The chart renders {seen.id}, which exists and is not the release's.", [seen.id])
 
     def shared(self, definitions: list[ObjectId]) -> Iterator[Fault]:
@@ -86,7 +86,7 @@ class _Rivals:
 
     def _other_holds(self, key: Key) -> list[Hold]:
         ownership = self._survey.ownership
-        holds = merged(tools_holding(ownership, marks.id)) if (marks := ownership.by_key.get(key)) else []
+        holds = merged(tools_holding(ownership, meta.id)) if (meta := ownership.by_key.get(key)) else []
         return [
             hold
             for hold in holds
@@ -108,7 +108,7 @@ def _selects(one: Json, other: Json) -> bool:
 
 def _app_of(workload: Json) -> set[tuple[str, str]]:
     """Its name, with the last part of each image's repository: a mirror's copy is the same program."""
-    labels = workloads.pod_labels(workload) | Marks.of(workload).labels
+    labels = workloads.pod_labels(workload) | ObjectMeta.of(workload).labels
     name = next((labels[label] for label in _APP_LABELS if label in labels), workload["metadata"]["name"])
     images = (each.get("image", "") for each in workloads.pod_template(workload)["spec"]["containers"])
     return {(name, image.partition("@")[0].rpartition("/")[2].partition(":")[0]) for image in images}

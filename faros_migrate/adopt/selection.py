@@ -8,9 +8,8 @@ from faros_migrate.adopt.notices import Fault
 from faros_migrate.adopt.proposal import Request
 from faros_migrate.adopt.survey import Survey
 from faros_migrate.adopt.workloads import Companions, pod_template
-from faros_migrate.owners.names import parse_object
+from faros_migrate.owners.names import owner_among, parse_object
 from faros_migrate.tools.holds import OwnerId
-from faros_migrate.tools.registry import parse_owner
 from namespacecheck.errors import CannotTell
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import some
@@ -30,22 +29,9 @@ class Subject:
         return str(self.owner or self.objects[0])
 
 
-def owner_in(words: tuple[str, ...]) -> OwnerId | None:
-    """Raises for words that are neither objects nor one owner."""
-    if len(words) == 1 and ("/" not in words[0] or ":" in words[0].partition("/")[0]):
-        return parse_owner(words[0])
-    for word in words:
-        if ":" in word.partition("/")[0]:
-            raise CannotTell(
-                f"{word} is an owner, and is adopted by itself. Give one owner, or only objects."
-            )
-        parse_object(word)
-    return None
-
-
 def select(survey: Survey, request: Request) -> Subject:
     ownership, namespaces = survey.ownership, [request.namespace] if request.namespace else []
-    owner = owner_in(request.subjects)
+    owner = owner_among(request.subjects)
     if owner and owner.name:
         owner = ownership.resolve(owner, namespaces)
         return Subject(candidates.objects_of_release(ownership, owner), owner)
@@ -55,12 +41,14 @@ def select(survey: Survey, request: Request) -> Subject:
         if not objects:
             raise CannotTell(f"Name with -n a namespace in which {owner} has objects that can be adopted.")
     else:
-        objects = list(dict.fromkeys(_found(survey, word, namespaces) for word in request.subjects))
+        objects = list(
+            dict.fromkeys(ownership.the_one(parse_object(word), namespaces) for word in request.subjects)
+        )
     if len(places := sorted({each.namespace for each in objects} - {""})) > 1:
         raise CannotTell(f"The objects are in the namespaces {some(places)}. Adopt one namespace at a time.")
     workloads = [body for body in bodies_of(survey, objects) if pod_template(body)]
     first = [survey.find(ObjectId.of(body)) for body in workloads]
-    objects = list(dict.fromkeys([*sorted(marks.id for marks in first if marks), *sorted(objects)]))
+    objects = list(dict.fromkeys([*sorted(meta.id for meta in first if meta), *sorted(objects)]))
     companions = Companions(survey)
     beside = {each for body in workloads for each in companions.of(body)} - set(objects)
     free = sorted(each for each in beside if candidates.is_free(ownership, each))
@@ -99,18 +87,3 @@ def unseen(survey: Survey, subject: Subject) -> Iterator[Fault]:
         for hold in survey.ownership.holds_on(identity):
             if hold.is_unrecorded:
                 yield Fault(f"{identity} may be held by {hold.owner}. {hold.cause}", [identity])
-
-
-def _found(survey: Survey, word: str, namespaces: list[str]) -> ObjectId:
-    found = survey.ownership.find(parse_object(word), namespaces)
-    if len(found) > 1:
-        raise CannotTell(
-            f"{word} fits {some(found)}. Give its namespace with -n, or its group after the kind."
-        )
-    if not found:
-        where = f"namespace {namespaces[0]} of " if namespaces else ""
-        raise CannotTell(
-            f"No {word} was found in {where}{survey.ownership.source}.",
-            *(f"Not seen: {gap.resource}: {gap.reason}" for gap in survey.gaps[:3]),
-        )
-    return found[0]

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable
 
-from faros_migrate.manifests.metadata import Marks, key_of
+from faros_migrate.manifests.metadata import ObjectMeta, key_of
 from faros_migrate.owners import survey
 from faros_migrate.runs.permissions import Permission, denied_permissions
 from faros_migrate.tools.holds import OwnerId
@@ -38,7 +38,7 @@ class Survey:
         place = "" if resource and not resource.namespaced else identity.namespace or namespace
         return ObjectId(identity.api_version, identity.kind, place, identity.name)
 
-    def find(self, identity: ObjectId) -> Marks | None:
+    def find(self, identity: ObjectId) -> ObjectMeta | None:
         return self.ownership.by_key.get(key_of(identity))
 
     def get(self, identity: ObjectId) -> Json | None:

@@ -151,10 +151,10 @@ def _divided(values: Json, marked: Json) -> tuple[Json, Json]:
     """A list is not divided, since the two parts could not be merged again."""
     public: Json = {}
     secret: Json = {}
-    for (name, value), marks in zip(values.items(), marked.values(), strict=True):
-        if isinstance(value, dict) and value != marks:
-            shown, secret[name] = _divided(value, marks)
+    for (name, value), meta in zip(values.items(), marked.values(), strict=True):
+        if isinstance(value, dict) and value != meta:
+            shown, secret[name] = _divided(value, meta)
             public |= {name: shown} if shown else {}
         else:
-            (public if value == marks else secret)[name] = value
+            (public if value == meta else secret)[name] = value
     return public, secret

@@ -89,7 +89,7 @@ class Companions:
     def of(self, workload: Json) -> list[ObjectId]:
         """What it uses, and what selects or names it, whoever holds that."""
         found = (self._survey.ownership.by_key.get(key) for key in self._keys(workload))
-        return sorted({marks.id for marks in found if marks})
+        return sorted({meta.id for meta in found if meta})
 
     @cached_property
     def _autoscaled(self) -> dict[tuple[str, str, str], ObjectId]:

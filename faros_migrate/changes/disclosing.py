@@ -5,7 +5,7 @@ from functools import cached_property
 
 from faros_migrate.engine import BACKUP_LABEL
 from faros_migrate.manifests.disclosure import Disclosure
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import Forbidden
@@ -43,4 +43,6 @@ class SecretsBeside:
         listings = self._client.each(
             lambda name: self._client.bodies(SECRET, namespace=name, query=query), self._namespaces
         )
-        return [each for listed in listings for each in listed if BACKUP_LABEL not in Marks.of(each).labels]
+        return [
+            each for listed in listings for each in listed if BACKUP_LABEL not in ObjectMeta.of(each).labels
+        ]

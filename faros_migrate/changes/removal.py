@@ -80,15 +80,15 @@ def foresee(ownership: Ownership, owner: OwnerId) -> Removal:
 def _outcome(
     ownership: Ownership, owner: OwnerId, changes: ChangeSet, identity: ObjectId, fate: Fate
 ) -> Outcome:
-    marks = ownership.objects.get(identity)
-    if fate.is_safe or not marks or owner in ownership.declared_by.get(identity, ()):
+    meta = ownership.objects.get(identity)
+    if fate.is_safe or not meta or owner in ownership.declared_by.get(identity, ()):
         return Outcome(identity, fate.cause, fate.via, warning=fate.warning)
     others = [
         str(hold.owner)
         for hold in merged(ownership.holds_on(identity))
         if hold.exists is not False and changes.removed.isdisjoint((hold.owner, hold.through))
     ]
-    return Outcome(identity, fate.cause, fate.via, ownership.records.is_marked_to_keep(marks), others)
+    return Outcome(identity, fate.cause, fate.via, ownership.records.is_marked_to_keep(meta), others)
 
 
 def _unseen_records(ownership: Ownership, changes: ChangeSet) -> Iterator[Gap]:

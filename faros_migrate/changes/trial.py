@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.tools.base import Applier
 from faros_migrate.tools.dry_runs import Outcome, Refused, Unsupported
 from namespacecheck.kube.client import Client
@@ -41,11 +41,13 @@ class Trial:
 
     @property
     def hook(self) -> str:
-        return self.to.hook(Marks.of(self.manifest)) if self.manifest else ""
+        return self.to.hook(ObjectMeta.of(self.manifest)) if self.manifest else ""
 
     @property
     def skipped(self) -> str:
-        return next(filter(None, (self.to.skips(Marks.of(b)) for b in (self.manifest, self.live) if b)), "")
+        return next(
+            filter(None, (self.to.skips(ObjectMeta.of(b)) for b in (self.manifest, self.live) if b)), ""
+        )
 
     def findings(self) -> Iterator[Finding]:
         title, outcome, obj = self.to.title, self.outcome, self.id

@@ -13,6 +13,23 @@ from namespacecheck import faros
 from namespacecheck.objects import Json, ObjectId
 
 DERIVED_LABEL = "faros-migrate/controller"
+ALWAYS_COUNTED = frozenset(
+    {
+        *(
+            "copyDeployKeys",
+            "createGittracks",
+            "every",
+            "faros",
+            "farosImage",
+            "gate",
+            "held",
+            "invalid",
+            "keys",
+        ),
+        *("manifest", "path", "proposed", "sheltered", "strict", "untilGone"),
+    }
+)
+"""In the id of a plan."""
 
 
 class ControllerPlan(Record, kw_only=True):

@@ -10,6 +10,7 @@ from faros_migrate.faros.cut import Cut
 from faros_migrate.faros.installation import Installation
 from faros_migrate.faros.notices import OLD_FAROS_GATE
 from faros_migrate.faros.plan import (
+    ALWAYS_COUNTED,
     DERIVED_LABEL,
     ControllerPlan,
     FarosPlan,
@@ -93,7 +94,7 @@ class Undoing:
         # The old Faros adopts again whatever has no owner, which may be every object.
         objects = self.tracked_objects if cut.every or staying_tracks or self.lost else 0
         plan.downtime = downtime.estimate(stripped=objects, adopted=objects) if stops else None
-        plan.id = plan_id(self.number, plan.controllers, plan.steps)
+        plan.id = plan_id(self.number, plan.controllers, plan.steps, always=ALWAYS_COUNTED)
         return plan
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from faros_migrate.manifests import dialects
 from faros_migrate.manifests.checkout import Files
-from faros_migrate.manifests.metadata import Key, Marks, key_of
+from faros_migrate.manifests.metadata import Key, ObjectMeta, key_of
 from faros_migrate.manifests.sources import KUSTOMIZATION_FILES, Reading, under
 from namespacecheck.formats.reading_rules import Rules
 from namespacecheck.objects import Json, ObjectId
@@ -18,7 +18,7 @@ _SETTINGS = dialects.Dialect("Kustomize", Rules("is refused", json="as YAML"))
 
 def _is_local(obj: Json) -> bool:
     """Kustomize leaves such an object out of what it builds."""
-    return Marks.of(obj).annotations.get("config.kubernetes.io/local-config", "false") != "false"
+    return ObjectMeta.of(obj).annotations.get("config.kubernetes.io/local-config", "false") != "false"
 
 
 def is_kustomization(path: str) -> bool:

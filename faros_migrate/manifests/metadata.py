@@ -42,7 +42,7 @@ def key_from(group: str, kind: str, namespace: str, name: str) -> Key:
     return group, kind, namespace, name
 
 
-class Marks(msgspec.Struct, frozen=True, gc=False):
+class ObjectMeta(msgspec.Struct, frozen=True, gc=False):
     id: ObjectId
     key: Key
     labels: dict[str, str]
@@ -55,22 +55,26 @@ class Marks(msgspec.Struct, frozen=True, gc=False):
     """False for an object that must exist but was not read, so that its marks are unknown."""
 
     @staticmethod
-    def of(body: Json) -> "Marks":
+    def of(body: Json) -> "ObjectMeta":
         metadata = body["metadata"]
         owners = msgspec.convert(metadata.get("ownerReferences") or [], list[OwnerRef])
         managers = msgspec.convert(metadata.get("managedFields") or [], list[Manager])
         details = Details(metadata.get("labels"), metadata.get("annotations"), managers)
-        return Marks._of(ObjectId.of(body), owners, details)
+        return ObjectMeta._of(ObjectId.of(body), owners, details)
 
     @staticmethod
-    def of_object(obj: Obj) -> "Marks":
+    def of_object(obj: Obj) -> "ObjectMeta":
         """It must have been read with its body or its details."""
-        return Marks._of(obj.id, list(obj.owners), obj.details) if obj.details else Marks.of(obj.body or {})
+        return (
+            ObjectMeta._of(obj.id, list(obj.owners), obj.details)
+            if obj.details
+            else ObjectMeta.of(obj.body or {})
+        )
 
     @staticmethod
-    def _of(identity: ObjectId, owners: list[OwnerRef], details: Details) -> "Marks":
+    def _of(identity: ObjectId, owners: list[OwnerRef], details: Details) -> "ObjectMeta":
         entries = details.managed_fields or ()
-        return Marks(
+        return ObjectMeta(
             identity,
             key_of(identity),
             _texts(details.labels),
@@ -81,8 +85,8 @@ class Marks(msgspec.Struct, frozen=True, gc=False):
         )
 
     @staticmethod
-    def unseen(identity: ObjectId) -> "Marks":
-        return Marks(identity, key_of(identity), {}, {}, [], [], [], seen=False)
+    def unseen(identity: ObjectId) -> "ObjectMeta":
+        return ObjectMeta(identity, key_of(identity), {}, {}, [], [], [], seen=False)
 
     @property
     def controller(self) -> OwnerRef | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from faros_migrate.manifests.metadata import CRD, Marks, is_custom, key_of
+from faros_migrate.manifests.metadata import CRD, ObjectMeta, is_custom, key_of
 from faros_migrate.owners.kubernetes_made import CLAIM, STATEFUL_SET, WHOLE_KINDS, Origins
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.tools.records import Records
@@ -52,19 +52,19 @@ class _Ancestry:
             self.snapshot.served.setdefault(resource.api_version, []).append(resource)
 
     def parents(self, body: Json) -> Iterator[_Parent]:
-        marks = Marks.of(body)
-        kind, namespace = marks.key[:2], marks.id.namespace
+        meta = ObjectMeta.of(body)
+        kind, namespace = meta.key[:2], meta.id.namespace
         if namespace:
             yield _Parent(NAMESPACE.group_kind, "", namespace)
         if is_custom(body) and kind in self._resources:
             yield _Parent(CRD, "", str(self._resources[kind]))
-        for each in marks.owners:
+        for each in meta.owners:
             yield _Parent((group_of(each.api_version), each.kind), namespace, each.name, each.uid)
-        if origin := Origins([(marks, body)] * (kind in WHOLE_KINDS)).of(marks):
+        if origin := Origins([(meta, body)] * (kind in WHOLE_KINDS)).of(meta):
             yield _Parent(origin.parent[:2], *origin.parent[2:])
         if kind == CLAIM:
             yield _Parent(STATEFUL_SET, namespace, "")
-        for hold in self._records.holds(marks):
+        for hold in self._records.holds(meta):
             unit = None if hold.by_reference else self._records.units.get(hold.owner)
             if unit and unit.object:
                 yield _Parent(unit.object.group_kind, unit.object.namespace, unit.object.name)

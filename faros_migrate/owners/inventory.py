@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.owners.kubernetes_made import is_made_by_kubernetes
 from faros_migrate.owners.names import parse_object
 from faros_migrate.owners.ownership import Ownership
@@ -96,7 +96,8 @@ def take_inventory(
     """`claims_on` gives an object's claims, each with its owner's removal followed to the end."""
     roots = {identity: ownership.root_of(identity) for identity in ownership.objects}
     if selection.objects:
-        asked = {roots[each] for text in selection.objects for each in _found(ownership, text, selection)}
+        names = map(parse_object, selection.objects)
+        asked = {roots[each] for name in names for each in ownership.named(name, selection.namespaces)}
         roots = {identity: root for identity, root in roots.items() if root in asked}
     elif selection.namespaces:
         within = set(selection.namespaces)
@@ -140,16 +141,6 @@ def take_inventory(
     return Inventory(ownership.source, not gaps, gaps, notes, selection, sorted(chosen, key=order), unseen)
 
 
-def _found(ownership: Ownership, text: str, selection: Selection) -> list[ObjectId]:
-    if found := ownership.find(parse_object(text), selection.namespaces):
-        return found
-    where = f"namespace {some(selection.namespaces)} of " if selection.namespaces else ""
-    raise CannotTell(
-        f"No {text} was found in {where}{ownership.source}.",
-        *(f"Not seen: {gap.resource}: {gap.reason}" for gap in ownership.gaps[:3]),
-    )
-
-
 def _claim_maker(ownership: Ownership) -> Callable[[Hold], tuple[OwnerClaim, bool]]:
     units = ownership.records.units
 
@@ -164,7 +155,7 @@ def _claim_maker(ownership: Ownership) -> Callable[[Hold], tuple[OwnerClaim, boo
     return shown
 
 
-def _entry(marks: Marks, holds: list[Hold], shown: Callable[[Hold], tuple[OwnerClaim, bool]]) -> Entry:
+def _entry(meta: ObjectMeta, holds: list[Hold], shown: Callable[[Hold], tuple[OwnerClaim, bool]]) -> Entry:
     claims = [shown(hold) for hold in holds]
     standing: Standing = "managed"
     if sum(hold.contends for hold in holds) > 1:
@@ -172,10 +163,8 @@ def _entry(marks: Marks, holds: list[Hold], shown: Callable[[Hold], tuple[OwnerC
     elif any(troubled for _, troubled in claims):
         standing = "orphaned"
     elif not holds:
-        standing = "kubernetes" if is_made_by_kubernetes(marks) else "unmanaged"
-    return Entry(
-        marks.id, [claim for claim, _ in claims], standing == "conflict", marks.managers, [], standing
-    )
+        standing = "kubernetes" if is_made_by_kubernetes(meta) else "unmanaged"
+    return Entry(meta.id, [claim for claim, _ in claims], standing == "conflict", meta.managers, [], standing)
 
 
 def unseen_owners(ownership: Ownership, claims: Iterable[OwnerClaim]) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from faros_migrate.manifests.metadata import Key, Marks
+from faros_migrate.manifests.metadata import Key, ObjectMeta
 from faros_migrate.tools import generated
 from namespacecheck.objects import Json
 
@@ -47,18 +47,18 @@ _ACCOUNTS |= {"root-ca-cert-publisher", "default"}
 """Those of the controller manager whose names do not end in -controller."""
 
 
-def is_made_by_kubernetes(marks: Marks) -> bool:
+def is_made_by_kubernetes(meta: ObjectMeta) -> bool:
     """Asked of an object that no tool claims."""
-    group, kind, namespace, name = marks.key
-    if (group, kind) in _KINDS or marks.key in _OBJECTS or "kubeadm" in marks.managers:
+    group, kind, namespace, name = meta.key
+    if (group, kind) in _KINDS or meta.key in _OBJECTS or "kubeadm" in meta.managers:
         return True
-    if not (_MARKS.isdisjoint(marks.labels) and _MARKS.isdisjoint(marks.annotations)):
+    if not (_MARKS.isdisjoint(meta.labels) and _MARKS.isdisjoint(meta.annotations)):
         return True
     if (group, kind, namespace) == ("", "ServiceAccount", "kube-system"):
         return name.endswith("-controller") or name in _ACCOUNTS
-    if generated.may_be_generated_endpoints(marks):
-        return generated.is_generated_endpoints(marks)
-    return bool(generated.generator(marks) or generated.unreferenced_parent(marks))
+    if generated.may_be_generated_endpoints(meta):
+        return generated.is_generated_endpoints(meta)
+    return bool(generated.generator(meta) or generated.unreferenced_parent(meta))
 
 
 class Origin(NamedTuple):
@@ -72,36 +72,36 @@ class Origin(NamedTuple):
 
 
 class Origins:
-    def __init__(self, bodies: Iterable[tuple[Marks, Json]]) -> None:
+    def __init__(self, bodies: Iterable[tuple[ObjectMeta, Json]]) -> None:
         """`bodies` are those of WHOLE_KINDS."""
         self._claim_prefixes: dict[tuple[str, str], tuple[Key, Json]] = {}
         self._volumes: dict[Key, Origin] = {}
-        for marks, body in bodies:
+        for meta, body in bodies:
             spec = body.get("spec") or {}
             for template in spec.get("volumeClaimTemplates") or ():
-                prefix = f"{(template.get('metadata') or {}).get('name')}-{marks.id.name}"
-                self._claim_prefixes[marks.id.namespace, prefix] = marks.key, spec
+                prefix = f"{(template.get('metadata') or {}).get('name')}-{meta.id.name}"
+                self._claim_prefixes[meta.id.namespace, prefix] = meta.key, spec
             # A released volume still names the claim that it had, and another may have that name by now.
             if (claim := spec.get("claimRef")) and (body.get("status") or {}).get("phase") != "Released":
                 policy = spec.get("persistentVolumeReclaimPolicy") or "Retain"
                 cause = f"Its claim is deleted, and its reclaim policy is {policy}."
                 cause += " That erases its data." * (policy != "Retain")
                 parent = (*CLAIM, claim.get("namespace", ""), claim.get("name", ""))
-                self._volumes[marks.key] = Origin(parent, policy == "Delete", cause)
+                self._volumes[meta.key] = Origin(parent, policy == "Delete", cause)
 
-    def of(self, marks: Marks) -> Origin | None:
-        group, kind, namespace, name = marks.key
+    def of(self, meta: ObjectMeta) -> Origin | None:
+        group, kind, namespace, name = meta.key
         if (group, kind) == VOLUME:
-            return self._volumes.get(marks.key)
+            return self._volumes.get(meta.key)
         if (group, kind) == CLAIM:
             prefix, _, ordinal = name.rpartition("-")
             found = self._claim_prefixes.get((namespace, prefix)) if ordinal.isdecimal() else None
             return found and _of_a_claim(*found, int(ordinal))
-        if parent := generated.unreferenced_parent(marks):
+        if parent := generated.unreferenced_parent(meta):
             return Origin(parent, True, f"Kubernetes deletes it with its {parent[1]}.")
         if (group, kind) == ("", "Endpoints"):
             parent = "", "Service", namespace, name
-        elif (group, kind) == ("", "Secret") and (account := marks.annotations.get(generated.TOKEN_OF)):
+        elif (group, kind) == ("", "Secret") and (account := meta.annotations.get(generated.TOKEN_OF)):
             parent = "", "ServiceAccount", namespace, account
         return parent and Origin(parent, True, f"Kubernetes deletes it with its {parent[1]}.", is_made=False)
 

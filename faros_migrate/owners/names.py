@@ -1,11 +1,14 @@
-"""An OBJECT as it is written for kubectl: `svc/gateway`, `deploy.apps/web`."""
+"""What a command line names: an owner, or objects as for kubectl, such as `svc/gateway`."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from faros_migrate.tools.holds import OwnerId
+from faros_migrate.tools.registry import TOOLS, parse_owner
 from namespacecheck.errors import CannotTell
-from namespacecheck.objects import GroupKind
+from namespacecheck.objects import GroupKind, ObjectId
 
 SHORT_NAMES = {
     "cj": "CronJob",
@@ -78,6 +81,27 @@ def parse_placed(text: str, namespace: str) -> tuple[ObjectName, str]:
     if len(path) == len(["NAMESPACE", "NAME"]) and kind and all(path):
         return parse_object(f"{kind}/{path[1]}"), path[0]
     return parse_object(text), namespace
+
+
+def owner_among(words: Sequence[str]) -> OwnerId | None:
+    """Returns the one owner that the words name, or None if they name objects, whose names may have colons."""
+    bare = (name for name, tool in TOOLS.items() if re.fullmatch(tool.name_pattern, ""))
+    owners = [*{*words} & {*bare}, *(word for word in words if ":" in word.partition("/")[0])]
+    if owners and len(words) > 1:
+        raise CannotTell(f"{owners[0]} is an owner. Name either some objects, or one owner.")
+    return parse_owner(owners[0]) if owners else None
+
+
+def as_words(objects: Sequence[ObjectId], namespace: str = "") -> list[str]:
+    """Names the objects as a command takes them, with -n for `namespace`, or else for the commonest."""
+    commonest = Counter(each.namespace for each in objects if each.namespace).most_common(1)
+    usual = namespace or "".join(name for name, _ in commonest)
+
+    def word(obj: ObjectId) -> str:
+        kind = f"{obj.kind.lower()}.{obj.group_kind[0]}".rstrip(".")
+        return f"{kind}/{obj.name}" if obj.namespace in ("", usual) else f"{kind}/{obj.namespace}/{obj.name}"
+
+    return [*map(word, objects), *(["-n", usual] if usual else [])]
 
 
 def with_slashes(words: Sequence[str]) -> list[str]:

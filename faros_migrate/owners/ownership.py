@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from faros_migrate.manifests.metadata import Key, Marks
+from faros_migrate.manifests.metadata import Key, ObjectMeta
 from faros_migrate.owners.collector import Collector
 from faros_migrate.owners.kubernetes_made import WHOLE_KINDS, Origin, Origins
 from faros_migrate.owners.names import ObjectName
@@ -46,8 +46,8 @@ class Ownership:
             for obj in snapshot.objects
             if obj.id.group_kind not in _EVENT_KINDS and (obj.id.uid or not snapshot.live)
         ]
-        self.objects: dict[ObjectId, Marks] = {obj.id: Marks.of_object(obj) for obj in stored}
-        self.by_key: dict[Key, Marks] = {marks.key: marks for marks in self.objects.values()}
+        self.objects: dict[ObjectId, ObjectMeta] = {obj.id: ObjectMeta.of_object(obj) for obj in stored}
+        self.by_key: dict[Key, ObjectMeta] = {meta.key: meta for meta in self.objects.values()}
         self._origins = Origins(
             (self.objects[obj.id], obj.body)
             for obj in stored
@@ -55,7 +55,7 @@ class Ownership:
         )
         findings = [finding for finding in rules.check(snapshot) if finding.owner]
         self.collector = Collector(snapshot, stored, findings)
-        self._unseen = {identity: Marks.unseen(identity) for identity in self.collector.unseen}
+        self._unseen = {identity: ObjectMeta.unseen(identity) for identity in self.collector.unseen}
 
         self._by_uid = {each.id.uid: each for each in self.objects.values() if each.id.uid}
         seen = evidence.evidence if isinstance(evidence, Records) else evidence
@@ -73,18 +73,38 @@ class Ownership:
     def find(self, name: ObjectName, namespaces: Collection[str] = ()) -> list[ObjectId]:
         """The objects of that name, in the namespaces or at cluster scope. With no namespaces, in any."""
         named = [
-            marks
-            for marks in self.objects.values()
-            if marks.id.name == name.name and (not namespaces or marks.id.namespace in ("", *namespaces))
+            meta
+            for meta in self.objects.values()
+            if meta.id.name == name.name and (not namespaces or meta.id.namespace in ("", *namespaces))
         ]
         plurals = {
             each.group_kind: each.plural for served in self.snapshot.served.values() for each in served
         }
-        found = [marks for marks in named if name.fits(marks.key[:2], {plurals.get(marks.key[:2], "")})]
+        found = [meta for meta in named if name.fits(meta.key[:2], {plurals.get(meta.key[:2], "")})]
         if named and not found:
             short = self._short_names()
-            found = [marks for marks in named if name.fits(marks.key[:2], set(short.get(marks.key[:2], ())))]
-        return sorted(marks.id for marks in found)
+            found = [meta for meta in named if name.fits(meta.key[:2], set(short.get(meta.key[:2], ())))]
+        return sorted(meta.id for meta in found)
+
+    def named(self, name: ObjectName, namespaces: Collection[str]) -> list[ObjectId]:
+        """`find`, for a name that must fit something."""
+        if found := self.find(name, namespaces):
+            return found
+        where = f"namespace {some(namespaces)} of " if namespaces else ""
+        raise CannotTell(f"No {name} was found in {where}{self.source}.", *self._not_seen())
+
+    def the_one(self, name: ObjectName, namespaces: Collection[str]) -> ObjectId:
+        # Old servers have some objects under two groups.
+        *others, found = {self.objects[each].key: each for each in self.named(name, namespaces)}.values()
+        if others:
+            raise CannotTell(
+                f"{name} fits several objects: {some([*others, found])}.",
+                "Give its namespace with -n, or its API group as in deploy.apps/web.",
+            )
+        return found
+
+    def _not_seen(self) -> list[str]:
+        return [f"Not seen: {gap.resource}: {gap.reason}" for gap in self.gaps[:3]]
 
     def resolve(self, owner: OwnerId, namespaces: Collection[str] = ()) -> OwnerId:
         """The owner that a user means. Raises if nothing is known of it, or if the name fits several."""
@@ -109,7 +129,7 @@ class Ownership:
         raise CannotTell(
             f"No owner {owner} was found in {self.source}.",
             *([f"Did you mean {' or '.join(close)}?"] if close else []),
-            *(f"Not seen: {gap.resource}: {gap.reason}" for gap in self.gaps[:3]),
+            *self._not_seen(),
         )
 
     def objects_of(self, owner: OwnerId) -> list[ObjectId]:
@@ -140,15 +160,15 @@ class Ownership:
         return owners
 
     def made_for(self, identity: ObjectId) -> Sequence[tuple[ObjectId, Origin]]:
-        marks = self.objects.get(identity)
-        return self._made_for.get(marks.key, ()) if marks else ()
+        meta = self.objects.get(identity)
+        return self._made_for.get(meta.key, ()) if meta else ()
 
     @cached_property
     def _made_for(self) -> dict[Key, list[tuple[ObjectId, Origin]]]:
         made = defaultdict(list)
-        for marks in self.objects.values():
-            if origin := self._origins.of(marks):
-                made[origin.parent].append((marks.id, origin))
+        for meta in self.objects.values():
+            if origin := self._origins.of(meta):
+                made[origin.parent].append((meta.id, origin))
         return made
 
     @cached_property
@@ -162,22 +182,22 @@ class Ownership:
     def holds_on(self, identity: ObjectId) -> list[Hold]:
         """By each tool's own rules alone, and with a release beside what runs it."""
         if identity not in self._holds:
-            marks = self.objects.get(identity) or self._unseen[identity]
-            holds = self.records.holds(marks)
-            if any(not hold.by_reference for hold in holds) and (inherited := set(self._inherited(marks))):
-                holds = self.records.holds(marks, inherited)
+            meta = self.objects.get(identity) or self._unseen[identity]
+            holds = self.records.holds(meta)
+            if any(not hold.by_reference for hold in holds) and (inherited := set(self._inherited(meta))):
+                holds = self.records.holds(meta, inherited)
             self._holds[identity] = holds
         return self._holds[identity]
 
-    def _inherited(self, marks: Marks) -> Iterator[OwnerId]:
-        sources = [self._by_uid.get(each.uid) for each in marks.owners if not faros.is_tracked(each)]
-        if generated.may_be_generated_endpoints(marks):
-            sources.append(self._parent(marks))
+    def _inherited(self, meta: ObjectMeta) -> Iterator[OwnerId]:
+        sources = [self._by_uid.get(each.uid) for each in meta.owners if not faros.is_tracked(each)]
+        if generated.may_be_generated_endpoints(meta):
+            sources.append(self._parent(meta))
         for source in filter(None, sources):
             yield from (hold.owner for hold in self.records.holds(source))
 
-    def _parent(self, marks: Marks) -> Marks | None:
-        if reference := generated.generator(marks):
+    def _parent(self, meta: ObjectMeta) -> ObjectMeta | None:
+        if reference := generated.generator(meta):
             return self._by_uid.get(reference.uid)
-        origin = self._origins.of(marks)
+        origin = self._origins.of(meta)
         return self.by_key.get(origin.parent) if origin and origin.is_made else None

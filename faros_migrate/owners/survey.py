@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import msgspec
 
-from faros_migrate.manifests.metadata import CRD, Marks
+from faros_migrate.manifests.metadata import CRD, ObjectMeta
 from faros_migrate.owners.kubernetes_made import CLAIM, WHOLE_KINDS
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.owners.shapes import set_misshapen_aside
@@ -146,7 +146,7 @@ def _read_evidence(reader: Reader, namespaces: Collection[str] = ()) -> Evidence
 
 def _add_superseded_last(snapshot: Snapshot, evidence: Evidence) -> None:
     """The reads leave superseded records out. An interrupted upgrade can leave one as a release's last."""
-    stores = (Marks.of_object(obj) for obj in snapshot.objects if obj.id.group_kind in STORES)
+    stores = (ObjectMeta.of_object(obj) for obj in snapshot.objects if obj.id.group_kind in STORES)
     revisions = sorted(filter(None, map(revision_of, stores)), key=lambda revision: revision.number)
     last, reader = {(each.tool, each.name): each for each in revisions}, evidence.reader
     for record in (each.record for each in last.values() if each.status == "superseded"):

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from faros_migrate.manifests.fields import with_metadata
-from faros_migrate.manifests.metadata import Key, Marks
+from faros_migrate.manifests.metadata import Key, ObjectMeta
 from faros_migrate.manifests.patches import Edit
 from faros_migrate.releases.metadata import KEEP, is_kept
 from faros_migrate.releases.records import BadRecord, Record, Revision, named_objects_of, reading, revision_of
@@ -25,14 +25,14 @@ class UnreadableRecord(Problem):
 class History:
     def __init__(self, bodies: Iterable[Json]) -> None:
         """Objects that are no records are left out, so an owner that is no release has an empty history."""
-        found = [(revision, body) for body in bodies if (revision := revision_of(Marks.of(body)))]
+        found = [(revision, body) for body in bodies if (revision := revision_of(ObjectMeta.of(body)))]
         self.bodies = dict(sorted(found, key=lambda pair: pair[0].number))
 
     @staticmethod
     def of_each_release(bodies: Iterable[Json]) -> "list[History]":
         releases = defaultdict(list)
         for body in bodies:
-            if revision := revision_of(Marks.of(body)):
+            if revision := revision_of(ObjectMeta.of(body)):
                 releases[revision.tool, revision.name].append(body)
         return [History(releases[name]) for name in sorted(releases)]
 
@@ -77,7 +77,7 @@ class History:
         with self.decoded(revision) as record:
             texts = (split(text, record, keys)[1] for text in (record.manifest, *record.hooks))
             objects = (obj for text in texts for obj in named_objects_of(text))
-            return {key for obj in objects for key in record.keys_of(Marks.of(obj)) if key in keys}
+            return {key for obj in objects for key in record.keys_of(ObjectMeta.of(obj)) if key in keys}
 
     def lacking(self, keys: Collection[Key]) -> dict[Key, list[int]]:
         """For each object that a rollback could delete, returns the revisions that do not list it."""
@@ -100,7 +100,7 @@ class History:
             with self.decoded(revision) as record:
                 others, chosen = split(record.manifest, record, keys)
                 objects = named_objects_of(chosen)
-                if not all(is_kept(Marks.of(obj)) for obj in objects):
+                if not all(is_kept(ObjectMeta.of(obj)) for obj in objects):
                     kept = (with_metadata(obj, "annotations", KEEP) for obj in objects)
                     data = record.with_manifest(others + "".join(f"\n---\n{json.dumps(o)}\n" for o in kept))
                     purpose = f"have revision {revision.number} keep {some(map(ObjectId.of, objects))}"
@@ -145,7 +145,7 @@ def split(manifest: str, record: Record, keys: Collection[Key]) -> tuple[str, st
     names = {key[3] for key in keys}
 
     def is_chosen(obj: Json) -> bool:
-        return any(key in keys for key in record.keys_of(Marks.of(obj)))
+        return any(key in keys for key in record.keys_of(ObjectMeta.of(obj)))
 
     kept, cut = [], []
     for text in _DOCUMENT.split(manifest):

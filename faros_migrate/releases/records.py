@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import msgspec
 
 from faros_migrate.manifests import dialects
-from faros_migrate.manifests.metadata import Key, Marks
+from faros_migrate.manifests.metadata import Key, ObjectMeta
 from faros_migrate.releases import protobuf
 from namespacecheck.formats import yaml_data
 from namespacecheck.formats.errors import BadDump
@@ -48,16 +48,16 @@ class Revision:
     record: ObjectId
 
 
-def revision_of(marks: Marks) -> Revision | None:
+def revision_of(meta: ObjectMeta) -> Revision | None:
     """Returns the revision that a Secret or ConfigMap stores, if it is a record."""
-    if marks.key[:2] not in STORES or not ("owner" in marks.labels or "OWNER" in marks.labels):
+    if meta.key[:2] not in STORES or not ("owner" in meta.labels or "OWNER" in meta.labels):
         return None
-    labels = {name.lower(): value for name, value in marks.labels.items()}
+    labels = {name.lower(): value for name, value in meta.labels.items()}
     tool = _TOOLS.get(labels["owner"])
     if not tool or not labels.get("name") or not labels.get("version", "").isdecimal():
         return None
-    name, status = f"{marks.id.namespace}/{labels['name']}", labels.get("status", "")
-    return Revision(tool, name, int(labels["version"][:18]), status.lower().replace("_", "-"), marks.id)
+    name, status = f"{meta.id.namespace}/{labels['name']}", labels.get("status", "")
+    return Revision(tool, name, int(labels["version"][:18]), status.lower().replace("_", "-"), meta.id)
 
 
 def selector(tool: str, term: str) -> str:
@@ -127,9 +127,9 @@ class Record:
             "test" in (h.events or ()) and h.last_run == _Run("Running") for h in hooks
         )
 
-    def keys_of(self, marks: Marks) -> tuple[Key, Key]:
+    def keys_of(self, meta: ObjectMeta) -> tuple[Key, Key]:
         """With a namespace and without, since a manifest does not say whether its kind has namespaces."""
-        group, kind, namespace, name = marks.key
+        group, kind, namespace, name = meta.key
         return (group, kind, namespace or self.namespace, name), (group, kind, "", name)
 
     def with_manifest(self, manifest: str, dropped_hooks: Collection[str] = ()) -> Json:

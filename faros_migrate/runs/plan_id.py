@@ -5,26 +5,25 @@ from typing import Any
 
 import msgspec
 
-_ALWAYS_COUNTED = {
-    *("changes", "copyDeployKeys", "createGittracks", "every", "faros", "farosImage", "gate", "held"),
-    *("invalid", "keys", "manifest", "migrated", "path", "proposed", "removalDeletes", "sheltered"),
-    *("strict", "uid", "undo", "untilGone"),
-}
-"""The fields with a default that ids counted in the first release. A later one counts only when it is set."""
+_OF_ANY_PLAN = frozenset({"changes", "migrated", "uid", "undo"})
 
 
 def digest(data: object) -> str:
     return hashlib.sha256(msgspec.json.encode(data, order="sorted")).hexdigest()[:16]
 
 
-def plan_id(*decisions: object) -> str:
-    """Equal for plans that would do the same."""
-    return digest(_counted(decisions))
+def plan_id(*decisions: object, always: frozenset[str] = frozenset()) -> str:
+    """Equal for plans that would do the same.
+
+    A field with a default counts only where it is set, so that a new one changes no id. Those in `always`
+    were counted before that rule.
+    """
+    return digest(_counted(decisions, always | _OF_ANY_PLAN))
 
 
-def _counted(value: Any) -> Any:
+def _counted(value: Any, always: frozenset[str]) -> Any:
     if isinstance(value, list | tuple):
-        return [_counted(item) for item in value]
+        return [_counted(item, always) for item in value]
     if not isinstance(value, msgspec.Struct):
         return value
     config = value.__struct_config__
@@ -32,6 +31,6 @@ def _counted(value: Any) -> Any:
     for field in msgspec.structs.fields(value):
         held = getattr(value, field.name)
         default = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
-        if held != default or field.encode_name in _ALWAYS_COUNTED:
-            counted[field.encode_name] = _counted(held)
+        if held != default or field.encode_name in always:
+            counted[field.encode_name] = _counted(held, always)
     return counted

@@ -1,30 +1,22 @@
 """Plans again, and refuses a plan that is blocked or has gone stale. Only before the first write."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from faros_migrate.engine.runner import Abandoned
-from faros_migrate.engine.writes import Write
-from faros_migrate.runs.context import Context, View
+from faros_migrate.runs.context import Context
 from faros_migrate.runs.operation import Operation
-from faros_migrate.runs.permissions import Permission
 from faros_migrate.runs.plan import Plan
-from faros_migrate.runs.step import Step
+from faros_migrate.runs.step import LookingStep
 from namespacecheck.errors import Problem
 from namespacecheck.text import count, some
 
 
-class Preflight(Step, tag="preflight", kw_only=True):
+class Preflight(LookingStep, tag="preflight", kw_only=True):
     summary: str = "Check that nothing blocks the plan, and that it still fits the cluster"
 
     @property
     def needs_lock(self) -> bool:
         return False
-
-    def permissions(self, plan: Plan, minor: int) -> Iterable[Permission]:
-        return ()
-
-    def writes(self, view: View) -> list[Write]:
-        return []
 
     def run(self, context: Context) -> str:
         if context.history.run.wrote:

@@ -53,6 +53,16 @@ class Step(msgspec.Struct, tag_field="name", rename="camel", kw_only=True):
         return False
 
 
+class LookingStep(Step, tag="looking", kw_only=True):
+    """One that writes nothing to the cluster."""
+
+    def writes(self, view: "View") -> list[Write]:
+        return []
+
+    def permissions(self, plan: "Plan", minor: int) -> Iterable[Permission]:
+        return ()
+
+
 def read_step(stored: Json) -> Step:
     """An operation has imported each step that it plans, so none has to be registered."""
     for kind in step_classes():

@@ -1,24 +1,21 @@
 """Verifies a cluster: as the last step of a run, and for the `verify` command."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import msgspec
 
 from faros_migrate.engine.journal import now
-from faros_migrate.engine.writes import Write
 from faros_migrate.reports.output import Report
 from faros_migrate.runs import acceptance
 from faros_migrate.runs.cluster import identify, refuse_other_cluster
-from faros_migrate.runs.context import Context, View
+from faros_migrate.runs.context import Context
 from faros_migrate.runs.history import Histories, History
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.runs.notices import STRANDED
 from faros_migrate.runs.operation import Operations, Procedure
-from faros_migrate.runs.permissions import Permission
-from faros_migrate.runs.plan import Plan
 from faros_migrate.runs.status import removal_command
-from faros_migrate.runs.step import Step
+from faros_migrate.runs.step import LookingStep
 from faros_migrate.runs.verification import Check, Verification
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, Problem
 from namespacecheck.kube.client import Client
@@ -46,7 +43,7 @@ class Inquiry:
         return {*self.accepted_by_run} - {*acceptance.ID_OF_CHECK.values()} | {*self.accepted_now}
 
 
-class Verify(Step, tag="verify", kw_only=True):
+class Verify(LookingStep, tag="verify", kw_only=True):
     """A run is finished only when the cluster shows that it worked."""
 
     everything: bool = msgspec.field(default=True, name="migrated")
@@ -56,12 +53,6 @@ class Verify(Step, tag="verify", kw_only=True):
     def must_see_everything(self) -> bool:
         """Otherwise the run finishes though a part of the cluster could not be seen, and exits 2."""
         return True
-
-    def permissions(self, plan: Plan, minor: int) -> Iterable[Permission]:
-        return ()
-
-    def writes(self, view: View) -> list[Write]:
-        return []
 
     def run(self, context: Context) -> str:
         inquiry = Inquiry(context.client, context.history, context.accepted, everything=self.everything)

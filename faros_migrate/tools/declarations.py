@@ -1,13 +1,21 @@
-"""What a GitOps tool is told, and answers, when running workloads are declared to it."""
+"""What a tool must say of itself for new owners to be declared to it, by `handoff` and `adopt`."""
 
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
+from faros_migrate.manifests.checkout import Contents
+from faros_migrate.manifests.folders import apply_words
+from faros_migrate.manifests.sources import GitSource, Reading
 from faros_migrate.releases.installed import InstalledRelease
-from faros_migrate.releases.program import ChartRepository
+from faros_migrate.releases.program import ChartRepository, Renderer
+from faros_migrate.tools import To
+from faros_migrate.tools.base import Applier, Tool
 from faros_migrate.tools.holds import OwnerId
+from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import GroupKind, Json, ObjectId
+from namespacecheck.text import shell
 
 
 class Surveyed(Protocol):
@@ -85,3 +93,129 @@ class Declared(NamedTuple):
     """What later adoptions can use too, and so gets a file of its own."""
     secrets: list[Json]
     """What the objects need, and git must not have."""
+
+
+class Declarer(ABC):
+    """How a new owner is started from files, as after a hand-over."""
+
+    to: ClassVar[To]
+    tool: ClassVar[type[Tool]]
+    applier: ClassVar[type[Applier]]
+    version: ClassVar[str]
+    oldest_kubernetes: ClassVar[int]
+    avoid: ClassVar[tuple[str, ...]]
+
+    def owner_id(self, namespace: str, name: str) -> OwnerId:
+        return OwnerId(self.tool.name, f"{namespace}/{name}")
+
+    @abstractmethod
+    def files(self, name: str, declaration: list[Json], manifests: list[Json]) -> dict[str, str]:
+        """Returns what it is started from, by path."""
+
+    @abstractmethod
+    def too_large(self, files: dict[str, str]) -> str:
+        """Says why it could not keep its record of these files, if so."""
+
+    @abstractmethod
+    def to_supply(self, namespace: str, name: str, source: GitSource, manifests: list[Json]) -> list[str]:
+        """Says what is secret, and so is not in the files."""
+
+    @abstractmethod
+    def start_commands(self, owner: Applier, folder: str, flags: Sequence[str]) -> dict[str, str]:
+        """By the program that each is for. `flags` choose the cluster, and are spelled as for kubectl."""
+
+
+class GitOps(Declarer):
+    """Which folders of a repository a tool applies, and how to declare something to it."""
+
+    namespace: ClassVar[str]
+    file: ClassVar[str]
+    kinds: ClassVar[tuple[GroupKind, ...]]
+    """Those of a folder's declaration."""
+    schemes: ClassVar[tuple[str, ...]]
+    """Those of the URLs that it fetches from."""
+    chart_repository_kinds: ClassVar[tuple[GroupKind, ...]]
+    can_patch: ClassVar[bool]
+    """Whether a release's declaration can change what the chart renders."""
+    can_withhold: ClassVar[bool]
+    """Whether it can take values from a Secret."""
+    leaving_fields: ClassVar[dict[str, str]]
+    """The annotations with which a sync leaves the fields that git lacks, if there are such."""
+    if_skipped: ClassVar[str]
+    """Says which files it reads, and what to do about one that it does not."""
+    if_forbidden: ClassVar[str]
+
+    def files(self, name: str, declaration: list[Json], manifests: list[Json]) -> dict[str, str]:
+        return {self.file: to_yaml(*declaration)}
+
+    def too_large(self, files: dict[str, str]) -> str:
+        return ""
+
+    def to_supply(self, namespace: str, name: str, source: GitSource, manifests: list[Json]) -> list[str]:
+        sentences = filter(None, (self.secret_for(namespace, name, source), source.credentials_from))
+        return [f"{'. '.join(sentences)}."] if source.credentials else []
+
+    def start_commands(self, owner: Applier, folder: str, flags: Sequence[str]) -> dict[str, str]:
+        return {"kubectl": shell("kubectl", *apply_words(f"{folder}/{self.file}"), *flags)}
+
+    @abstractmethod
+    def declare_folder(self, namespace: str, name: str, source: GitSource) -> list[Json]: ...
+
+    @abstractmethod
+    def secret_for(self, namespace: str, name: str, source: GitSource) -> str:
+        """Describes the Secret in which it expects the repository's credentials."""
+
+    @abstractmethod
+    def read(self, contents: Contents, folder: str) -> Reading:
+        """Returns what `declare_folder` would have it apply, as far as is known without its program."""
+
+    @abstractmethod
+    def folders(self, cluster: Surveyed) -> Iterator[AppliedFolder]: ...
+
+    @abstractmethod
+    def ignored(self, folder: AppliedFolder, contents: Contents) -> set[str]:
+        """Returns the files that it is told to ignore."""
+
+    @abstractmethod
+    def build(self, folder: AppliedFolder, contents: Contents) -> list[Json]:
+        """Returns what it would apply from such a commit, without its own labels. Raises ProgramFailed."""
+
+    @abstractmethod
+    def leaving_text(self, folder: AppliedFolder, manifest: Json) -> dict[str, str]:
+        """Returns the annotations without which it would rewrite the text of the manifest."""
+
+    @abstractmethod
+    def chart_repositories(self, objects: Iterable[Json]) -> Iterator[ChartRepository]: ...
+
+    @abstractmethod
+    def cannot_continue(self, release: InstalledRelease) -> str:
+        """Says why it cannot take the release over, if so."""
+
+    @abstractmethod
+    def release_applier(
+        self, folder: AppliedFolder, release: InstalledRelease, applier: Callable[[OwnerId], Applier]
+    ) -> Applier:
+        """Returns the owner that `declare_release` is going to declare."""
+
+    @abstractmethod
+    def render(self, renderer: Renderer, values: Json, patches: list[Patch]) -> Rendering:
+        """Renders as its first sync would. Raises ProgramFailed."""
+
+    @abstractmethod
+    def declare_release(self, folder: AppliedFolder, plan: ReleasePlan) -> Declared: ...
+
+    @abstractmethod
+    def release_declared_by(self, body: Json) -> tuple[str, str] | None:
+        """Returns the namespace and name of the release that an object would install."""
+
+    @abstractmethod
+    def forbidden(self, cluster: Surveyed, folder: AppliedFolder, applying: Applying) -> Iterator[str]:
+        """Says what its projects or service accounts do not allow."""
+
+    @abstractmethod
+    def first_sync(self, folder: AppliedFolder, release: InstalledRelease | None) -> list[str]:
+        """Says what to expect."""
+
+    @abstractmethod
+    def way_back(self, declared: Json | None, hooks: list[Json], flags: list[str]) -> list[str]:
+        """Says what to do after a revert. `declared` declares a release, and `hooks` are its chart's."""

@@ -1,6 +1,6 @@
 """The objects that Kubernetes' own controllers make from others, whose labels they may carry."""
 
-from faros_migrate.manifests.metadata import Key, Marks
+from faros_migrate.manifests.metadata import Key, ObjectMeta
 from namespacecheck.objects import OwnerRef, group_of
 
 TOKEN_OF = "kubernetes.io/service-account.name"
@@ -9,37 +9,37 @@ _GENERATED_KINDS = {"Pod", "ReplicaSet", "Job", "ControllerRevision", "EndpointS
 _GENERATED_KINDS |= {"PersistentVolumeClaim", "ResourceClaim"}
 
 
-def generator(marks: Marks) -> OwnerRef | None:
+def generator(meta: ObjectMeta) -> OwnerRef | None:
     """The built-in object that this one was generated from, and whose marks it may carry."""
-    if marks.id.kind not in _GENERATED_KINDS:
+    if meta.id.kind not in _GENERATED_KINDS:
         return None
-    owners = [marks.controller] if marks.controller else marks.owners
+    owners = [meta.controller] if meta.controller else meta.owners
     return next((owner for owner in owners if group_of(owner.api_version) in BUILT_IN_GROUPS), None)
 
 
-def may_be_generated_endpoints(marks: Marks) -> bool:
+def may_be_generated_endpoints(meta: ObjectMeta) -> bool:
     """Endpoints get their Service's labels, but not its annotations, and no reference to it."""
     return (
-        marks.key[:2] == ("", "Endpoints")
-        and not marks.owners
-        and all(name.startswith("endpoints.kubernetes.io/") for name in marks.annotations)
-        and (not marks.managers or "kube-controller-manager" in marks.managers)
+        meta.key[:2] == ("", "Endpoints")
+        and not meta.owners
+        and all(name.startswith("endpoints.kubernetes.io/") for name in meta.annotations)
+        and (not meta.managers or "kube-controller-manager" in meta.managers)
     )
 
 
-def is_generated_endpoints(marks: Marks) -> bool:
-    return may_be_generated_endpoints(marks) and (
-        "endpoints.kubernetes.io/last-change-trigger-time" in marks.annotations
-        or "endpoints.kubernetes.io/managed-by" in marks.labels
-        or bool(marks.managers)
+def is_generated_endpoints(meta: ObjectMeta) -> bool:
+    return may_be_generated_endpoints(meta) and (
+        "endpoints.kubernetes.io/last-change-trigger-time" in meta.annotations
+        or "endpoints.kubernetes.io/managed-by" in meta.labels
+        or bool(meta.managers)
     )
 
 
-def unreferenced_parent(marks: Marks) -> Key | None:
+def unreferenced_parent(meta: ObjectMeta) -> Key | None:
     """The object for which a built-in controller makes this one without a reference, if it exists."""
-    group, kind, namespace, name = marks.key
-    account = marks.annotations.get(TOKEN_OF)
-    if may_be_generated_endpoints(marks):
+    group, kind, namespace, name = meta.key
+    account = meta.annotations.get(TOKEN_OF)
+    if may_be_generated_endpoints(meta):
         return "", "Service", namespace, name
     if kind == "Secret" and account and name.startswith(f"{account}-token-"[:58]):
         return "", "ServiceAccount", namespace, account

@@ -11,7 +11,7 @@ from dataclasses import replace
 from faros_migrate.manifests import dialects, fields, patches
 from faros_migrate.manifests.differences import changes
 from faros_migrate.manifests.managed_fields import without_managers
-from faros_migrate.manifests.metadata import Key, Marks, is_custom
+from faros_migrate.manifests.metadata import Key, ObjectMeta, is_custom
 from faros_migrate.releases.metadata import HOOK, MANAGED_BY, POLICY, is_kept, ownership_metadata
 from faros_migrate.releases.records import objects_of
 from faros_migrate.tools import dry_runs
@@ -51,22 +51,22 @@ class ThroughHelm(Applier):
                 history = self._installed.history
                 with history.decoded(history.deployed or history.last) as record:
                     objects = objects_of(record.manifest)
-                    applied = {key: obj for obj in objects for key in record.keys_of(Marks.of(obj))}
+                    applied = {key: obj for obj in objects for key in record.keys_of(ObjectMeta.of(obj))}
             self._applied = applied
         return self._applied
 
-    def skips(self, marks: Marks) -> str:
+    def skips(self, meta: ObjectMeta) -> str:
         return ""
 
-    def hook(self, marks: Marks) -> str:
-        return HOOK if HOOK in marks.annotations else ""
+    def hook(self, meta: ObjectMeta) -> str:
+        return HOOK if HOOK in meta.annotations else ""
 
-    def dropped(self, marks: Marks) -> tuple[bool, str]:
-        if is_kept(marks):
+    def dropped(self, meta: ObjectMeta) -> tuple[bool, str]:
+        if is_kept(meta):
             return False, f"The upgrade leaves it behind, because it has {POLICY}: keep."
         return True, "The release has it and the manifests do not, so the upgrade deletes it."
 
-    def deletes_later(self, manifest: Marks) -> bool:
+    def deletes_later(self, manifest: ObjectMeta) -> bool:
         return not (self.hook(manifest) or is_kept(manifest))
 
     def after_helm(self, server: DryRuns, manifest: Json, *, on_the_server: bool, anew: bool) -> Outcome:
@@ -77,7 +77,7 @@ class ThroughHelm(Applier):
         sent = fields.with_metadata(manifest, "labels", self.own_labels)
         for part, entries in self.ownership_metadata.items():
             sent = fields.with_metadata(sent, part, entries)
-        live = Marks.of(server.live)
+        live = ObjectMeta.of(server.live)
         if on_the_server:
             outcome = _on_the_server(server, sent, self.managers[0], installing=anew)
         else:

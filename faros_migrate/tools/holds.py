@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, NoReturn, TypeVar
 
 import msgspec
 
-from faros_migrate.manifests.metadata import Key, Marks
+from faros_migrate.manifests.metadata import Key, ObjectMeta
 from faros_migrate.releases.history import History
 from faros_migrate.releases.metadata import release_named_by
 from faros_migrate.tools.reader import Reader
@@ -170,7 +170,7 @@ class Evidence:
     """The reads that succeeded for every namespace."""
     from_dumps: bool = False
     """From dumps of which every file could be read."""
-    by_uid: Mapping[str, Marks] = field(default_factory=dict)
+    by_uid: Mapping[str, ObjectMeta] = field(default_factory=dict)
     dead_uids: frozenset[str] = frozenset()
     """Those that owner references name, and that no object has."""
     gaps: list[Gap] = field(default_factory=list)
@@ -229,9 +229,9 @@ def by_mark(owner: OwnerId, exists: Literal[False] | None, noun: str) -> Hold:
     return Hold(owner, None, None, f"Its mark names {noun} that was not seen.")
 
 
-def named_release(marks: Marks) -> OwnerId | None:
+def named_release(meta: ObjectMeta) -> OwnerId | None:
     """Returns the Helm release that the object's ownership metadata names."""
-    return OwnerId("helm", name) if (name := release_named_by(marks)) else None
+    return OwnerId("helm", name) if (name := release_named_by(meta)) else None
 
 
 def merged(holds: Iterable[Hold]) -> list[Hold]:
@@ -248,8 +248,8 @@ def merged(holds: Iterable[Hold]) -> list[Hold]:
     ]
 
 
-def by_reference(owner: OwnerId, exists: bool | None, marks: Marks, role: Role) -> Hold:
-    if len(marks.owners) > 1:
+def by_reference(owner: OwnerId, exists: bool | None, meta: ObjectMeta, role: Role) -> Hold:
+    if len(meta.owners) > 1:
         return Hold(owner, exists, False, "Another owner reference keeps it.", role)
     if exists is False:
         cause = "Its only owner reference names a UID that no longer exists, so the collector deletes it."

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from faros_migrate.manifests.metadata import Marks, key_from
+from faros_migrate.manifests.metadata import ObjectMeta, key_from
 from faros_migrate.tools.base import UnlistingTool
 from faros_migrate.tools.holds import Evidence, Hold, OwnerId, Read, Unit, by_mark
 from namespacecheck.analysis.snapshot import Gap
@@ -46,13 +46,13 @@ class Kapp(UnlistingTool):
             owner = OwnerId(self.name, name if names[name] == 1 else f"{record.namespace}/{name}")
             self._by_label[label] = self._by_record[record.namespace, name] = owner
 
-    def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
-        if marks.key[:2] == _CONFIG_MAP:
-            name = marks.id.name if _IS_APP in marks.labels else marks.labels.get(_CHANGE_OF, "")
-            if owner := self._by_record.get((marks.id.namespace, name.removesuffix(_SUFFIX))):
+    def holds(self, meta: ObjectMeta, found: Sequence[Hold]) -> Iterator[Hold]:
+        if meta.key[:2] == _CONFIG_MAP:
+            name = meta.id.name if _IS_APP in meta.labels else meta.labels.get(_CHANGE_OF, "")
+            if owner := self._by_record.get((meta.id.namespace, name.removesuffix(_SUFFIX))):
                 yield Hold(owner, True, True, "It is a record of the app.", "record")
-        label = marks.labels.get(_APP)
-        if not label or not ((is_own := _has_own_identity(marks)) or _OWNED in marks.annotations):
+        label = meta.labels.get(_APP)
+        if not label or not ((is_own := _has_own_identity(meta)) or _OWNED in meta.annotations):
             return
         owner, exists = self._by_label.get(label), True
         if not owner:
@@ -60,21 +60,21 @@ class Kapp(UnlistingTool):
                 yield by_mark(OwnerId(self.name, label), False, "an app")
                 return
             owner, exists = OwnerId(self.name, label), False
-        orphaned = self.is_marked_to_keep(marks)
+        orphaned = self.is_marked_to_keep(meta)
         cause = "Its delete strategy is orphan." if orphaned else "It has the app's label."
         yield Hold(owner, exists or None, not orphaned, cause, "applies" if is_own else "installed")
 
     def units(self) -> Iterator[Unit]:
         return map(Unit, self._by_label.values())
 
-    def is_marked_to_keep(self, marks: Marks) -> bool:
-        return marks.annotations.get("kapp.k14s.io/delete-strategy") == "orphan"
+    def is_marked_to_keep(self, meta: ObjectMeta) -> bool:
+        return meta.annotations.get("kapp.k14s.io/delete-strategy") == "orphan"
 
 
-def _has_own_identity(marks: Marks) -> bool:
+def _has_own_identity(meta: ObjectMeta) -> bool:
     """kapp puts its label in pod templates too, so the identity annotation must name this object."""
-    names = (part.split("/") for part in marks.annotations.get("kapp.k14s.io/identity", "").split(";"))
-    return any(len(name) == 4 and key_from(name[1], name[2], name[0], name[3]) == marks.key for name in names)
+    names = (part.split("/") for part in meta.annotations.get("kapp.k14s.io/identity", "").split(";"))
+    return any(len(name) == 4 and key_from(name[1], name[2], name[0], name[3]) == meta.key for name in names)
 
 
 TOOLS = (Kapp,)

@@ -1,14 +1,13 @@
 """`kubectl apply`, with or without an ApplySet. It keeps no record, and nothing of it runs."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from faros_migrate.manifests import dialects
 from faros_migrate.manifests.folders import apply_words
-from faros_migrate.manifests.metadata import Key, Marks
-from faros_migrate.manifests.patches import Edit
+from faros_migrate.manifests.metadata import Key, ObjectMeta
 from faros_migrate.manifests.sources import KUSTOMIZATION_FILES
-from faros_migrate.tools.base import Applier, UnlistingTool
+from faros_migrate.tools.base import Applier, RecordlessOwner, UnlistingTool
 from faros_migrate.tools.dry_runs import DryRuns, Outcome, unknown_fields
 from faros_migrate.tools.holds import BY_HAND, Evidence, Hold, OwnerId, Unit
 from faros_migrate.tools.last_applied import (
@@ -24,7 +23,7 @@ from namespacecheck.text import shell
 _PART_OF = "applyset.kubernetes.io/part-of"
 
 
-class ByHand(Applier):
+class ByHand(RecordlessOwner, Applier):
     title, unit, dialect, longest_name = "kubectl", "", dialects.KUBECTL, 0
     managers = ("kubectl", "kubectl-client-side-apply", "kubectl-create", "kubectl-last-applied")
     follows, mixes_namespaces, exists = "nothing", False, True
@@ -42,22 +41,10 @@ class ByHand(Applier):
     def runs(self, other: OwnerId) -> bool:
         return other == BY_HAND != self.id
 
-    def records(self) -> list[Json]:
-        return []
+    def metadata_on(self, meta: ObjectMeta) -> dict[str, list[str]]:
+        return {"labels": [_PART_OF]} if self.id.name and meta.labels.get(_PART_OF) == self.id.name else {}
 
-    def listing(self, keys: Collection[Key]) -> set[Key]:
-        return set()
-
-    def let_go(self, keys: Collection[Key]) -> list[Edit]:
-        return []
-
-    def restore(self, keys: Collection[Key], saved: Sequence[Json]) -> list[Edit]:
-        return []
-
-    def metadata_on(self, marks: Marks) -> dict[str, list[str]]:
-        return {"labels": [_PART_OF]} if self.id.name and marks.labels.get(_PART_OF) == self.id.name else {}
-
-    def keep_annotations(self, marks: Marks) -> dict[str, str]:
+    def keep_annotations(self, meta: ObjectMeta) -> dict[str, str]:
         return {}
 
     def wipes_keep_annotations(self, live: Json) -> str:
@@ -75,23 +62,23 @@ class ByHand(Applier):
         synced = applied_by_the_client(server, manifest)
         return Outcome(synced, unknown_fields(manifest, synced))
 
-    def skips(self, marks: Marks) -> str:
+    def skips(self, meta: ObjectMeta) -> str:
         return ""
 
-    def hook(self, marks: Marks) -> str:
+    def hook(self, meta: ObjectMeta) -> str:
         return ""
 
-    def dropped(self, marks: Marks) -> tuple[bool, str]:
+    def dropped(self, meta: ObjectMeta) -> tuple[bool, str]:
         return False, "kubectl keeps no record of what it applied."
 
-    def deletes_later(self, manifest: Marks) -> bool:
+    def deletes_later(self, manifest: ObjectMeta) -> bool:
         return False
 
-    def has_applied(self, marks: Marks, holds: Sequence[Hold]) -> bool:
-        """An annotation that Argo CD wrote has its tracking label or annotation, which the object has lost."""
-        last = None if "kubectl" in marks.appliers else last_applied(marks)
-        present = {*marks.labels, *marks.annotations}
-        return was_applied_as_by_kubectl(marks) and (not last or {*last.labels, *last.annotations} <= present)
+    def has_applied(self, meta: ObjectMeta, holds: Sequence[Hold]) -> bool:
+        """One that Argo CD wrote has its tracking label or annotation, which the object has lost."""
+        last = None if "kubectl" in meta.appliers else last_applied(meta)
+        present = {*meta.labels, *meta.annotations}
+        return was_applied_as_by_kubectl(meta) and (not last or {*last.labels, *last.annotations} <= present)
 
     def how_to_add(self, manifests: Sequence[str], namespace: str, flags: Sequence[str]) -> list[str]:
         flags = [*(["--namespace", namespace] if namespace else []), *flags]
@@ -104,7 +91,7 @@ class _Kubectl(UnlistingTool):
     def units(self) -> Iterable[Unit]:
         return ()
 
-    def is_marked_to_keep(self, marks: Marks) -> bool:
+    def is_marked_to_keep(self, meta: ObjectMeta) -> bool:
         return False
 
     def owner(self, owner: OwnerId) -> ByHand:
@@ -116,13 +103,13 @@ class Kubectl(_Kubectl):
     name_pattern, applier = "", ByHand
     _HOLD = Hold(BY_HAND, True, False, "kubectl keeps no record, so there is nothing to remove.")
 
-    def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
+    def holds(self, meta: ObjectMeta, found: Sequence[Hold]) -> Iterator[Hold]:
         is_free = all(hold.role in ("shares", "installed", "patches") for hold in found)
-        if is_free and was_applied_as_by_kubectl(marks):
+        if is_free and was_applied_as_by_kubectl(meta):
             yield self._HOLD
 
-    def really_holds(self, owner: OwnerId, marks: Marks) -> bool:
-        return was_applied_as_by_kubectl(marks)
+    def really_holds(self, owner: OwnerId, meta: ObjectMeta) -> bool:
+        return was_applied_as_by_kubectl(meta)
 
 
 class ApplySets(_Kubectl):
@@ -131,8 +118,8 @@ class ApplySets(_Kubectl):
     name, example, name_pattern = "applyset", "applyset:applyset-ID-v1", r"\S+"
     ownership_metadata = (_PART_OF,)
 
-    def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
-        if name := marks.labels.get(_PART_OF):
+    def holds(self, meta: ObjectMeta, found: Sequence[Hold]) -> Iterator[Hold]:
+        if name := meta.labels.get(_PART_OF):
             cause = "It has the ApplySet's label, so an apply with --prune that lacks it deletes it."
             yield Hold(OwnerId(self.name, name), True, True, cause, through=BY_HAND)
 

@@ -3,7 +3,7 @@
 import msgspec
 
 from faros_migrate.manifests import fields
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.tools.dry_runs import DryRuns, Refused, three_way
 from namespacecheck.formats.nesting import TOO_DEEP, within_depth
 from namespacecheck.objects import Json
@@ -20,30 +20,30 @@ class _Applied(msgspec.Struct):
     metadata: _Name = msgspec.field(default_factory=_Name)
 
 
-def last_applied(marks: Marks) -> Marks | None:
+def last_applied(meta: ObjectMeta) -> ObjectMeta | None:
     """Returns the metadata that the manifest had, where the annotation says."""
     try:
-        return Marks.of(within_depth(msgspec.json.decode(marks.annotations[LAST_APPLIED])))
+        return ObjectMeta.of(within_depth(msgspec.json.decode(meta.annotations[LAST_APPLIED])))
     except (msgspec.MsgspecError, KeyError, TypeError, AttributeError, RecursionError):
         return None
 
 
-def was_applied_as_by_kubectl(marks: Marks) -> bool:
+def was_applied_as_by_kubectl(meta: ObjectMeta) -> bool:
     """Not where the annotation was copied from another object."""
-    if "kubectl" in marks.appliers:
+    if "kubectl" in meta.appliers:
         return True
-    if LAST_APPLIED not in marks.annotations:
+    if LAST_APPLIED not in meta.annotations:
         return False
     try:
-        applied = msgspec.json.decode(marks.annotations[LAST_APPLIED], type=_Applied)
+        applied = msgspec.json.decode(meta.annotations[LAST_APPLIED], type=_Applied)
     except (msgspec.DecodeError, RecursionError):
         return False
-    return applied.kind in ("", marks.id.kind) and applied.metadata.name in ("", marks.id.name)
+    return applied.kind in ("", meta.id.kind) and applied.metadata.name in ("", meta.id.name)
 
 
 def applied_by_the_client(server: DryRuns, manifest: Json) -> Json:
     try:
-        record = Marks.of(server.live).annotations.get(LAST_APPLIED, "{}")
+        record = ObjectMeta.of(server.live).annotations.get(LAST_APPLIED, "{}")
         applied = within_depth(msgspec.json.decode(record, type=Json))
     except msgspec.DecodeError as error:
         raise Refused(f"Its annotation {LAST_APPLIED} is not a JSON object.") from error

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.releases.metadata import MANAGED_BY
 from faros_migrate.tools.base import UnlistingTool
 from faros_migrate.tools.holds import OTHER, Evidence, Hold, OwnerId, Read, Unit
@@ -16,7 +16,7 @@ from namespacecheck.objects import ObjectId
 
 class Manager(NamedTuple):
     name: str
-    marks: tuple[str, ...] = ()
+    meta: tuple[str, ...] = ()
     """The labels or annotations that show it. The first names its unit. `NAME=VALUE` needs that value."""
     field_managers: tuple[str, ...] = ()
     """Each also stands for itself with a suffix."""
@@ -100,7 +100,7 @@ _OF_KUBERNETES = (
     *("clusterrole-aggregation", "api-priority-and-fairness"),
 )
 _HELM_CHART, _RELEASE = ("helm.cattle.io", "HelmChart"), ("helm.crossplane.io", "Release")
-_WATCHED = {mark.partition("=")[0] for manager in MANAGERS for mark in manager.marks}
+_WATCHED = {mark.partition("=")[0] for manager in MANAGERS for mark in manager.meta}
 _FIELD_MANAGERS = tuple(name for manager in MANAGERS for name in manager.field_managers)
 
 
@@ -146,35 +146,35 @@ class Others(UnlistingTool):
     def units(self) -> Iterable[Unit]:
         return self._runners.values()
 
-    def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
+    def holds(self, meta: ObjectMeta, found: Sequence[Hold]) -> Iterator[Hold]:
         released = [hold for hold in found if hold.exists and hold.owner.tool == "helm"]
         run = [hold for hold in released if hold.owner in self._runners]
-        yield from (_through(self._runners[hold.owner].owner, hold, marks) for hold in run)
+        yield from (_through(self._runners[hold.owner].owner, hold, meta) for hold in run)
         # A controller's reference says all that its marks could.
         if run or any(hold.role == "controls" for hold in found):
             return
         is_held = any(hold.contends for hold in found)
-        if fitting := _fitting(marks):
+        if fitting := _fitting(meta):
             manager, unit = fitting
             owner = self._owner(manager.name, unit)
             if manager.runs_helm and released:
-                yield from (_through(owner, hold, marks) for hold in released)
+                yield from (_through(owner, hold, meta) for hold in released)
             else:
                 yield _by_sign(owner, "It has that manager's marks", beside=is_held and manager.is_hint)
             return
-        for name in dict.fromkeys(marks.appliers):
+        for name in dict.fromkeys(meta.appliers):
             if not _is_among(name.lower(), _TOOL_APPLIERS + _OF_KUBERNETES):
-                beside = is_held or was_applied_as_by_kubectl(marks)
+                beside = is_held or was_applied_as_by_kubectl(meta)
                 yield _by_sign(self._owner(name), "That field manager applies it", beside=beside)
 
-    def really_holds(self, owner: OwnerId, marks: Marks) -> bool:
+    def really_holds(self, owner: OwnerId, meta: ObjectMeta) -> bool:
         """Nothing copies a field manager."""
         name = owner.name.partition("/")[0]
         own = tuple(each for manager in MANAGERS if manager.name == name for each in manager.field_managers)
-        return owner.name in marks.appliers or any(_is_among(each, own) for each in marks.managers)
+        return owner.name in meta.appliers or any(_is_among(each, own) for each in meta.managers)
 
-    def is_marked_to_keep(self, marks: Marks) -> bool:
-        return marks.annotations.get(_WERF_POLICY) == "keep"
+    def is_marked_to_keep(self, meta: ObjectMeta) -> bool:
+        return meta.annotations.get(_WERF_POLICY) == "keep"
 
     def _runs(self, manager: str, declaration: ObjectId, namespace: str, name: str) -> None:
         release = OwnerId("helm", f"{namespace or declaration.namespace}/{name}")
@@ -189,14 +189,14 @@ def applies_manifests(field_manager: str) -> bool:
     return field_manager.lower().startswith(_TOOL_APPLIERS)
 
 
-def renewer(marks: Marks) -> str:
+def renewer(meta: ObjectMeta) -> str:
     """The controller that keeps replacing the data of this Secret, if one does."""
-    return next((each.name for each in MANAGERS if each.renews and _fits(each, marks)), "")
+    return next((each.name for each in MANAGERS if each.renews and _fits(each, meta)), "")
 
 
-def marks_on(marks: Marks) -> dict[str, list[str]]:
+def marks_on(meta: ObjectMeta) -> dict[str, list[str]]:
     """The labels and annotations that the object's managers wrote, and by which they would delete it."""
-    managers = [each for each in MANAGERS if _fits(each, marks)]
+    managers = [each for each in MANAGERS if _fits(each, meta)]
     domains = [domain for each in managers for domain in each.domains]
 
     def is_theirs(name: str, value: str) -> bool:
@@ -207,28 +207,28 @@ def marks_on(marks: Marks) -> dict[str, list[str]]:
 
     return {
         part: [name for name, value in entries.items() if is_theirs(name, value)]
-        for part, entries in (("labels", marks.labels), ("annotations", marks.annotations))
+        for part, entries in (("labels", meta.labels), ("annotations", meta.annotations))
     }
 
 
-def _fitting(marks: Marks) -> tuple[Manager, str] | None:
+def _fitting(meta: ObjectMeta) -> tuple[Manager, str] | None:
     """With the name of its unit, where a mark gives one."""
     # Most objects have no such sign, and a survey asks this of each.
-    signed = not (_WATCHED.isdisjoint(marks.labels) and _WATCHED.isdisjoint(marks.annotations))
-    if signed or any(name.startswith(_FIELD_MANAGERS) for name in marks.managers):
+    signed = not (_WATCHED.isdisjoint(meta.labels) and _WATCHED.isdisjoint(meta.annotations))
+    if signed or any(name.startswith(_FIELD_MANAGERS) for name in meta.managers):
         for manager in MANAGERS:
-            if _fits(manager, marks):
-                return manager, "".join(map(marks.label_or_annotation, manager.marks[:1]))
+            if _fits(manager, meta):
+                return manager, "".join(map(meta.label_or_annotation, manager.meta[:1]))
     return None
 
 
-def _fits(manager: Manager, marks: Marks) -> bool:
-    if manager.renews and marks.key[:2] != ("", "Secret"):
+def _fits(manager: Manager, meta: ObjectMeta) -> bool:
+    if manager.renews and meta.key[:2] != ("", "Secret"):
         return False
-    for name, _, wanted in (mark.partition("=") for mark in manager.marks):
-        if (value := marks.label_or_annotation(name)) and wanted in ("", value):
+    for name, _, wanted in (mark.partition("=") for mark in manager.meta):
+        if (value := meta.label_or_annotation(name)) and wanted in ("", value):
             return True
-    return any(_is_among(name, manager.field_managers) for name in marks.managers)
+    return any(_is_among(name, manager.field_managers) for name in meta.managers)
 
 
 def _is_among(field_manager: str, names: tuple[str, ...]) -> bool:
@@ -238,9 +238,9 @@ def _is_among(field_manager: str, names: tuple[str, ...]) -> bool:
     )
 
 
-def _through(owner: OwnerId, released: Hold, marks: Marks) -> Hold:
+def _through(owner: OwnerId, released: Hold, meta: ObjectMeta) -> Hold:
     hold = replace(released, owner=owner, through=released.owner)
-    if _WERF_POLICY in marks.annotations:
+    if _WERF_POLICY in meta.annotations:
         return replace(hold, removal_deletes=None, cause=f"Its {_WERF_POLICY} overrides Helm's rules.")
     return hold
 

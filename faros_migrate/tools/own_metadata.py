@@ -1,6 +1,6 @@
 """The labels and annotations that people gave an object, apart from those that tools left on it."""
 
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.releases.metadata import MANAGED_BY
 from faros_migrate.tools import others
 from faros_migrate.tools.registry import TOOLS
@@ -34,11 +34,11 @@ def own_metadata(body: Json) -> Json:
 
 def owner_marks(body: Json) -> dict[str, list[str]]:
     """Returns the labels and annotations that only say who has the object, and that a new owner rewrites."""
-    marks = Marks.of(body)
+    meta = ObjectMeta.of(body)
     names = [name for tool in TOOLS.values() for name in tool.ownership_metadata]
-    names += [MANAGED_BY] * (marks.labels.get(MANAGED_BY) in ("Helm", "Tiller"))
-    theirs = others.marks_on(marks)
+    names += [MANAGED_BY] * (meta.labels.get(MANAGED_BY) in ("Helm", "Tiller"))
+    theirs = others.marks_on(meta)
     return {
         part: [name for name in names if name in entries] + theirs[part]
-        for part, entries in (("labels", marks.labels), ("annotations", marks.annotations))
+        for part, entries in (("labels", meta.labels), ("annotations", meta.annotations))
     }

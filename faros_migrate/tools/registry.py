@@ -3,7 +3,8 @@
 import re
 
 from faros_migrate.tools import argocd, faros, flux, helm, kapp, kubectl, operators, others
-from faros_migrate.tools.base import Applier, Declarer, GitOps, Tool
+from faros_migrate.tools.base import Applier, Tool
+from faros_migrate.tools.declarations import Declarer, GitOps
 from faros_migrate.tools.holds import OwnerId
 from namespacecheck.errors import CannotTell
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.manifests.patches import Edit
 from faros_migrate.tools.holds import Unknown
 from namespacecheck.errors import Problem
@@ -32,7 +32,7 @@ class Switch(NamedTuple):
 
     @property
     def suspended_by(self) -> str:
-        return Marks.of(self.body).annotations.get(_BY, "")
+        return ObjectMeta.of(self.body).annotations.get(_BY, "")
 
     @property
     def noted_value(self) -> str:
@@ -50,7 +50,7 @@ class Switch(NamedTuple):
         was = self.value
         if self.is_off:
             try:
-                was = msgspec.json.decode(Marks.of(self.body).annotations.get(_FROM, noted or "null"))
+                was = msgspec.json.decode(ObjectMeta.of(self.body).annotations.get(_FROM, noted or "null"))
             except msgspec.DecodeError as error:
                 raise Problem(
                     f"{ObjectId.of(self.body)} cannot be resumed: its annotation {_FROM} is not JSON.",

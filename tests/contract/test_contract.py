@@ -2,7 +2,7 @@
 
 import pytest
 
-from faros_migrate.tools.registry import SOURCES
+from faros_migrate.tools.registry import TOOLS
 from tests.contract import big_tools, small_tools
 from tests.contract.driver import DRIVERS
 from tests.running import operating
@@ -97,7 +97,7 @@ def without_its_records(tool):
 
 
 def test_every_tool_in_the_registry_has_a_driver():
-    assert {driver.tool for driver in DRIVERS} == set(SOURCES)
+    assert {driver.tool for driver in DRIVERS} == set(TOOLS)
 
 
 @tools()

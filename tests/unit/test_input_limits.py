@@ -8,7 +8,7 @@ from faros_migrate.changes.rendered import read_manifests
 from faros_migrate.manifests import dialects
 from faros_migrate.manifests.checkout import Contents
 from faros_migrate.manifests.dialects import KUBECTL
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.manifests.yaml_file import NotEditable, YamlFile
 from faros_migrate.releases import charts, records
 from faros_migrate.tools.last_applied import LAST_APPLIED, last_applied
@@ -131,7 +131,7 @@ def test_json_is_read_up_to_the_limit():
 def test_a_deep_annotation_is_not_taken_for_what_kubectl_applied(tmp_path):
     body = marked(config_map("shop", "a"))
     body["metadata"] |= {"uid": "a", "annotations": {LAST_APPLIED: deep_json(5000)}}
-    assert last_applied(Marks.of(body)) is None
+    assert last_applied(ObjectMeta.of(body)) is None
     (tmp_path / "a.json").write_text(json.dumps(body))
     (entry,) = faros_migrate("owners", "--from", tmp_path / "a.json", "-o", "json").json["objects"]
     assert entry["claims"] == []

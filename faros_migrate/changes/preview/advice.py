@@ -6,7 +6,7 @@ from faros_migrate.changes.cascade import Forecast
 from faros_migrate.changes.preview.verdicts import Controlled, Previewed
 from faros_migrate.changes.rendered import Wanted
 from faros_migrate.manifests.managed_fields import Written, writers_of
-from faros_migrate.manifests.metadata import CRD, Key, Marks, key_from, key_of
+from faros_migrate.manifests.metadata import CRD, Key, ObjectMeta, key_from, key_of
 from faros_migrate.tools.base import Applier
 from faros_migrate.tools.others import applies_manifests
 from namespacecheck.analysis.snapshot import Gap
@@ -22,8 +22,8 @@ _SHARED = {("", "Namespace"), CRD}
 def add_later_deletions(
     entries: Mapping[Key, Previewed], wanted: Sequence[Wanted], to: Applier, forecast: Forecast
 ) -> None:
-    declared = ((each.key, Marks.of(each.manifest)) for each in wanted)
-    policies = {key: to.keep_annotations(marks) if to.deletes_later(marks) else {} for key, marks in declared}
+    declared = ((each.key, ObjectMeta.of(each.manifest)) for each in wanted)
+    policies = {key: to.keep_annotations(meta) if to.deletes_later(meta) else {} for key, meta in declared}
     known = forecast.ownership.by_key
     pruned = {known[key].id: "It is pruned." for key, policy in policies.items() if policy and key in known}
     lost = set(map(key_of, forecast.if_deleted(pruned).losses))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from faros_migrate.changes import reach
 from faros_migrate.changes.change_set import ChangeSet, Fate
 from faros_migrate.changes.preview.verdicts import Previewed
-from faros_migrate.manifests.metadata import CRD, Key, Marks, key_of
+from faros_migrate.manifests.metadata import CRD, Key, ObjectMeta, key_of
 from faros_migrate.owners.inventory import as_claim
 from faros_migrate.owners.kubernetes_made import (
     CLAIM,
@@ -47,14 +47,14 @@ def read_dropped(wanted: Collection[Key], to: Applier, gaps: list[Gap]) -> list[
     return list(filter(None, reader.client.each(read, sorted(keys.difference(wanted)))))
 
 
-def judge_dropped(marks: Marks, holds: list[Hold], to: Applier) -> Previewed:
-    deleted, cause = to.dropped(marks)
+def judge_dropped(meta: ObjectMeta, holds: list[Hold], to: Applier) -> Previewed:
+    deleted, cause = to.dropped(meta)
     others = [str(hold.owner) for hold in holds if hold.contends and not to.is_behind(hold)]
     # An object may name its next release before that release's record has it.
-    if not others and to.release and not to.is_named_by(marks) and (promised := named_release(marks)):
+    if not others and to.release and not to.is_named_by(meta) and (promised := named_release(meta)):
         others.append(str(promised))
     return Previewed(
-        object=marks.id,
+        object=meta.id,
         verdict="deletes" if deleted else "keeps",
         cause=cause,
         claims=list(map(as_claim, holds)),
@@ -96,9 +96,9 @@ def _reclaimed(entries: dict[Key, Previewed], changes: ChangeSet) -> Iterator[tu
 
 
 def _lost(identity: ObjectId, fate: Fate, ownership: Ownership, changes: ChangeSet, to: Applier) -> Previewed:
-    marks = ownership.objects.get(identity)
+    meta = ownership.objects.get(identity)
     holds = merged(ownership.holds_on(identity))
-    made = marks and (ownership.root_of(identity) != identity or (not holds and is_made_by_kubernetes(marks)))
+    made = meta and (ownership.root_of(identity) != identity or (not holds and is_made_by_kubernetes(meta)))
     ours = [hold for hold in holds if to.is_behind(hold) or hold.owner in changes.removed]
     others = [hold for hold in holds if hold.exists is not False and hold not in ours]
     return Previewed(

@@ -14,7 +14,7 @@ from faros_migrate.changes.rendered import Rendered, Wanted, place
 from faros_migrate.changes.trial import Trial, try_out
 from faros_migrate.manifests.differences import changes
 from faros_migrate.manifests.disclosure import Disclosure
-from faros_migrate.manifests.metadata import CRD, Key, Marks, key_of
+from faros_migrate.manifests.metadata import CRD, Key, ObjectMeta, key_of
 from faros_migrate.owners import ancestry
 from faros_migrate.owners.inventory import as_claim
 from faros_migrate.owners.names import plural_of
@@ -68,8 +68,8 @@ def foresee(
             advice.add_controlled(entry, each, trial.live, autoscalers.get(each.key), to)
     trials = [trial for trial, _ in tried]
     advice.add_later_deletions(entries, wanted, to, forecast)
-    for marks in map(Marks.of, lacking):
-        entries[marks.key] = dropped.judge_dropped(marks, forecast.claims(marks.id), to)
+    for meta in map(ObjectMeta.of, lacking):
+        entries[meta.key] = dropped.judge_dropped(meta, forecast.claims(meta.id), to)
     if causes := dict(_deletions(entries, trials, to, records)):
         gaps += dropped.add_cascade(entries, causes, to, client)
     for entry in entries.values():
@@ -137,7 +137,7 @@ def _uninstalls(to: Applier, records: Records) -> tuple[OwnerId, str] | None:
 
 def _replaces_hook(trial: Trial) -> bool:
     """Whether the owner's next apply runs that hook, and deletes the object that is there."""
-    hook = Marks.of(trial.manifest or {})
+    hook = ObjectMeta.of(trial.manifest or {})
     if trial.to.release:
         return helm.is_replaced(hook, "upgrade" if trial.to.exists else "install")
     return any(event in hook.annotations[trial.hook].lower() for event in ("sync", "install", "upgrade"))
@@ -146,21 +146,21 @@ def _replaces_hook(trial: Trial) -> bool:
 def _out_of_sight(trials: list[Trial], to: Applier, ownership: Ownership) -> Iterator[Gap]:
     """The deletions that follow from records or manifests which a preview does not have."""
     for live, synced in ((each.live, each.outcome.synced) for each in trials if each.live):
-        marks = Marks.of(live)
-        unrecorded = any(h.owner == to.release and h.is_unseen for h in ownership.holds_on(marks.id))
+        meta = ObjectMeta.of(live)
+        unrecorded = any(h.owner == to.release and h.is_unseen for h in ownership.holds_on(meta.id))
         # An uninstall would have deleted it, and a transfer annotates it under a manager of its own.
-        if unrecorded and helm.POLICY not in marks.annotations and helm.was_annotated_by_helm(live):
+        if unrecorded and helm.POLICY not in meta.annotations and helm.was_annotated_by_helm(live):
             reason = "It has objects and no record, as in Helm's SQL storage, so what it drops is not known."
             yield Gap(str(to.id), reason)
         if synced and (change := ownership.records.redeclared(live, synced)) and change.has_other_source:
             reason = "It is given another source, and may prune what that lacks. Preview it too."
-            children = ownership.declared_by.get(marks.id, ())
+            children = ownership.declared_by.get(meta.id, ())
             yield from (Gap(str(child), reason) for child in children if child.tool != OPERATOR)
 
 
 def _doubts(wanted: list[Wanted], to: Applier, records: Records) -> Iterator[str]:
     if to.unseen_steps and not all(
-        to.own_labels.items() <= Marks.of(w.manifest).labels.items() for w in wanted
+        to.own_labels.items() <= ObjectMeta.of(w.manifest).labels.items() for w in wanted
     ):
         yield to.unseen_steps
     if uninstalls := _uninstalls(to, records):
@@ -213,9 +213,9 @@ def _judge(wanted: Wanted, trial: Trial, forecast: Forecast, disclosure: Disclos
     entry.hook, entry.previewed = bool(trial.hook), outcome.synced is not None
     if not live:
         return entry
-    marks, ownership = Marks.of(live), forecast.ownership
-    holds = forecast.claims(marks.id)
-    entry.object, entry.claims = marks.id, list(map(as_claim, holds))
+    meta, ownership = ObjectMeta.of(live), forecast.ownership
+    holds = forecast.claims(meta.id)
+    entry.object, entry.claims = meta.id, list(map(as_claim, holds))
     own = [hold for hold in holds if to.is_behind(hold)]
     if trial.skipped or (
         own and all(hold.role == "installed" for hold in own) and to.follows != "by comparing"
@@ -227,43 +227,41 @@ def _judge(wanted: Wanted, trial: Trial, forecast: Forecast, disclosure: Disclos
     rivals = [hold for hold in holds if hold.contends and hold not in own and not hold.is_by_hand]
     # One that compares lists an object before it has ever applied it.
     is_only_listed = (
-        to.follows == "by comparing" and not trial.hook and not _has_applied(to.id, marks, ownership)
+        to.follows == "by comparing" and not trial.hook and not _has_applied(to.id, meta, ownership)
     )
-    is_promised = _is_promised(marks, to)
+    is_promised = _is_promised(meta, to)
     is_own = (bool(own) and not is_only_listed) or is_promised
     if is_promised:
-        rivals = [hold for hold in rivals if not _has_let_go(hold, marks, ownership)]
+        rivals = [hold for hold in rivals if not _has_let_go(hold, meta, ownership)]
     entry.taken_from = [str(hold.owner) for hold in rivals]
-    entry.verdict, entry.cause = _verdict(marks, holds, rivals, is_own=is_own)
+    entry.verdict, entry.cause = _verdict(meta, holds, rivals, is_own=is_own)
     entry.changes_owner = not is_own or entry.verdict == "takes"
     entry.changes = changes(live, outcome.synced, disclosure) if outcome.synced else []
     if trial.hook:
         # Nothing records a hook's run but the hook itself, which is made to be thrown away.
-        entry.changes_owner = bool(rivals) or not (is_own or to.hook(marks))
+        entry.changes_owner = bool(rivals) or not (is_own or to.hook(meta))
         entry.verdict = "deletes" if entry.changes_owner else "creates"
         entry.cause = f"It has {trial.hook}, so the object that is there is deleted when the hook runs."
-        if any(hold.role == "applies" for hold in own) and not to.hook(marks):
-            entry.verdict, entry.cause = _becomes_a_hook(marks, trial)
+        if any(hold.role == "applies" for hold in own) and not to.hook(meta):
+            entry.verdict, entry.cause = _becomes_a_hook(meta, trial)
     elif outcome.recreates:
         entry.verdict, entry.cause = "deletes", f"It is deleted and created again. {outcome.refusal}"
     return entry
 
 
-def _has_applied(owner: OwnerId, marks: Marks, ownership: Ownership) -> bool:
+def _has_applied(owner: OwnerId, meta: ObjectMeta, ownership: Ownership) -> bool:
     """It may have, unless it is known not to."""
     found = ownership.records.owner(owner)
-    return (
-        not isinstance(found, Applier) or found.has_applied(marks, ownership.holds_on(marks.id)) is not False
-    )
+    return not isinstance(found, Applier) or found.has_applied(meta, ownership.holds_on(meta.id)) is not False
 
 
-def _has_let_go(hold: Hold, marks: Marks, ownership: Ownership) -> bool:
+def _has_let_go(hold: Hold, meta: ObjectMeta, ownership: Ownership) -> bool:
     """As an Application has in a paused transfer: it lists the object, but neither tracks it nor can delete it."""
     is_harmless = hold.role == "applies" and hold.removal_deletes is False and not hold.warning
-    return is_harmless and not _has_applied(hold.owner, marks, ownership)
+    return is_harmless and not _has_applied(hold.owner, meta, ownership)
 
 
-def _becomes_a_hook(live: Marks, trial: Trial) -> tuple[Verdict, str]:
+def _becomes_a_hook(live: ObjectMeta, trial: Trial) -> tuple[Verdict, str]:
     """To its owner it is an object that was dropped, whenever the hook runs."""
     if _replaces_hook(trial):
         return "deletes", "It becomes a hook, so the object that is there is deleted."
@@ -271,23 +269,23 @@ def _becomes_a_hook(live: Marks, trial: Trial) -> tuple[Verdict, str]:
     return "deletes" if deleted else "keeps", f"It becomes a hook. {cause}"
 
 
-def _verdict(marks: Marks, holds: list[Hold], rivals: list[Hold], *, is_own: bool) -> tuple[Verdict, str]:
+def _verdict(meta: ObjectMeta, holds: list[Hold], rivals: list[Hold], *, is_own: bool) -> tuple[Verdict, str]:
     if maker := next((str(hold.owner) for hold in rivals if hold.is_generating), ""):
         return "generated", f"It is made by {maker}."
-    if parent := generated.generator(marks):
+    if parent := generated.generator(meta):
         return "generated", f"It is made from {parent.kind} {parent.name}."
-    if generated.is_generated_endpoints(marks):
+    if generated.is_generated_endpoints(meta):
         return "generated", "It is made from the Service of its name."
     if rivals:
         return "takes", f"It is held by {some(hold.owner for hold in rivals)}."
     if is_own:
         return "keeps", ""
-    if promised := marks.annotations.get(MOVING_TO):
+    if promised := meta.annotations.get(MOVING_TO):
         return "adopts", f"A transfer is moving it to {promised}."
     return "adopts", "It was applied by hand." if any(h.is_by_hand for h in holds) else "No tool claims it."
 
 
-def _is_promised(marks: Marks, to: Applier) -> bool:
+def _is_promised(meta: ObjectMeta, to: Applier) -> bool:
     """As it is once it has been transferred, and until the owner's next sync."""
-    is_labelled = to.ownership_metadata.get("labels", {}).items() <= marks.labels.items()
-    return marks.annotations.get(MOVING_TO) == str(to.id) or (to.is_named_by(marks) and is_labelled)
+    is_labelled = to.ownership_metadata.get("labels", {}).items() <= meta.labels.items()
+    return meta.annotations.get(MOVING_TO) == str(to.id) or (to.is_named_by(meta) and is_labelled)

@@ -8,11 +8,12 @@ from typing import Any
 from faros_migrate.changes.pipes import as_stdin
 from faros_migrate.changes.preview.verdicts import Preview
 from faros_migrate.owners.inventory_page import facets, folded_after, gaps
+from faros_migrate.owners.names import as_words
 from faros_migrate.reports.page import Block, Listing, Node, Page, Paragraph, Section, Tone, Tree
 from faros_migrate.reports.tables import differing_lines, if_hidden
 from faros_migrate.reports.wording import name_of
 from namespacecheck.formats.output import to_yaml
-from namespacecheck.objects import Json, ObjectId
+from namespacecheck.objects import Json
 from namespacecheck.text import MASK, count, shell
 
 _FEW, _MANY = 10, 25
@@ -38,23 +39,12 @@ _VERBS = {
 def transfer_commands(
     preview: Preview, paths: Sequence[str], namespace: str, suggest: Callable[..., str]
 ) -> list[str]:
-    """At most one: Helm installs only once all are stamped, and a transfer ends only once it has."""
+    """At most one: Helm installs only once all have its metadata, and a transfer ends only once it has."""
     moving = [each.object for each in preview.objects if each.verdict in ("adopts", "takes")]
     if not moving:
         return []
-    return [suggest(*transfer_words(moving, namespace, preview.owner, as_stdin(paths)))]
-
-
-def transfer_words(objects: Sequence[ObjectId], namespace: str, to: str, paths: Sequence[str]) -> list[str]:
-    commonest = Counter(each.namespace for each in objects if each.namespace).most_common(1)
-    home = namespace or "".join(name for name, _ in commonest)
-
-    def word(obj: ObjectId) -> str:
-        kind = f"{obj.kind.lower()}.{obj.group_kind[0]}".rstrip(".")
-        return f"{kind}/{obj.name}" if obj.namespace in ("", home) else f"{kind}/{obj.namespace}/{obj.name}"
-
-    manifests = [word for path in paths for word in ("--manifests", path)]
-    return ["transfer", *map(word, objects), *(["-n", home] if home else []), "--to", to, *manifests]
+    manifests = (word for path in as_stdin(paths) for word in ("--manifests", path))
+    return [suggest("transfer", *as_words(moving, namespace), "--to", preview.owner, *manifests)]
 
 
 def page(preview: Json) -> Page:
@@ -219,8 +209,8 @@ def _closing(preview: Json) -> list[str]:
 
 
 def _node(entry: Json, remark: str, tone: Tone = "plain", lead: str = "") -> Node:
-    marks = (*facets(entry["object"]), ("Verdict", entry["verdict"]))
-    return Node(lead + name_of(entry["object"]), remark, tone, facets=marks)
+    meta = (*facets(entry["object"]), ("Verdict", entry["verdict"]))
+    return Node(lead + name_of(entry["object"]), remark, tone, facets=meta)
 
 
 def _tree(nodes: Sequence[Node], limit: int | None = _MANY, noun: str = "object") -> list[Block]:

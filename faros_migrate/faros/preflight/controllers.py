@@ -6,7 +6,7 @@ from faros_migrate.faros.controllers import Controller
 from faros_migrate.faros.notices import blocker, warning
 from faros_migrate.faros.plan import FarosPlan
 from faros_migrate.faros.preflight.given import PreflightInput
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.runs.notices import Objection
 from faros_migrate.tools.registry import RECONCILERS, TOOLS
 from namespacecheck import faros
@@ -92,7 +92,7 @@ def _managers(controller: Controller, given: PreflightInput[FarosPlan]) -> Itera
             "that would delete the controller.",
         )
     records = given.probe.records if given.probe else given.ownership.installation.dumped_records
-    for hold in records.writers(Marks.of(controller.body)):
+    for hold in records.writers(ObjectMeta.of(controller.body)):
         if hold.owner.tool in RECONCILERS - {"faros"}:
             yield blocker(
                 "controller-managed",

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from faros_migrate.engine.writes import Write
 from faros_migrate.faros import tracks
 from faros_migrate.faros.backup import Backup, Owned
 from faros_migrate.faros.installation import Installation
@@ -11,24 +10,16 @@ from faros_migrate.faros.planned_controllers import live_controllers
 from faros_migrate.faros.survey import list_tracks
 from faros_migrate.faros.tracked import list_tracked
 from faros_migrate.faros.workloads import workloads_of
-from faros_migrate.runs.context import Context, View
-from faros_migrate.runs.permissions import Permission
-from faros_migrate.runs.plan import Plan
-from faros_migrate.runs.step import Step
+from faros_migrate.runs.context import Context
+from faros_migrate.runs.step import LookingStep
 from namespacecheck.errors import Problem
 from namespacecheck.objects import Json, Obj, ObjectId
 from namespacecheck.text import count
 
 
-class BackUp(Step, tag="back-up", kw_only=True):
+class BackUp(LookingStep, tag="back-up", kw_only=True):
     leaves_out: list[ObjectId] = []
     """The tracked objects of tracks that the run deletes. Neither those nor the tracks keep their UIDs."""
-
-    def permissions(self, plan: Plan, minor: int) -> Iterable[Permission]:
-        return ()
-
-    def writes(self, view: View) -> list[Write]:
-        return []
 
     def run(self, context: Context) -> str:
         backup = backup_of(context.history) if context.history.run.wrote else None

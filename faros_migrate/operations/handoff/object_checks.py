@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from faros_migrate.changes.trial import Trouble
 from faros_migrate.manifests.fields import without_secret_data
-from faros_migrate.manifests.metadata import Marks, key_of
+from faros_migrate.manifests.metadata import ObjectMeta, key_of
 from faros_migrate.operations.handoff.facts import Facts
 from faros_migrate.operations.handoff.notices import Absolute, Acceptable, blocker, warning
 from faros_migrate.operations.handoff.plan import HandoffPlan
@@ -89,12 +89,12 @@ def _would_hold(obj: ObjectId, fields: dict[str, str]) -> str:
 
 def annotations(plan: HandoffPlan, facts: Facts) -> Iterator[Objection]:
     for subject in facts.subjects:
-        strategy = Marks.of(subject.manifest).annotations.get(_STRATEGY, "update")
+        strategy = ObjectMeta.of(subject.manifest).annotations.get(_STRATEGY, "update")
         if strategy != "update":
             yield blocker(
                 "update-strategy",
-                f"{subject.id} has the update strategy {strategy}, which {plan.owner.title} does not know: it "
-                "would patch the object like any other.",
+                f"{subject.id} has the update strategy {strategy}, which {plan.owner.title} does not know: "
+                "it would patch the object like any other.",
                 [subject.id],
                 f"Remove {_STRATEGY} from its manifest once plain updates suit it.",
             )
@@ -102,7 +102,7 @@ def annotations(plan: HandoffPlan, facts: Facts) -> Iterator[Objection]:
 
 def claims(plan: HandoffPlan, facts: Facts) -> Iterator[Objection]:
     for subject, handed in zip(facts.subjects, plan.objects, strict=True):
-        generator = subject.live and generated.generator(Marks.of(subject.live))
+        generator = subject.live and generated.generator(ObjectMeta.of(subject.live))
         makers = [claim.name for claim in handed.rivals if claim.tool == OPERATOR]
         if makers := [f"{generator.kind} {generator.name}"] if generator else makers:
             yield blocker(
@@ -119,7 +119,7 @@ def claims(plan: HandoffPlan, facts: Facts) -> Iterator[Objection]:
                 [subject.id],
                 "Have that tool release it first. `faros-migrate owners` says what removing it does.",
             )
-        holds = facts.records.holds(Marks.of(subject.live)) if subject.live else []
+        holds = facts.records.holds(ObjectMeta.of(subject.live)) if subject.live else []
         for hold in holds:
             if hold.is_unrecorded and hold.owner.name != plan.owner.path:
                 message = f"{subject.id} may be held by {hold.owner}. {hold.cause}"
@@ -130,7 +130,7 @@ def claims(plan: HandoffPlan, facts: Facts) -> Iterator[Objection]:
     for gap in sorted(set(facts.records.gaps)):
         yield blocker(
             "claims-unseen",
-            f"Other tools' claims may be hidden in {gap.resource}. {gap.reason}",
+            f"Other owners may be hidden in {gap.resource}. {gap.reason}",
             [],
             "Run this as a user who may list them.",
         )
@@ -140,8 +140,8 @@ def checkout(plan: HandoffPlan, facts: Facts) -> Iterator[Objection]:
     if plan.owner.gitops and not facts.reference:
         yield blocker(
             "no-checkout",
-            f"{plan.owner.title} applies the folder in git, not the objects that Faros has, and that folder was "
-            "not compared with them.",
+            f"{plan.owner.title} applies the folder in git, not the objects that Faros has, and that folder "
+            "was not compared with them.",
             [],
             "Clone the repository, check out the track's reference, and pass --checkout DIR.",
         )
@@ -189,7 +189,7 @@ def files(plan: HandoffPlan, facts: Facts) -> Iterator[Objection]:
             )
     handed = {key_of(subject.id) for subject in facts.subjects}
     for key, (path, manifest) in facts.by_new_owner.objects.items():
-        if key not in handed and not facts.to.skips(Marks.of(manifest)):
+        if key not in handed and not facts.to.skips(ObjectMeta.of(manifest)):
             yield blocker(
                 "newly-applied",
                 f"{title} would apply {ObjectId.of(manifest)} from {path}, which Faros ignores or another "

@@ -8,7 +8,8 @@ from faros_migrate.operations.transfer.plan import Given, without_shown_values
 from faros_migrate.owners.inventory import OwnerClaim
 from faros_migrate.runs.plan import Plan
 from faros_migrate.tools import To
-from faros_migrate.tools.base import Applier, Declarer, GitOps
+from faros_migrate.tools.base import Applier
+from faros_migrate.tools.declarations import Declarer, GitOps
 from faros_migrate.tools.holds import Hold
 from faros_migrate.tools.records import Records
 from faros_migrate.tools.registry import DECLARERS, GITOPS

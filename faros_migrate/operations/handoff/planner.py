@@ -17,15 +17,16 @@ from faros_migrate.faros.steps.strip import Strip
 from faros_migrate.faros.track_ownership import TrackOwnership
 from faros_migrate.manifests import fields
 from faros_migrate.manifests.differences import changes
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.operations.handoff import declaration, object_checks, track_checks
 from faros_migrate.operations.handoff.facts import Facts, Subject
 from faros_migrate.operations.handoff.plan import Handed, HandoffPlan
-from faros_migrate.operations.handoff.steps.await_new_owner import AwaitNewOwner
-from faros_migrate.operations.handoff.steps.record_handoff import RecordHandoff
-from faros_migrate.operations.handoff.steps.release_workloads import ReleaseWorkloads
-from faros_migrate.operations.handoff.steps.remove_tracked_objects import RemoveTrackedObjects
-from faros_migrate.operations.handoff.steps.write_declaration import WriteDeclaration
+from faros_migrate.operations.handoff.steps.finish import AwaitNewOwner, RecordHandoff
+from faros_migrate.operations.handoff.steps.let_go import (
+    ReleaseWorkloads,
+    RemoveTrackedObjects,
+    WriteDeclaration,
+)
 from faros_migrate.operations.handoff.workloads import rivals_of_faros
 from faros_migrate.owners.inventory import OwnerClaim, as_claim
 from faros_migrate.runs.notices import add_objections
@@ -113,7 +114,7 @@ def _handed(subject: Subject, trial: Trial, facts: Facts) -> Handed:
 
 def _released(body: Json) -> Json:
     """Faros's reference is gone before the new owner starts."""
-    references = zip(body["metadata"].get("ownerReferences") or [], Marks.of(body).owners, strict=True)
+    references = zip(body["metadata"].get("ownerReferences") or [], ObjectMeta.of(body).owners, strict=True)
     others = [reference for reference, owner in references if not faros.is_tracked(owner)]
     return body | {"metadata": body["metadata"] | {"ownerReferences": others}}
 
@@ -121,7 +122,7 @@ def _released(body: Json) -> Json:
 def _steps(plan: HandoffPlan) -> list[Step]:
     target, cut = plan.owner, Cut(every=plan.tracks)
     workloads, tracked = count(len(plan.objects), "workload"), count(len(plan.objects), "tracked object")
-    stamps = (
+    labelling = (
         [f"Add the ownership metadata of the release {plan.owner.path}"] if target.ownership_metadata else []
     )
     running = [controller for controller in plan.controllers if controller.replicas]
@@ -142,8 +143,9 @@ def _steps(plan: HandoffPlan) -> list[Step]:
         ),
         ReleaseWorkloads(
             summary=f"Release {workloads}, and change no spec",
-            changes=["Remove Faros's owner reference and its last-applied annotation", *stamps],
-            undo="Faros takes them back, with their UIDs." + (" That metadata is removed." if stamps else ""),
+            changes=["Remove Faros's owner reference and its last-applied annotation", *labelling],
+            undo="Faros takes them back, with their UIDs."
+            + (" That metadata is removed." if labelling else ""),
         ),
         RemoveTrackedObjects(
             summary=f"Delete {tracked} without a cascade",
@@ -165,6 +167,6 @@ def _steps(plan: HandoffPlan) -> list[Step]:
             summary=f"Pause until you have started {target.title}, and it has taken the objects",
             undo=f"Once {target.title} has them, there is no rollback.",
         ),
-        Verify(summary="Check owners, UIDs, specs and Service addresses, and that Faros has no claim"),
+        Verify(summary="Check owners, UIDs, specs and Service addresses, and that Faros has let go"),
         RecordHandoff(summary="Write a record of the hand-over to the state directory"),
     ]

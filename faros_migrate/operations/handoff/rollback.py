@@ -8,8 +8,7 @@ from faros_migrate.faros.rollback import FarosRollback
 from faros_migrate.operations.handoff import workloads
 from faros_migrate.operations.handoff.notices import blocker
 from faros_migrate.operations.handoff.plan import HandoffPlan
-from faros_migrate.operations.handoff.steps.await_return import AwaitReturn
-from faros_migrate.operations.handoff.steps.reclaim_workloads import ReclaimWorkloads
+from faros_migrate.operations.handoff.steps.give_back import AwaitReturn, ReclaimWorkloads
 from faros_migrate.operations.handoff.survey import with_present_controllers
 from faros_migrate.operations.transfer.baseline import Baseline, saved_baseline
 from faros_migrate.runs.history import History
@@ -31,16 +30,18 @@ class HandoffRollback(FarosRollback):
 
 
 def _extend(plan: FarosRollbackPlan, done: HandoffPlan, baseline: list[Baseline]) -> None:
-    stamps = {entry.object.uid: entry.stamps for entry in baseline if entry.stamps}
+    earlier_metadata = {
+        entry.object.uid: entry.earlier_metadata for entry in baseline if entry.earlier_metadata
+    }
     title = done.owner.title
     reclaim = ReclaimWorkloads(
         summary="Check that no other tool has the workloads, and that no tracked object is still terminating",
-        changes=[f"Remove {title}'s ownership metadata from {count(len(stamps), 'workload')}"]
-        if stamps
+        changes=[f"Remove {title}'s ownership metadata from {count(len(earlier_metadata), 'workload')}"]
+        if earlier_metadata
         else [],
         owner=done.owner,
         objects=done.objects,
-        stamps=stamps,
+        earlier_metadata=earlier_metadata,
     )
     wait = AwaitReturn(summary="Wait until Faros owns the workloads again", objects=done.objects)
     back_up, *middle, verify = plan.steps

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from faros_migrate.faros import tracks
 from faros_migrate.faros.installation import Installation
 from faros_migrate.faros.track_ownership import TrackOwnership
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.manifests.sources import scheme_of
 from faros_migrate.operations.handoff import declaration
 from faros_migrate.operations.handoff.facts import Facts
@@ -51,7 +51,7 @@ def sources(plan: HandoffPlan, facts: Facts, installation: Installation) -> Iter
                 "Scale Faros to zero, and only then remove the track's manifest from git. Delete its tracked "
                 "object with --cascade=false, and start Faros again.",
             )
-        for hold in facts.records.writers(Marks.of(tracks.body_of(track))):
+        for hold in facts.records.writers(ObjectMeta.of(tracks.body_of(track))):
             if hold.owner.tool in RECONCILERS - {"faros"}:
                 yield blocker(
                     "track-in-git",

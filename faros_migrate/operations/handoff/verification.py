@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from faros_migrate.faros.survey import list_tracks
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.operations.handoff import workloads
 from faros_migrate.operations.handoff.plan import Handed, HandoffPlan
 from faros_migrate.operations.transfer.baseline import saved_baseline
@@ -38,8 +38,8 @@ def _no_faros_claim(client: Client, plan: HandoffPlan, live: list[tuple[Handed, 
     with suppress(NoFaros):
         left += [track.id for track in list_tracks(client) if track.id.path in {t.path for t in plan.tracks}]
     for handed, body in live:
-        marks = Marks.of(body)
-        if faros.LAST_APPLIED in marks.annotations or any(map(faros.is_tracked, marks.owners)):
+        meta = ObjectMeta.of(body)
+        if faros.LAST_APPLIED in meta.annotations or any(map(faros.is_tracked, meta.owners)):
             left.append(handed.object)
     passed = "The tracks and their tracked objects are gone, and no workload refers to Faros."
     return judge("no-faros-claim", left, passed, "Faros still holds these objects, or holds them again.")

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from faros_migrate.faros.tracked import list_tracked
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.operations.handoff.notices import blocker
 from faros_migrate.operations.handoff.plan import Handed, Placement
 from faros_migrate.operations.transfer.arrival import Arrival, read_live
@@ -28,7 +28,7 @@ def tracked_now(client: Client, objects: list[Handed]) -> list[tuple[Handed, Obj
 
 def rivals_of_faros(records: Records, to: Applier, body: Json) -> list[Hold]:
     """The metadata that we add for a release proves nothing, and `kubectl apply` leaves nothing running."""
-    holds = records.writers(Marks.of(body))
+    holds = records.writers(ObjectMeta.of(body))
     return [
         hold
         for hold in holds

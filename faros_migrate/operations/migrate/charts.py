@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from faros_migrate.faros.controllers import Controller, Setup, duties_of
 from faros_migrate.faros.plan import ControllerPlan
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.operations.migrate.notices import warning
 from faros_migrate.releases.history import History, UnreadableRecord
 from faros_migrate.releases.metadata import release_named_by
@@ -36,7 +36,9 @@ def find_released(client: Client | None, controllers: Sequence[Controller]) -> R
     """With no client, as for dumps, only Helm's marks on a controller speak."""
     records = _records(client) if client and controllers else None
     histories = None if records is None else History.of_each_release(records)
-    return [(each, found) for each in controllers if (found := _rendered(Marks.of(each.body), histories))]
+    return [
+        (each, found) for each in controllers if (found := _rendered(ObjectMeta.of(each.body), histories))
+    ]
 
 
 def warnings(released: Released, planned: Sequence[ControllerPlan]) -> Iterator[Objection]:
@@ -69,11 +71,11 @@ def check(released: Released) -> list[Check]:
     return [judge("helm-release", (each.id for each, _ in stale), "", message, excused=True)] if stale else []
 
 
-def _rendered(marks: Marks, histories: list[History] | None) -> Rendered | None:
-    named, is_unread = release_named_by(marks), histories is None
+def _rendered(meta: ObjectMeta, histories: list[History] | None) -> Rendered | None:
+    named, is_unread = release_named_by(meta), histories is None
     for history in (each for each in histories or () if each.is_installed):
         try:
-            for manifest in history.manifests(history.deployed or history.last, {marks.key}):
+            for manifest in history.manifests(history.deployed or history.last, {meta.key}):
                 return Rendered(history.last.name, manifest)
         except UnreadableRecord:
             is_unread |= history.last.name == named

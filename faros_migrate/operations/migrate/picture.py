@@ -113,11 +113,11 @@ def _box(transfers: list[Json], side: str, badges: dict[str, str]) -> Box:
     tracks = {name_of(transfer[side]): transfer[side] for transfer in transfers}
     kinds = {track["kind"] for track in tracks.values()}
     kind = min(kinds) if len(kinds) == 1 else "track"
-    marks = {badges.get(name, "") for name in tracks}
+    meta = {badges.get(name, "") for name in tracks}
     if side == "after" and not any(map(moves, transfers)):
-        marks = {"unchanged"}
+        meta = {"unchanged"}
     return Box(
         kind if len(tracks) == 1 else count(len(tracks), kind),
         some(sorted(map(path_of, tracks.values())), 1),
-        min(marks) if len(marks) == 1 else "",
+        min(meta) if len(meta) == 1 else "",
     )

@@ -8,6 +8,7 @@ from faros_migrate.faros import downtime, flags, tracks
 from faros_migrate.faros.controllers import duties_of
 from faros_migrate.faros.cut import Cut
 from faros_migrate.faros.installation import Installation
+from faros_migrate.faros.plan import ALWAYS_COUNTED
 from faros_migrate.faros.steps.scale_down import ScaleDown
 from faros_migrate.faros.track_ownership import Holding, TrackOwnership
 from faros_migrate.operations.migrate import paths, sequence
@@ -88,7 +89,14 @@ def plan_migration(
         plan.reason += " Faros 0.7 is set up to serve the tracks."
     in_git = [edits.branch, edits.controllers, edits.tracks] if edits else []
     plan.id = plan_id(
-        plan.pins, plan.path, plan.cluster_git_tracks, plan.git_tracks, plan.controllers, options, *in_git
+        plan.pins,
+        plan.path,
+        plan.cluster_git_tracks,
+        plan.git_tracks,
+        plan.controllers,
+        options,
+        *in_git,
+        always=ALWAYS_COUNTED,
     )
     return plan
 

@@ -8,7 +8,7 @@ from typing import Generic
 
 from faros_migrate.engine.runner import Paused
 from faros_migrate.engine.waiting import Stalled, wait_until_none
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.operations.transfer.plan import G
 from faros_migrate.reports.wording import sentence
 from faros_migrate.runs.acceptance import not_let_go
@@ -24,6 +24,7 @@ from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import count, shell, some
 
 _UNSEEN = "claims-unseen"
+_A_SYNC_SECONDS = 30
 
 
 def read_live(client: Client, objects: Sequence[G], *, metadata_only: bool = False) -> list[tuple[G, Json]]:
@@ -49,12 +50,14 @@ class Arrival(Generic[G]):
 
     @cached_property
     def taken(self) -> dict[ObjectId, bool | Unknown]:
-        return {given.object: self.records.has_taken(self.to, Marks.of(body)) for given, body in self.live}
+        return {
+            given.object: self.records.has_taken(self.to, ObjectMeta.of(body)) for given, body in self.live
+        }
 
     @cached_property
     def expected(self) -> list[ObjectId]:
         """The objects that the new owner will ever take."""
-        return [g.object for g, body in self.live if g.is_wanted and not self.to.skips(Marks.of(body))]
+        return [g.object for g, body in self.live if g.is_wanted and not self.to.skips(ObjectMeta.of(body))]
 
     @property
     def failures(self) -> list[str]:
@@ -73,6 +76,7 @@ class Arrival(Generic[G]):
             return False
         with suppress(Stalled):  # The pause then says that it is still at it.
             wait_until_none(lambda: [doing] if (doing := self.to.state().busy) else [], timeout, "its sync")
+        self.state = self.to.state()
         return True
 
     def pause_until_taken(
@@ -96,9 +100,7 @@ class Arrival(Generic[G]):
             message = sentence(state.busy)
         elif not (waiting or failures) or accepted:
             if accepted and (left or failures):
-                failing = (
-                    {"syncs": [obj.uid for obj in self._declared]} if failures and self._declared else {}
-                )
+                failing = {"syncs": [obj.uid for obj in self._declared]} if failures else {}
                 context.note(waiting=waiting, excused={"one-owner": [obj.uid for obj in left]} | failing)
             return f"{new} has {count(len(self.expected) - len(waiting), 'object')}"
         elif not waiting:
@@ -127,10 +129,10 @@ class Arrival(Generic[G]):
     def one_owner(
         self, accepted: Collection[str], let_go: Collection[str], tolerates: Callable[[G, Hold], bool]
     ) -> Check:
-        """`let_go` has the UIDs of the stranded objects, and `tolerates` says which other owners were accepted."""
+        """`let_go` has the stranded objects' UIDs, and `tolerates` says which other owners were accepted."""
         wrong, excused = {}, True
         for given, body in self.live:
-            obj, writers = given.object, self.records.writers(Marks.of(body))
+            obj, writers = given.object, self.records.writers(ObjectMeta.of(body))
             rivals = [hold for hold in writers if not (self.to.is_behind(hold) or hold.is_by_hand)]
             is_unknown = isinstance(self.taken[obj], Unknown)
             if rivals or self.taken[obj] is not True:
@@ -142,14 +144,12 @@ class Arrival(Generic[G]):
         return judge("one-owner", wrong, f"{self.to.id} alone holds each object.", failed, excused=excused)
 
     def syncs(self, accepted: Collection[str]) -> list[Check]:
-        """A later sync can fail when it has long had every object. One that is under way is only a warning."""
-        if not self._declared:
-            return []
-        is_open = isinstance(self.state.failure, Unknown) and not self.state.uninstalls
-        failing, passed = self._declared if self.failures else [], f"{self.to.id} reports no failure."
-        return [
-            judge("syncs", failing, passed, " ".join(self.failures), excused=is_open or STRANDED in accepted)
-        ]
+        """A later sync can fail when it has long had every object."""
+        self.has_ended_a_sync(_A_SYNC_SECONDS)
+        failed = " ".join(filter(None, (sentence(self.state.busy), *self.failures)))
+        passed = f"{self.to.id} reports no failure."
+        check = judge("syncs", self._declared if failed else (), passed, failed, excused=STRANDED in accepted)
+        return [check] if self.state.revision else []
 
     def unseen(self, accepted: Collection[str]) -> list[str]:
         reasons = {*(gap.reason for gap in self.records.gaps), *self._doubts().values()}
@@ -157,7 +157,8 @@ class Arrival(Generic[G]):
 
     @property
     def _declared(self) -> list[ObjectId]:
-        return [ObjectId.of(self.to.declaration)] if self.to.declaration else []
+        """A plain release has no object of its own, so its objects stand for it."""
+        return [ObjectId.of(self.to.declaration)] if self.to.declaration else self.expected
 
     def _doubts(self) -> dict[ObjectId, str]:
         return {obj: answer.reason for obj, answer in self.taken.items() if isinstance(answer, Unknown)}

@@ -55,18 +55,23 @@ class Baseline(msgspec.Struct, rename="camel", kw_only=True, omit_defaults=True)
     object: ObjectId
     digests: dict[str, str]
     addresses: list[str]
-    stamps: Json
+    earlier_metadata: Json = msgspec.field(name="stamps")
     """The labels and annotations that the run changes, with None for those that were absent."""
     pods: list[ObjectId] = []
 
 
 def baseline_of(body: Json, *changes: Json) -> Baseline:
     """`changes` are patches of its labels and annotations."""
-    stamps: Json = {}
-    for part, marks in (item for change in changes for item in change.items()):
+    earlier_metadata: Json = {}
+    for part, meta in (item for change in changes for item in change.items()):
         present = body["metadata"].get(part) or {}
-        stamps[part] = stamps.get(part, {}) | {name: present.get(name) for name in marks}
-    return Baseline(object=ObjectId.of(body), digests=digests(body), addresses=addresses(body), stamps=stamps)
+        earlier_metadata[part] = earlier_metadata.get(part, {}) | {name: present.get(name) for name in meta}
+    return Baseline(
+        object=ObjectId.of(body),
+        digests=digests(body),
+        addresses=addresses(body),
+        earlier_metadata=earlier_metadata,
+    )
 
 
 def differing(body: Json, wanted: Json) -> Json:
@@ -74,12 +79,12 @@ def differing(body: Json, wanted: Json) -> Json:
     changes = {
         part: {
             name: value
-            for name, value in marks.items()
+            for name, value in meta.items()
             if (body["metadata"].get(part) or {}).get(name) != value
         }
-        for part, marks in wanted.items()
+        for part, meta in wanted.items()
     }
-    return {part: marks for part, marks in changes.items() if marks}
+    return {part: meta for part, meta in changes.items() if meta}
 
 
 def saved_baseline(history: History) -> list[Baseline]:

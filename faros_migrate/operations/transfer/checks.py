@@ -49,7 +49,7 @@ def _objects(facts: Facts) -> Iterator[Objection]:
             yield blocker(
                 "generated-object", f"{subject.id} is made and kept by {maker}.", [subject.id], remedy
             )
-        hook = subject.trial and not subject.trial.hook and subject.trial.to.hook(subject.marks)
+        hook = subject.trial and not subject.trial.hook and subject.trial.to.hook(subject.meta)
         if hook or "hook" in roles:
             why = f"has {hook}" if hook else f"is a hook of {roles['hook'].owner}"
             message = f"{subject.id} {why}, and a hook is deleted and created again."
@@ -100,14 +100,15 @@ def _previews(facts: Facts) -> Iterator[Objection]:
 
 def _owners(facts: Facts) -> Iterator[Objection]:
     if facts.unseen:
-        message = f"Not every claim on the objects could be seen. {some(facts.unseen, 3)}"
-        remedy = "Run this as a user who may list them. An owner that is out of reach is not frozen."
+        message = f"Not every owner of the objects could be seen. {some(facts.unseen, 3)}"
+        remedy = "Run this as a user who may list them. An owner that is out of reach is not suspended."
         yield blocker("claims-unseen", message, [], remedy)
     elif hidden := [side.owner for side in facts.move.old if side.unseen]:
-        message = f"The objects have the marks of {some(hidden)}, which was not found and cannot be frozen."
+        marked = f"The objects have the labels or annotations of {some(hidden)}"
+        message = f"{marked}, which was not found and cannot be suspended."
         remedy = "If it runs in another cluster, stop it there until its source lacks the objects."
         if all(owner.tool == "helm" for owner in hidden):
-            message = f"The objects have the marks of {some(hidden)}, which has no record in the cluster."
+            message = f"{marked}, which has no record in the cluster."
             remedy = (
                 "If it was uninstalled, accept this. If it is in Helm's SQL storage, its uninstall deletes "
                 "them: mark them to be kept and upgrade, then drop them and upgrade with --history-max 1 "
@@ -155,17 +156,17 @@ def _owners(facts: Facts) -> Iterator[Objection]:
             remedy = "They may delete what has moved. Take them out of its source, and refresh it."
             yield blocker("delete-hooks", message, [], remedy)
         for cause, objects in standing.unprotected.items():
-            message = f"The guard against pruning by {owner} would not last on these objects. {cause}."
+            message = f"The keep annotation against {owner} would not last on these objects. {cause}."
             remedy = "Add Prune=false,Delete=false to their sync options in both owners' sources, and sync."
             yield blocker("unprotected", message, objects, remedy)
         for switch, parents in standing.undone_by.items():
-            message = f"{some(parents)} holds {switch}, and would undo the freeze."
+            message = f"{some(parents)} holds {switch}, and would resume it."
             remedy = " ".join(f"First stop {parent}. {how}" for parent, how in parents.items())
             yield blocker("freeze-undone", message, [switch], remedy)
         for switch, by in ((ObjectId.of(s.body), s.suspended_by) for s in state.switches if s.suspended_by):
-            remedy = "Finish that transfer or roll it back. If accepted, this one thaws it."
-            yield blocker("already-frozen", f"{switch} was frozen by {by}.", [switch], remedy)
+            remedy = "Finish that transfer or roll it back. If accepted, this one resumes it."
+            yield blocker("already-frozen", f"{switch} was suspended by {by}.", [switch], remedy)
         if standing.stays_suspended:
             message = f"{owner} is suspended already and stays so. No sync can show the objects have left it."
-            remedy = "The objects keep their guard against pruning. Remove it once that owner has synced."
+            remedy = "The objects retain their keep annotation. Remove it once that owner has synced."
             yield warning("stays-suspended", message, [], remedy)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from faros_migrate.changes.cascade import Forecast
 from faros_migrate.changes.change_set import Fate
-from faros_migrate.manifests.metadata import Key, Marks, key_of
+from faros_migrate.manifests.metadata import Key, ObjectMeta, key_of
 from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.owners import ancestry
 from faros_migrate.owners.kubernetes_made import CLAIM, STATEFUL_SET, VOLUME, deletes_claims
@@ -25,7 +25,7 @@ class Exposure:
 def exposure(owners: Owners, live: Iterable[Json]) -> Exposure:
     bodies, declared = list(live), owners.new.declaration
     # An owner that has dropped an object and left its mark is an old owner too.
-    former = {owner for body in bodies for owner in owners.records.named_by(Marks.of(body))}
+    former = {owner for body in bodies for owner in owners.records.named_by(ObjectMeta.of(body))}
     former -= {owners.new.id, owners.new.release, *owners.old}
     if not (feared := [*(side.owner for side in owners.giving), *sorted(former)]):
         return Exposure()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from faros_migrate.changes.trial import Trial
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.manifests.patches import Edit
 from faros_migrate.operations.transfer.plan import Move, Moved, Request
 from faros_migrate.runs.plan import Cluster
@@ -38,8 +38,8 @@ class Subject:
         return self.trial.manifest if self.trial else None
 
     @property
-    def marks(self) -> Marks:
-        return Marks.of(self.live)
+    def meta(self) -> ObjectMeta:
+        return ObjectMeta.of(self.live)
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Standing:
     unreadable: str = ""
     """Why its records cannot be edited."""
     unprotected: dict[str, list[ObjectId]] = field(default_factory=dict)
-    """By the way in which it would take their guard off."""
+    """By the way in which it would take their keep annotation off."""
 
 
 @dataclass

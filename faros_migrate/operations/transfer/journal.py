@@ -18,7 +18,7 @@ class Suspended(msgspec.Struct, frozen=True):
 
 
 class _Facts(msgspec.Struct, rename="camel"):
-    frozen: list[Suspended] | None = None
+    suspended: list[Suspended] | None = msgspec.field(default=None, name="frozen")
     """All that is suspended from this entry on."""
     let_go: list[OwnerId] = []
     """Old owners that were seen not to take the objects back."""
@@ -27,7 +27,7 @@ class _Facts(msgspec.Struct, rename="camel"):
 
 
 def suspended(history: History) -> list[Suspended]:
-    noted = [facts.frozen for facts in history.facts(_Facts) if facts.frozen is not None]
+    noted = [facts.suspended for facts in history.facts(_Facts) if facts.suspended is not None]
     return noted[-1] if noted else []
 
 

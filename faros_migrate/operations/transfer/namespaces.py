@@ -1,7 +1,7 @@
 """What -n means for a new owner that has no namespace of its own."""
 
 from faros_migrate.changes.rendered import Rendered, Wanted
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.operations.transfer.owners import Owners
 from namespacecheck.errors import CannotTell
 from namespacecheck.text import some
@@ -12,7 +12,7 @@ def is_assumed(namespace: str, owners: Owners, rendered: Rendered, placed: list[
     to = owners.new
     if to.namespace or to.forced_namespace:
         return namespace == to.namespace != owners.records.applier(to.id).namespace
-    as_written = {Marks.of(obj).key for _, obj in rendered}
+    as_written = {ObjectMeta.of(obj).key for _, obj in rendered}
     unnamed = [each.id for each in placed if each.id.namespace and each.key not in as_written]
     elsewhere = [each.id for each in placed if each.id.namespace not in ("", namespace)]
     if unnamed and elsewhere and not to.mixes_namespaces:

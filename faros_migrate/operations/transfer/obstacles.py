@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
-from faros_migrate.changes.preview.page import transfer_words
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.operations.transfer.notices import blocker
 from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.operations.transfer.plan import Moved
+from faros_migrate.owners.names import as_words
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.runs.plan import Notice
 from faros_migrate.tools.holds import OwnerId, Unknown
@@ -36,7 +36,7 @@ def moved_on(owners: Owners) -> dict[ObjectId, list[str]]:
     """The objects that a third owner has come to hold, or is about to."""
     found = {}
     for moved, body in owners.live():
-        now = owners.bystanders(Marks.of(body))
+        now = owners.bystanders(ObjectMeta.of(body))
         if new := [each for each in now if {each, f"{each.partition(':')[0]}:"}.isdisjoint(moved.others)]:
             found[moved.object] = new
     return found
@@ -71,12 +71,12 @@ def obstacles(
         message = f"{some(changes)}. An owner that has dropped an object would prune it."
         remedy = (
             "If the change has nothing to do with these objects, add --accept revision-changed. A changed "
-            f"owner's records then stay as they are, and so does the guard. {way_back}"
+            f"owner's records then stay as they are, and so does the keep annotation. {way_back}"
         )
         notices.append(blocker("taken-over", message, [], remedy).notice)
     for side in owners.giving:
         if (cause := owners.old[side.owner].state().uninstalls) and owners.resuming([side]):
-            message = f"Once it is thawed, {side.owner} uninstalls its release, because {cause}."
+            message = f"Once it is resumed, {side.owner} uninstalls its release, because {cause}."
             notices.append(blocker("would-uninstall", message, [], "Take that change back.").notice)
     if gaps := sorted({gap.resource for gap in owners.records.gaps}):
         message = f"Whether the new owner has taken over cannot be told without reading {some(gaps)}."
@@ -89,7 +89,7 @@ def lost_backups(
 ) -> list[Notice]:
     remedy = (
         "Restore the backup, or add --accept backup-lost. That owner's records then stay as they are, and so "
-        f"does the guard. {_way_back(owners, invocation, finished=finished)}"
+        f"does the keep annotation. {_way_back(owners, invocation, finished=finished)}"
     )
     message = "The records of {} cannot be restored, since their backup is gone or altered: {}."
     return [
@@ -104,7 +104,10 @@ def transfers_back(owners: Owners) -> dict[str, list[str]]:
     for moved in owners.move.objects:
         if not moved.taken or moved.owners:
             objects[next(_takers(moved, owners), _ANY_OWNER)].append(moved.object)
-    return {owner: transfer_words(own, "", owner, ["FILE"]) for owner, own in objects.items()}
+    return {
+        owner: ["transfer", *as_words(own), "--to", owner, "--manifests", "FILE"]
+        for owner, own in objects.items()
+    }
 
 
 def _takers(moved: Moved, owners: Owners) -> Iterator[str]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from faros_migrate.engine import writes
 from faros_migrate.engine.writes import Write
 from faros_migrate.manifests.fields import with_metadata
-from faros_migrate.manifests.metadata import Key, Marks, key_of
+from faros_migrate.manifests.metadata import Key, ObjectMeta, key_of
 from faros_migrate.manifests.patches import Edit
 from faros_migrate.operations.transfer import journal
 from faros_migrate.operations.transfer.arrival import Arrival, read_live
@@ -109,11 +109,11 @@ class Owners:
     def sparing(self, side: Side) -> list[Edit]:
         return self.revisions_of(side.owner).keeping(side.spared) if side.spared else []
 
-    def old_metadata(self, moved: Moved, marks: Marks, sides: Iterable[Side]) -> Json:
-        """Returns the patch that removes their labels and annotations, but for those that the new owner needs."""
+    def old_metadata(self, moved: Moved, meta: ObjectMeta, sides: Iterable[Side]) -> Json:
+        """Returns the patch that removes their labels and annotations, unless the new owner needs them."""
         patch: Json = {}
         for side in sides:
-            for part, names in self.old[side.owner].metadata_on(marks).items():
+            for part, names in self.old[side.owner].metadata_on(meta).items():
                 for name in names:
                     if name not in moved.kept_labels and name not in self.new.ownership_metadata.get(
                         part, {}
@@ -123,46 +123,44 @@ class Owners:
 
     def has_arrived(self, moved: Moved, body: Json, *, if_unknown: bool = False) -> bool:
         """Whether the new owner has the object, even without the old owners' labels and annotations."""
-        for part, removals in self.old_metadata(moved, Marks.of(body), self.giving).items():
+        for part, removals in self.old_metadata(moved, ObjectMeta.of(body), self.giving).items():
             body = with_metadata(body, part, removals)
-        taken = self.records.has_taken(self.new, Marks.of(body))
+        taken = self.records.has_taken(self.new, ObjectMeta.of(body))
         return if_unknown if isinstance(taken, Unknown) else taken
 
-    def protection(self, moved: Moved, marks: Marks, sides: Iterable[Side]) -> dict[str, str]:
+    def protection(self, moved: Moved, meta: ObjectMeta, sides: Iterable[Side]) -> dict[str, str]:
         """Returns the keep annotations against those old owners, and against a rollback of the new one."""
-        return self.protection_from(moved, marks, sides) | (
+        return self.protection_from(moved, meta, sides) | (
             KEEP if key_of(moved.object) in self.unlisted else {}
         )
 
-    def protection_from(self, moved: Moved, marks: Marks, sides: Iterable[Side]) -> dict[str, str]:
+    def protection_from(self, moved: Moved, meta: ObjectMeta, sides: Iterable[Side]) -> dict[str, str]:
         owners = (self.old[side.owner] for side in sides if side.owner in moved.owners)
-        return {name: value for owner in owners for name, value in owner.keep_annotations(marks).items()}
+        return {name: value for owner in owners for name, value in owner.keep_annotations(meta).items()}
 
-    def bystanders(self, marks: Marks) -> list[str]:
+    def bystanders(self, meta: ObjectMeta) -> list[str]:
         """Returns the owners that have a sign on the object, and take no part in the transfer."""
         involved = {self.new.id, self.new.release, *self.old}
-        holds = (hold for hold in self.records.holds(marks) if hold.through not in involved - {None})
+        holds = (hold for hold in self.records.holds(meta) if hold.through not in involved - {None})
         owners = {hold.owner for hold in holds if hold.contends or hold.role == "patches"}
-        owners |= {BY_HAND} if was_applied_as_by_kubectl(marks) else set()
-        names = {str(owner) for owner in owners - involved} | {marks.annotations.get(MOVING_TO, "")}
-        is_theirs = any(
-            RELEASE_NAME in o.metadata_on(marks).get("annotations", ()) for o in self.old.values()
-        )
-        if not (self.new.is_named_by(marks) or is_theirs):
-            names.add(str(named_release(marks) or ""))
+        owners |= {BY_HAND} if was_applied_as_by_kubectl(meta) else set()
+        names = {str(owner) for owner in owners - involved} | {meta.annotations.get(MOVING_TO, "")}
+        is_theirs = any(RELEASE_NAME in o.metadata_on(meta).get("annotations", ()) for o in self.old.values())
+        if not (self.new.is_named_by(meta) or is_theirs):
+            names.add(str(named_release(meta) or ""))
         return sorted(names - {"", str(self.new.id)})
 
     def unlabelling(self, sides: Sequence[Side], feared: Sequence[Side]) -> list[Edit]:
         """One patch an object, so that it is never without both its old metadata and its keep annotations."""
         edits = []
         for moved, body in self.live():
-            marks = Marks.of(body)
-            patch = self.old_metadata(moved, marks, sides)
+            meta = ObjectMeta.of(body)
+            patch = self.old_metadata(moved, meta, sides)
             purposes = ["remove the old owner's labels and annotations"] * bool(patch)
-            if keep := differing(body, {"annotations": self.protection(moved, marks, feared)}):
+            if keep := differing(body, {"annotations": self.protection(moved, meta, feared)}):
                 patch["annotations"] = patch.get("annotations", {}) | keep["annotations"]
                 purposes.append("add a keep annotation")
-            is_noted = self.new.ownership_metadata or marks.annotations.get(MOVING_TO) == str(self.new.id)
+            is_noted = self.new.ownership_metadata or meta.annotations.get(MOVING_TO) == str(self.new.id)
             if not (is_noted or self.has_arrived(moved, body)):
                 patch["annotations"] = patch.get("annotations", {}) | {MOVING_TO: str(self.new.id)}
                 purposes.append("note its new owner")
@@ -199,7 +197,7 @@ class Owners:
     def holds_again(self, side: Side) -> list[ObjectId] | Unknown:
         """Returns the objects that an old owner has in its record now, or that name it."""
         listed = self.old[side.owner].listing(self.move.keys_of(side))
-        named = {m.object for m, body in self.live() if self.old_metadata(m, Marks.of(body), [side])}
+        named = {m.object for m, body in self.live() if self.old_metadata(m, ObjectMeta.of(body), [side])}
         if isinstance(listed, Unknown):
             return sorted(named) or listed
         return [m.object for m in self.move.objects if m.object in named or key_of(m.object) in listed]

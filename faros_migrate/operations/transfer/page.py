@@ -34,12 +34,12 @@ def outline(plan: Json) -> Outline:
 def status_figures(status: Json) -> list[Figure]:
     return [
         Figure(
-            "Frozen",
-            f"{name_of(frozen['object'])}, for {duration(frozen['seconds'])}",
-            f"Since {moment(frozen['since'])}. What it holds keeps running, but gets no updates.",
+            "Suspended",
+            f"{name_of(suspended['object'])}, for {duration(suspended['seconds'])}",
+            f"Since {moment(suspended['since'])}. What it holds keeps running, but gets no updates.",
             "warn",
         )
-        for frozen in status["suspended"]
+        for suspended in status["suspended"]
     ]
 
 

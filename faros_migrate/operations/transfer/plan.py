@@ -102,7 +102,7 @@ class TransferPlan(Plan, tag="transfer", kw_only=True):
 class TransferRollbackPlan(RollbackPlan, tag="rollback", kw_only=True):
     move: Move
     changed: list[OwnerId] = []
-    """The old owners at another revision or without a backup. Their records stay, and so does the guard."""
+    """The old owners at another revision or with no backup. Their records and keep annotations stay."""
 
 
 def move_of(plan: Plan) -> Move:

@@ -1,4 +1,4 @@
-"""Plans a transfer: back up, freeze, cut, stamp, wait for the new owner, thaw, verify, record."""
+"""Plans a transfer: back up, suspend, let go, wait for the new owner, resume, verify and record."""
 
 from collections.abc import Iterable
 
@@ -57,7 +57,9 @@ def _steps(facts: Facts) -> list[Step]:
     )
     on_pods = {Permission("list", POD, m.object.namespace) for m in objects if m.object.kind in WORKLOADS}
     on_backups = {Permission(v, SECRET, r.namespace) for r in facts.records for v in ("get", "create")}
-    stamp = AddOwnershipMetadata(summary=f"Stamp the objects for {new}", changes=described(edits["stamp"]))
+    labelling = AddOwnershipMetadata(
+        summary=f"Add the ownership metadata of {new}", changes=described(edits["label"])
+    )
     steps: list[Step] = [
         Preflight(),
         BackUpOwners(
@@ -67,38 +69,38 @@ def _steps(facts: Facts) -> list[Step]:
             needs=sorted(on_pods | on_backups),
         ),
         Suspend(
-            summary="Freeze the old owner, and note on it who did that and when",
-            changes=described(edits["freeze"]),
-            undo="It is thawed." * bool(edits["freeze"]),
-            needs=_needs(edits["freeze"], facts),
+            summary="Suspend the old owner, and note on it who did that and when",
+            changes=described(edits["suspend"]),
+            undo="It is resumed." * bool(edits["suspend"]),
+            needs=_needs(edits["suspend"], facts),
         ),
         LetGo(
-            summary="Cut the old owner's claims, and change no spec",
-            changes=described(edits["records"]) + described(edits["marks"]),
-            undo="The records and the marks are restored from the backup.",
+            summary="Take the objects from the old owner, and change no spec",
+            changes=described(edits["records"]) + described(edits["unlabel"]),
+            undo="The records, labels and annotations are restored from the backup.",
             needs=_needs(edits["records"], facts) + on_objects,
         ),
-        *([stamp] if facts.needs_ownership_metadata else []),
+        *([labelling] if facts.needs_ownership_metadata else []),
         AwaitTakeover(
             summary=f"Pause until you have added the objects to {new}, and it has taken them",
             undo="Once either owner is at another revision, a rollback is refused.",
         ),
         Resume(
-            summary="Thaw the old owner once its source lacks the objects, and see that it leaves them alone",
-            changes=[f"Thaw {ObjectId.of(edit.body)}" for edit in edits["freeze"]],
+            summary="Resume the old owner once its source lacks the objects, and see it leave them alone",
+            changes=[f"Resume {ObjectId.of(edit.body)}" for edit in edits["suspend"]],
         ),
         ClearManagers(
             summary="Remove the old owner from the objects' field managers",
             changes=["Remove its entries in managedFields, and its last-applied annotation"]
             * bool(facts.move.old),
         ),
-        Verify(summary="Check UIDs, specs, addresses and pods, and that only the new owner has a claim"),
+        Verify(summary="Check UIDs, specs, addresses and pods, and that only the new owner has them"),
     ]
     if facts.is_protected:
         steps.append(
             RemoveKeepAnnotations(
-                summary="Remove each guard that is no longer needed",
-                changes=["Remove the guard's annotation"],
+                summary="Remove each keep annotation that is no longer needed",
+                changes=["Remove the keep annotation"],
             )
         )
     if edits["retire"]:

@@ -16,13 +16,13 @@ _SHOWN = 20
 
 
 def objections_to_upgrade(owners: Owners, side: Side, view: View) -> list[str]:
-    """Why an old owner that upgrades as soon as it is thawed must not be thawed yet."""
+    """Why an old owner that upgrades as soon as it is resumed must not be resumed yet."""
     owner, paths = side.owner, view.plan_as(TransferPlan).request.remaining
     if (hazards := owners.old[owner].state().remediations) and "deleting-remediation" not in view.accepted:
         return [f"{owner} deletes its objects if the upgrade fails, because of {some(hazards)}. Remove that."]
     if not paths:
         return [
-            f"{owner} upgrades as soon as it is thawed, and that upgrade has not been previewed.",
+            f"{owner} upgrades as soon as it is resumed, and that upgrade has not been previewed.",
             "Render its chart with its new values, and pass the whole result with --remaining FILE",
         ]
     rendered = read_manifests(paths, applier_class(owner).dialect)

@@ -20,14 +20,14 @@ class TransferProcedure(Procedure):
         )
 
     def carried_over(self, previous: History) -> Json:
-        return {"frozen": frozen} if (frozen := journal.suspended(previous)) else {}
+        return {"frozen": suspended} if (suspended := journal.suspended(previous)) else {}
 
     def brought_up_to_date(self, client: Client, history: History) -> Plan:
         return history.plan
 
     def what_is_stopped(self, context: Context, *, abandoned: bool) -> list[str]:
         return [
-            f"{each.object} is FROZEN: what it holds keeps running, but gets no updates."
+            f"{each.object} is SUSPENDED: what it holds keeps running, but gets no updates."
             for each in journal.suspended(context.history)
         ]
 

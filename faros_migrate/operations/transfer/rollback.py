@@ -1,4 +1,4 @@
-"""The rollback of a transfer: the old owners get the objects back, and are thawed."""
+"""The rollback of a transfer: the old owners get the objects back, and are resumed."""
 
 from collections.abc import Callable, Mapping
 
@@ -83,9 +83,9 @@ class TransferRollback(TransferProcedure, Rollback):
             return plan
         plan.left = [
             "Your charts and repositories. First revert what you committed for the transfer.",
-            *(f"The records of {owner}, and any guard against its pruning." for owner in plan.changed),
+            *(f"The records of {owner}, and any keep annotation against it." for owner in plan.changed),
             *(
-                f"The guard against {side.owner}, since a change to its values may be on its way."
+                f"The keep annotation against {side.owner}, since a change to its values may be on its way."
                 for side in feared_after_rollback(owners, plan)
                 if side.owner not in plan.changed
             ),
@@ -93,11 +93,11 @@ class TransferRollback(TransferProcedure, Rollback):
         ]
         plan.steps = [
             GiveBack(
-                summary="Restore the old owner's records and marks",
+                summary="Restore the old owner's records, labels and annotations",
                 changes=described(returns(owners, plan, done.run, saved)),
             ),
-            ResumeOldOwners(summary="Thaw the old owner", changes=described(owners.resuming(move.old))),
-            Verify(summary="Check the UIDs, and that the old owner has the objects and is thawed"),
+            ResumeOldOwners(summary="Resume the old owner", changes=described(owners.resuming(move.old))),
+            Verify(summary="Check the UIDs, and that the old owner has the objects and is resumed"),
         ]
         return plan
 
@@ -124,10 +124,11 @@ class TransferRollback(TransferProcedure, Rollback):
             objects, live, saved_baseline(undone), inquiry.accepted, "object"
         )
         saved = saved_for(owners, plan, undone.run)
-        passed = "The old owner has its records and marks back."
+        passed = "The old owner has its records, labels and annotations back."
         if saved.lost:
             passed = (
-                f"The marks are back. With no backup, the records of {some(saved.lost)} were not compared."
+                "The labels and annotations are back. With no backup, "
+                f"the records of {some(saved.lost)} were not compared."
             )
         given_back = judge(
             "given-back",

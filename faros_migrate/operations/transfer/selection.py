@@ -6,28 +6,13 @@ from faros_migrate.owners.names import parse_placed
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.owners.survey import from_cluster
 from faros_migrate.tools.holds import OwnerId
-from faros_migrate.tools.registry import TOOLS, parse_owner
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import ObjectId
-from namespacecheck.text import some
-
-_BARE = {tool for tool, source in TOOLS.items() if not source.name_pattern}
-"""The owners that are written without a name."""
 
 
 class NothingNamed(CannotTell):
     """The owner is gone, or holds nothing."""
-
-
-def named_owner(request: Request) -> OwnerId | None:
-    """An object's name may have a colon too, but only after the slash."""
-    owners = [text for text in request.subjects if ":" in text.partition("/")[0] or text in _BARE]
-    if not owners:
-        return None
-    if len(request.subjects) > 1:
-        raise CannotTell(f"{owners[0]} is an owner. Name either some objects, or one owner.")
-    return parse_owner(owners[0])
 
 
 def objects_of(
@@ -64,21 +49,4 @@ def named_objects(client: Client, request: Request) -> tuple[Ownership, list[Obj
     ownership = from_cluster(client, () if "" in namespaces else namespaces)
     if "" not in namespaces and not all(ownership.find(name, [place]) for name, place in names):
         ownership = from_cluster(client)  # One may be at cluster scope.
-    found: set[ObjectId] = set()
-    for name, place in names:
-        places = [place] * bool(place)
-        # Old servers have some objects under two groups.
-        fitting = {ownership.objects[each].key: each for each in ownership.find(name, places)}
-        if not fitting:
-            where = f"namespace {place} of " * bool(places)
-            raise CannotTell(
-                f"There is no {name} in {where}{ownership.source}.",
-                *(f"Not seen: {gap.resource}: {gap.reason}" for gap in ownership.gaps[:3]),
-            )
-        if len(fitting) > 1:
-            raise CannotTell(
-                f"{name} fits several objects: {some(fitting.values())}.",
-                "Give its namespace with -n, or its API group as in deploy.apps/web.",
-            )
-        found.update(fitting.values())
-    return ownership, sorted(found)
+    return ownership, sorted({ownership.the_one(name, [place] * bool(place)) for name, place in names})

@@ -9,13 +9,14 @@ from faros_migrate.changes.rendered import Wanted, place, read_manifests
 from faros_migrate.changes.trial import Trial, try_out
 from faros_migrate.manifests import differences, fields
 from faros_migrate.manifests.disclosure import Disclosure
-from faros_migrate.manifests.metadata import Key, Marks
+from faros_migrate.manifests.metadata import Key, ObjectMeta
 from faros_migrate.operations.transfer import namespaces, selection
 from faros_migrate.operations.transfer.exposure import exposure
 from faros_migrate.operations.transfer.facts import Facts, Standing, Subject
 from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.operations.transfer.plan import Move, Moved, Request, Side
 from faros_migrate.operations.transfer.retained import earlier_holders
+from faros_migrate.owners.names import owner_among
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.releases.history import UnreadableRecord
 from faros_migrate.runs.cluster import identify
@@ -31,7 +32,7 @@ from namespacecheck.objects import Json, ObjectId, group_of
 
 
 def gather(client: Client, request: Request) -> Facts:
-    whole, new = selection.named_owner(request), parse_owner(request.to)
+    whole, new = owner_among(request.subjects), parse_owner(request.to)
     rendered = read_manifests(request.manifests, applier_class(new).dialect)
     left_behind: list[ObjectId] = []
     if whole:
@@ -57,10 +58,12 @@ def gather(client: Client, request: Request) -> Facts:
         move.assumed_namespace = ""
     read = [*(subject.live for subject in subjects), *(each.manifest for each in placed)]
     disclosure = SecretsBeside(client, chosen).disclosure(read, show_values=request.show_values)
-    client.each(lambda each: _preview(each, owners, wanted.get(each.marks.key), disclosure), subjects)
+    client.each(lambda each: _preview(each, owners, wanted.get(each.meta.key), disclosure), subjects)
     if whole:
         created = [
-            k for k, w in wanted.items() if k not in ownership.by_key and not to.hook(Marks.of(w.manifest))
+            k
+            for k, w in wanted.items()
+            if k not in ownership.by_key and not to.hook(ObjectMeta.of(w.manifest))
         ]
         _empty(whole, owners, created, retire=not request.keep_records)
     exposed = exposure(owners, (subject.live for subject in subjects))
@@ -74,10 +77,10 @@ def gather(client: Client, request: Request) -> Facts:
         listed = owners.old[side.owner].listing(exposed.kept)
         side.spared = [] if isinstance(listed, Unknown) else sorted(listed)
     edits = {
-        "freeze": owners.suspending(giving, "", ""),
+        "suspend": owners.suspending(giving, "", ""),
         "records": owners.letting_go(readable),
-        "marks": owners.unlabelling(giving, giving),
-        "stamp": owners.labelling(),
+        "unlabel": owners.unlabelling(giving, giving),
+        "label": owners.labelling(),
         "retire": [
             edit for side in giving if side.retire for edit in owners.revisions_of(side.owner).deleting()
         ],
@@ -85,7 +88,7 @@ def gather(client: Client, request: Request) -> Facts:
     staying = set()
     if to.release and any(map(owners.shares_release, move.old)):
         staying = {identity for identity, hold in ownership.holdings(to.release) if hold.role == "applies"}
-    bare = Marks.unseen(chosen[0])
+    bare = ObjectMeta.unseen(chosen[0])
     return Facts(
         request,
         identify(client),
@@ -101,7 +104,7 @@ def gather(client: Client, request: Request) -> Facts:
         unsupported,
         left_behind,
         sorted(staying - set(chosen)),
-        is_protected=any(owners.protection(s.moved, s.marks, giving) for s in subjects),
+        is_protected=any(owners.protection(s.moved, s.meta, giving) for s in subjects),
         needs_ownership_metadata=bool(to.ownership_metadata),
     )
 
@@ -128,18 +131,18 @@ def _subject(identity: ObjectId, ownership: Ownership, new: OwnerId) -> Subject:
     owners = [hold.owner for hold in writing if hold.owner not in own and not hold.is_of_other_manager]
     moved = Moved(object=ObjectId.of(live), resource=resource, owners=list(dict.fromkeys(owners)))
     root, tools, known = ownership.root_of(identity), ownership.records.tools.values(), {new, *owners}
-    doubtful = [each for tool in tools for each in tool.may_hold(Marks.of(live)) if each not in known]
+    doubtful = [each for tool in tools for each in tool.may_hold(ObjectMeta.of(live)) if each not in known]
     return Subject(moved, live, holds, doubtful, made_from=None if root == identity else root)
 
 
 def _add_earlier_holders(subjects: list[Subject], records: Records, new: OwnerId) -> list[str]:
     """Makes old owners of those that no longer list an object, but can again. Returns what was unseen."""
-    holders, unseen = earlier_holders(records.evidence.reader, {subject.marks.key for subject in subjects})
+    holders, unseen = earlier_holders(records.evidence.reader, {subject.meta.key for subject in subjects})
     taker = records.applier(new)
     for subject in subjects:
-        earlier = [each for each in holders.get(subject.marks.key, ()) if not taker.runs(each)]
+        earlier = [each for each in holders.get(subject.meta.key, ()) if not taker.runs(each)]
         # One that compares lists no object that has an owner reference, and prunes it once that goes.
-        named = map(records.owner, records.named_by(subject.marks) if subject.marks.owners else ())
+        named = map(records.owner, records.named_by(subject.meta) if subject.meta.owners else ())
         earlier += [each.id for each in named if each and each.follows == "by comparing" and each.id != new]
         subject.moved.owners = list(dict.fromkeys([*subject.moved.owners, *earlier]))
     return unseen
@@ -166,13 +169,13 @@ def _move(
 
 def _preview(subject: Subject, owners: Owners, wanted: Wanted | None, disclosure: Disclosure) -> None:
     moved, to, final = subject.moved, owners.new, subject.live
-    ours = [owners.old_metadata(moved, subject.marks, owners.giving), to.ownership_metadata]
+    ours = [owners.old_metadata(moved, subject.meta, owners.giving), to.ownership_metadata]
     subject.trial = Trial(subject.id, to, None, subject.live, Outcome())
     if wanted:
-        declared = Marks.of(wanted.manifest)
-        harmless = {**to.harmless_annotations, **to.keep_annotations(Marks.unseen(subject.id))}
+        declared = ObjectMeta.of(wanted.manifest)
+        harmless = {**to.harmless_annotations, **to.keep_annotations(ObjectMeta.unseen(subject.id))}
         gained = harmless.items() & declared.annotations.items()
-        ours.append({"annotations": [name for name, _ in gained if name not in subject.marks.annotations]})
+        ours.append({"annotations": [name for name, _ in gained if name not in subject.meta.annotations]})
         _compare_metadata(subject, declared, [owners.old[side.owner] for side in owners.giving])
         subject.trial = trial = try_out(to, wanted.id, wanted.manifest, caveats=True)
         if not (to.is_as_applied(wanted.manifest) or trial.outcome.unknown):
@@ -182,13 +185,13 @@ def _preview(subject: Subject, owners: Owners, wanted: Wanted | None, disclosure
             moved.changes = differences.changes(
                 _without(trial.live, ours), _without(synced, ours), disclosure
             )
-    moved.taken, moved.others = owners.has_arrived(moved, subject.live), owners.bystanders(subject.marks)
-    protection = owners.protection(moved, subject.marks, owners.giving)
-    moved.annotations_afterwards = {name: Marks.of(final).annotations.get(name) for name in protection}
+    moved.taken, moved.others = owners.has_arrived(moved, subject.live), owners.bystanders(subject.meta)
+    protection = owners.protection(moved, subject.meta, owners.giving)
+    moved.annotations_afterwards = {name: ObjectMeta.of(final).annotations.get(name) for name in protection}
 
 
-def _compare_metadata(subject: Subject, wanted: Marks, old: list[Owner]) -> None:
-    same = {name for name, _ in wanted.labels.items() & subject.marks.labels.items()}
+def _compare_metadata(subject: Subject, wanted: ObjectMeta, old: list[Owner]) -> None:
+    same = {name for name, _ in wanted.labels.items() & subject.meta.labels.items()}
     for owner in old:
         subject.moved.kept_labels += [name for name in owner.common_labels if name in same]
         names = (name for names in owner.metadata_on(wanted).values() for name in names)
@@ -198,8 +201,8 @@ def _compare_metadata(subject: Subject, wanted: Marks, old: list[Owner]) -> None
 def _without(body: Json, patches: list[Json]) -> Json:
     """The labels and annotations that the transfer itself changes are no difference."""
     for patch in patches:
-        for part, marks in patch.items():
-            body = fields.with_metadata(body, part, dict.fromkeys(marks))
+        for part, meta in patch.items():
+            body = fields.with_metadata(body, part, dict.fromkeys(meta))
     return body
 
 
@@ -233,17 +236,19 @@ def _standing(side: Side, owners: Owners, whole: OwnerId | None) -> Standing:
 def _unprotected(
     side: Side, owners: Owners, subjects: list[Subject], kept: Iterable[Json]
 ) -> Iterator[tuple[str, ObjectId]]:
-    """The objects whose keep annotation against an owner that goes on running would not last, after the cause."""
+    """The objects, after the cause, whose keep annotation against a running owner would not last."""
     owner = owners.old[side.owner]
     if not owner.reconciles:
         return
     own = [each for each in subjects if side.owner in each.moved.owners]
-    held = (b for b in kept if any(hold.owner == side.owner for hold in owners.records.holds(Marks.of(b))))
+    held = (
+        b for b in kept if any(hold.owner == side.owner for hold in owners.records.holds(ObjectMeta.of(b)))
+    )
     for body in (*(each.live for each in own), *held):
         if cause := owner.wipes_keep_annotations(body):
             yield f"A sync of {side.owner} would take it off: {cause}", ObjectId.of(body)
     for subject in own:
-        wanted = Marks.of(subject.manifest) if subject.manifest else Marks.unseen(subject.id)
+        wanted = ObjectMeta.of(subject.manifest) if subject.manifest else ObjectMeta.unseen(subject.id)
         needed = owner.keep_annotations(wanted)
         overwrites = owners.new.replaces or not needed.keys().isdisjoint(wanted.annotations)
         if overwrites and not needed.items() <= wanted.annotations.items():
@@ -251,10 +256,10 @@ def _unprotected(
 
 
 def _parents(switch: Switch, owner: Owner, records: Records) -> Iterator[tuple[OwnerId, str]]:
-    """Each with how to stop it. A parent sets only the fields that it declares, and those are on the object."""
+    """Each with how to stop it. A parent sets only the fields that it declares, which the object shows."""
     if switch.is_off or switch.value is None:
         return
-    for hold in records.writers(Marks.of(switch.body)):
+    for hold in records.writers(ObjectMeta.of(switch.body)):
         how, parent = TOOLS[hold.owner.tool].how_to_suspend, records.owner(hold.owner)
         if not how or hold.owner == owner.id or (parent and parent.state().is_suspended):
             continue

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.operations.transfer import comparison
 from faros_migrate.operations.transfer.arrival import Arrival
 from faros_migrate.operations.transfer.baseline import differing, saved_baseline
@@ -10,6 +10,7 @@ from faros_migrate.operations.transfer.exposure import exposure
 from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.operations.transfer.plan import Moved, TransferPlan
 from faros_migrate.owners.survey import read_records
+from faros_migrate.reports.wording import sentence
 from faros_migrate.runs.history import History
 from faros_migrate.runs.verification import Check, Examined, judge
 from faros_migrate.tools.holds import OwnerId, Unknown
@@ -53,15 +54,18 @@ def examine(client: Client, history: History, accepted: Collection[str]) -> Exam
     unseen = [] if "claims-unseen" in accepted else [*arrival.unseen(accepted), *exposed.unseen]
     doubts = {owner: answer for owner, answer in held.items() if isinstance(answer, Unknown)}
     unseen += [f"Whether {owner} has let go is not known. {doubt.reason}" for owner, doubt in doubts.items()]
+    # Whoever is writing a revision may have the old manifest in memory, and store it again.
+    changing = (owners.old[side.owner] for side in owners.giving if not owners.old[side.owner].reconciles)
+    unseen += [sentence(doing) for owner in changing if (doing := owner.state().busy)]
     return Examined(found, len(move.objects), uids, unseen)
 
 
 def nothing_suspended(owners: Owners) -> Check:
-    frozen = [ObjectId.of(edit.body) for edit in owners.resuming(owners.move.old)]
+    suspended = [ObjectId.of(edit.body) for edit in owners.resuming(owners.move.old)]
     return judge(
         "thawed",
-        frozen,
-        "Nothing is left frozen.",
+        suspended,
+        "Nothing is left suspended.",
         "A transfer has stopped these owners, and not resumed them.",
     )
 
@@ -69,7 +73,7 @@ def nothing_suspended(owners: Owners) -> Check:
 def _no_old_claim(owners: Owners, held: Mapping[OwnerId, list[ObjectId] | Unknown]) -> Check:
     again = [obj for objects in held.values() if not isinstance(objects, Unknown) for obj in objects]
     unseen = [side.owner for side in owners.giving if side.unseen]
-    passed = "No old owner has the objects in a record, or its marks on them."
+    passed = "No old owner has the objects in a record, or its labels or annotations on them."
     if unseen and not again:
         objects = [moved.object for owner in unseen for moved in owners.move.objects_of(owner)]
         doubt = f"The record of {some(unseen)} was not seen, and may still list these objects."
@@ -79,15 +83,15 @@ def _no_old_claim(owners: Owners, held: Mapping[OwnerId, list[ObjectId] | Unknow
 
 
 def _protected(owners: Owners, arrival: Arrival[Moved], accepted: Collection[str]) -> Check:
-    """No check asks for the guard against an old release: the helm commands that it outlasts do end."""
+    """No check asks for Helm's keep annotation: the helm commands that it outlasts do end."""
     lasting = [side for side in owners.giving if owners.old[side.owner].state().can_take_back]
     running = [side for side in lasting if owners.old[side.owner].reconciles]
     bare = []
-    guards: dict[str, str] = {}
+    keeping: dict[str, str] = {}
     for moved, body in arrival.live:
-        marks = Marks.of(body)
-        guards |= dict(owners.protection(moved, marks, lasting).items() & marks.annotations.items())
-        if differing(body, {"annotations": owners.protection(moved, marks, running)}):
+        meta = ObjectMeta.of(body)
+        keeping |= dict(owners.protection(moved, meta, lasting).items() & meta.annotations.items())
+        if differing(body, {"annotations": owners.protection(moved, meta, running)}):
             bare.append(moved.object)
     dangers = [f"{side.owner} could list them again" for side in running] + _rollbacks(owners)
     late = [
@@ -95,11 +99,12 @@ def _protected(owners: Owners, arrival: Arrival[Moved], accepted: Collection[str
         for s in lasting
         if s not in running
     ]
-    kept = some(f"{name}: {value}" for name, value in sorted(guards.items()))
+    kept = some(f"{name}: {value}" for name, value in sorted(keeping.items()))
     passed = f"They keep {kept}, since {', and '.join(dangers + late)}. Remove it only once that has passed."
-    passed = passed if kept else "They need no guard."
+    passed = passed if kept else "They need no keep annotation."
     failed = (
-        f"These lack their guard, and {', and '.join(dangers)}. Put it back, or pass --accept unprotected."
+        f"These lack their keep annotation, and {', and '.join(dangers)}. "
+        "Put it back, or pass --accept unprotected."
     )
     return judge("protected", bare, passed, failed, excused="unprotected" in accepted)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from faros_migrate.manifests.managed_fields import without_managers
-from faros_migrate.manifests.metadata import CRD, Marks
+from faros_migrate.manifests.metadata import CRD, ObjectMeta
 from faros_migrate.tools import dry_runs
 from faros_migrate.tools.argocd.metadata import OPTIONS, options_of, skips
 from faros_migrate.tools.dry_runs import DryRuns, Outcome, Refused, Unsupported
@@ -15,15 +15,15 @@ _NEVER_RECREATED = (CRD, ("", "Namespace"))
 
 
 def preview(server: DryRuns, manifest: Json, of_the_application: Sequence[str]) -> Outcome:
-    marks = Marks.of(manifest)
-    if skips(marks):
+    meta = ObjectMeta.of(manifest)
+    if skips(meta):
         return Outcome(server.live)
-    options = [*options_of(marks), *of_the_application]
+    options = [*options_of(meta), *of_the_application]
     forced, replaced = (
-        each in (*options, *options_of(Marks.of(server.live))) for each in ("Force=true", "Replace=true")
+        each in (*options, *options_of(ObjectMeta.of(server.live))) for each in ("Force=true", "Replace=true")
     )
     on_the_server = "ServerSideApply=true" in options and "ServerSideApply=false" not in options
-    if forced and replaced and marks.key[:2] not in _NEVER_RECREATED:
+    if forced and replaced and meta.key[:2] not in _NEVER_RECREATED:
         return Outcome(refusal=f"Its {OPTIONS} are Force=true and Replace=true.", recreates=True)
     if not (replaced or on_the_server) and _role(manifest) != _role(server.live):
         return Outcome(refusal="Its roleRef changes, which a binding's cannot.", recreates=True)
@@ -48,6 +48,6 @@ def _applied_on_the_server(server: DryRuns, manifest: Json) -> Json:
 
 
 def _role(body: Json) -> list[object]:
-    """Before a client-side apply it runs `kubectl auth reconcile`, which recreates a binding whose role differs."""
+    """Before a client-side apply, `kubectl auth reconcile` recreates a binding whose role differs."""
     role = body.get("roleRef") if body["apiVersion"] == "rbac.authorization.k8s.io/v1" else None
     return [role.get("kind"), role.get("name")] if isinstance(role, dict) else []

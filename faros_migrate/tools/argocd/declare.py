@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from faros_migrate.manifests import dialects
 from faros_migrate.manifests.checkout import Contents
 from faros_migrate.manifests.git import SCP_STYLE, as_url
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.manifests.programs import ProgramFailed, find_program, run_program, staged
 from faros_migrate.manifests.sources import KUSTOMIZATION_FILES, GitSource, Reading, folder_of, under
 from faros_migrate.releases.installed import InstalledRelease
@@ -27,11 +27,12 @@ from faros_migrate.tools.argocd.spec import (
     errors_of,
     sources_of,
 )
-from faros_migrate.tools.base import Applier, GitOps
+from faros_migrate.tools.base import Applier
 from faros_migrate.tools.declarations import (
     AppliedFolder,
     Applying,
     Declared,
+    GitOps,
     Patch,
     ReleasePlan,
     Rendering,
@@ -141,11 +142,11 @@ class ArgoCd(GitOps):
     def render(self, renderer: Renderer, values: Json, patches: list[Patch]) -> Rendering:
         rendering = Rendering([], [])
         for document in renderer.template(values):
-            hook = metadata.hook(Marks.of(document))
+            hook = metadata.hook(ObjectMeta.of(document))
             if not hook:
                 with readable():
                     rendering.objects.extend(dialects.objects_in(document))
-            elif hook == metadata.HOOK or runs_at(Marks.of(document), "install", "upgrade"):
+            elif hook == metadata.HOOK or runs_at(ObjectMeta.of(document), "install", "upgrade"):
                 rendering.hooks.append(document)
         return rendering
 
@@ -205,7 +206,7 @@ class ArgoCd(GitOps):
         identity = ObjectId.of(declared)
         words = "delete", f"applications.{GROUP}", identity.name, "--namespace", identity.namespace, *flags
         first = ""
-        if cleaners := [ObjectId.of(hook).name for hook in hooks if runs_at(Marks.of(hook), "delete")]:
+        if cleaners := [ObjectId.of(hook).name for hook in hooks if runs_at(ObjectMeta.of(hook), "delete")]:
             first = (
                 f"Deleting it runs the hooks {some(cleaners)}, which may delete workloads. So first turn its "
                 "automated sync off, point it at an empty folder, and refresh it until it has no finalizer. "

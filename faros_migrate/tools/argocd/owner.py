@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from faros_migrate.manifests.fields import with_metadata
 from faros_migrate.manifests.managed_fields import Written, writers_of
-from faros_migrate.manifests.metadata import CRD, Key, Marks, selector_of
+from faros_migrate.manifests.metadata import CRD, Key, ObjectMeta, selector_of
 from faros_migrate.manifests.patches import Edit
 from faros_migrate.tools.argocd import apply, metadata, source
 from faros_migrate.tools.argocd.metadata import OPTIONS, TRACKING_ID, Tracking
@@ -82,7 +82,7 @@ class Application(Applier):
         if not (body := self._live()):
             return NO_SOURCE
         request = Edit(body, {"metadata": {"annotations": {_REFRESH: "normal"}}}, "refresh it")
-        return Refresh([request], _REFRESH in Marks.of(body).annotations, doubt_of(body))
+        return Refresh([request], _REFRESH in ObjectMeta.of(body).annotations, doubt_of(body))
 
     def runs(self, other: OwnerId) -> bool:
         return False
@@ -111,27 +111,27 @@ class Application(Applier):
             if then != now and then[-1:] == now[-1:]
         ]
 
-    def metadata_on(self, marks: Marks) -> dict[str, list[str]]:
-        is_annotated = marks.annotations.get(TRACKING_ID, "").partition(":")[0] in self._instances
-        labels = [label for label in self._tracking.labels if marks.labels.get(label) in self._instances]
+    def metadata_on(self, meta: ObjectMeta) -> dict[str, list[str]]:
+        is_annotated = meta.annotations.get(TRACKING_ID, "").partition(":")[0] in self._instances
+        labels = [label for label in self._tracking.labels if meta.labels.get(label) in self._instances]
         found = {"labels": labels, "annotations": [TRACKING_ID] * is_annotated}
         return {part: names for part, names in found.items() if names}
 
-    def keep_annotations(self, marks: Marks) -> dict[str, str]:
-        options = metadata.options_of(marks)
+    def keep_annotations(self, meta: ObjectMeta) -> dict[str, str]:
+        options = metadata.options_of(meta)
         if set(_KEEPING) <= set(options):
-            return {OPTIONS: marks.annotations[OPTIONS]}
+            return {OPTIONS: meta.annotations[OPTIONS]}
         others = (option for option in options if not option.startswith(("Prune=", "Delete=")))
         return {OPTIONS: ",".join((*others, *_KEEPING))}
 
     def wipes_keep_annotations(self, live: Json) -> str:
         field = f"metadata.annotations.{OPTIONS}"
         is_ours = any(each.manager in self.managers and each.wrote(field) for each in writers_of(live))
-        manifest = Marks.of(live) if is_ours else last_applied(Marks.of(live))
+        manifest = ObjectMeta.of(live) if is_ours else last_applied(ObjectMeta.of(live))
         declared = set(metadata.options_of(manifest) if manifest else ())
         if set(_KEEPING) <= declared:
             return ""
-        if self.replaces or "Replace=true" in metadata.options_of(Marks.of(live)):
+        if self.replaces or "Replace=true" in metadata.options_of(ObjectMeta.of(live)):
             return "it syncs with Replace=true"
         return "the manifest has sync options of its own" * bool(declared)
 
@@ -143,12 +143,12 @@ class Application(Applier):
 
     def how_to_stop(self, parent: OwnerId, usually: str) -> str:
         """An ApplicationSet cannot be suspended, but it can be told to leave the sync policy alone."""
-        marks = Marks.of(self.declaration)
-        if parent.tool != OPERATOR or not marks.controller or marks.controller.kind != "ApplicationSet":
+        meta = ObjectMeta.of(self.declaration)
+        if parent.tool != OPERATOR or not meta.controller or meta.controller.kind != "ApplicationSet":
             return usually
-        body = self.evidence.reader.get((GROUP, "ApplicationSet"), marks.id.namespace, marks.controller.name)
+        body = self.evidence.reader.get((GROUP, "ApplicationSet"), meta.id.namespace, meta.controller.name)
         rules = (body or {}).get("spec", {}).get("ignoreApplicationDifferences") or []
-        ours = [rule for rule in rules if rule.get("name", "") in ("", marks.id.name)]
+        ours = [rule for rule in rules if rule.get("name", "") in ("", meta.id.name)]
         ignored = [
             p for rule in ours for name in ("jsonPointers", "jqPathExpressions") for p in rule.get(name) or ()
         ]
@@ -161,7 +161,7 @@ class Application(Applier):
 
     def preview(self, server: DryRuns, manifest: Json) -> Outcome:
         """It adds its tracking label or annotation to the manifest. To gain or keep one is no change."""
-        live = Marks.of(server.live)
+        live = ObjectMeta.of(server.live)
         labels = dict.fromkeys(self._tracking.labels_written(live, self._instances), self._instances[0])
         outcome = apply.preview(
             server, with_metadata(manifest, "labels", labels) if labels else manifest, self._options
@@ -175,32 +175,32 @@ class Application(Applier):
             outcome, synced=with_metadata(synced, "labels", dict.fromkeys(labels.keys() - live.labels))
         )
 
-    def skips(self, marks: Marks) -> str:
-        return metadata.skips(marks)
+    def skips(self, meta: ObjectMeta) -> str:
+        return metadata.skips(meta)
 
-    def hook(self, marks: Marks) -> str:
-        return metadata.hook(marks)
+    def hook(self, meta: ObjectMeta) -> str:
+        return metadata.hook(meta)
 
-    def dropped(self, marks: Marks) -> tuple[bool, str]:
+    def dropped(self, meta: ObjectMeta) -> tuple[bool, str]:
         """Anyone may sync with pruning, whatever the Application's automated policy."""
-        spared = metadata.spared_by_pruning(marks, self._options)
-        if spared or self._tracks(marks) is False:
+        spared = metadata.spared_by_pruning(meta, self._options)
+        if spared or self._tracks(meta) is False:
             return False, f"The Application leaves it behind, because {spared or 'it does not track it'}."
         return True, "The Application lists it and the manifests do not, so a sync with pruning deletes it."
 
-    def deletes_later(self, manifest: Marks) -> bool:
+    def deletes_later(self, manifest: ObjectMeta) -> bool:
         is_pruned = not metadata.spared_by_pruning(manifest, self._options)
         if manifest.key[:2] == CRD:
             return is_pruned and self._tracks(manifest) is not False
         return is_pruned or not metadata.spared_by_removal(manifest, self._options)
 
-    def has_applied(self, marks: Marks, holds: Sequence[Hold]) -> bool | Unknown:
-        """It never tracks a definition. A chart's instance label shows nothing unless Argo CD goes by that."""
-        if marks.key[:2] == CRD and (listed := self._resources.get(marks.key)):
-            is_applied = listed.status == "Synced" or (self._has_synced and metadata.was_written(marks))
+    def has_applied(self, meta: ObjectMeta, holds: Sequence[Hold]) -> bool | Unknown:
+        """It never tracks a definition. A chart's instance label counts only if Argo CD goes by labels."""
+        if meta.key[:2] == CRD and (listed := self._resources.get(meta.key)):
+            is_applied = listed.status == "Synced" or (self._has_synced and metadata.was_written(meta))
         else:
-            tracks = self._tracking.tracks(marks, self._instances, has_synced=False)
-            is_applied = bool(tracks) and not metadata.is_copy(marks)
+            tracks = self._tracking.tracks(meta, self._instances, has_synced=False)
+            is_applied = bool(tracks) and not metadata.is_copy(meta)
         return is_applied and self.lists(holds)
 
     def ignore_rule(self, identity: ObjectId, written: Sequence[Written]) -> Json | None:
@@ -223,8 +223,8 @@ class Application(Applier):
             "ApplyOutOfSyncOnly=true, so turn that off for this sync.",
         ]
 
-    def _tracks(self, marks: Marks) -> bool | None:
-        return self._tracking.tracks(marks, self._instances, has_synced=self._has_synced)
+    def _tracks(self, meta: ObjectMeta) -> bool | None:
+        return self._tracking.tracks(meta, self._instances, has_synced=self._has_synced)
 
     def _live(self) -> Json:
         found = ObjectId.of(self.declaration) if self.exists else None

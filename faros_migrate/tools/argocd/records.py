@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from faros_migrate.manifests.metadata import CRD, Key, Marks
+from faros_migrate.manifests.metadata import CRD, Key, ObjectMeta
 from faros_migrate.tools.argocd import metadata
 from faros_migrate.tools.argocd.owner import Application
 from faros_migrate.tools.argocd.spec import APPLICATION, Declaration, Resource, places_of
@@ -57,43 +57,43 @@ class Applications(Tool):
             Unit(each.owner, each.id, cascades=each.declared.cascades) for each in self._applications.values()
         )
 
-    def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
-        instance, certain = self._tracking.instance_named_by(marks)
+    def holds(self, meta: ObjectMeta, found: Sequence[Hold]) -> Iterator[Hold]:
+        instance, certain = self._tracking.instance_named_by(meta)
         named = self._by_instance.get(instance, [])
-        listing = [each for each in self._listing.get(marks.key, ()) if each.is_local or each in named]
-        # An Application may not list its hooks, and lists nothing before it was first compared with the cluster.
-        if not listing and (certain or not (marks.owners or named_release(marks))):
-            is_hook = certain and metadata.hook(marks)
+        listing = [each for each in self._listing.get(meta.key, ()) if each.is_local or each in named]
+        # An Application may not list its hooks, and lists nothing before its first comparison.
+        if not listing and (certain or not (meta.owners or named_release(meta))):
+            is_hook = certain and metadata.hook(meta)
             listing = [
                 each for each in named if is_hook or (not each.resources and (certain or each.is_local))
             ]
-        yield from (self._hold(application, marks) for application in listing)
+        yield from (self._hold(application, meta) for application in listing)
         if certain and not named:
             exists = self.evidence.absence(self.reads[:1], has_neighbours=bool(self._applications))
             owner = OwnerId(self.name, instance.replace("_", "/"))
             hold = by_mark(owner, exists if self._all_read else None, "an Application")
-            spared = metadata.spared_by_removal(marks, ()) if hold.exists is None else ""
+            spared = metadata.spared_by_removal(meta, ()) if hold.exists is None else ""
             yield Hold(owner, None, False, spared) if spared else hold
 
-    def is_marked_to_keep(self, marks: Marks) -> bool:
-        return not {"Delete=false", "Prune=false"}.isdisjoint(metadata.options_of(marks))
+    def is_marked_to_keep(self, meta: ObjectMeta) -> bool:
+        return not {"Delete=false", "Prune=false"}.isdisjoint(metadata.options_of(meta))
 
     def listed(self, owner: OwnerId) -> Collection[Key]:
         application = self._applications.get(owner)
         return application.resources if application and application.is_local else ()
 
-    def named_by(self, marks: Marks) -> list[OwnerId]:
-        instance, certain = self._tracking.instance_named_by(marks)
+    def named_by(self, meta: ObjectMeta) -> list[OwnerId]:
+        instance, certain = self._tracking.instance_named_by(meta)
         return [each.owner for each in self._by_instance.get(instance, ())] if certain else []
 
-    def may_hold(self, marks: Marks) -> Iterator[OwnerId]:
-        """Of those that cannot read their source: all that apply to its namespace, or whose last sync had it."""
+    def may_hold(self, meta: ObjectMeta) -> Iterator[OwnerId]:
+        """Of those that cannot read their source: all that apply to its namespace, or last synced it."""
         for application in self._applications.values():
             spec, status = application.declared.spec, application.declared.status
             if application.is_local and status.sync.status == "Unknown":
                 synced = {(r.group, r.kind, r.name) for r in status.operation_state.sync_result.resources}
-                is_near = marks.id.namespace and marks.id.namespace == spec.destination.namespace
-                if is_near or (*marks.key[:2], marks.id.name) in synced:
+                is_near = meta.id.namespace and meta.id.namespace == spec.destination.namespace
+                if is_near or (*meta.key[:2], meta.id.name) in synced:
                     yield application.owner
 
     def redeclared(self, live: Json, synced: Json) -> Redeclared | None:
@@ -122,22 +122,22 @@ class Applications(Tool):
         owner = OwnerId(self.name, instance.replace("_", "/"))
         return _Known(identity, declared, (instance, qualified), owner, declared.resources())
 
-    def _hold(self, application: _Known, marks: Marks) -> Hold:
+    def _hold(self, application: _Known, meta: ObjectMeta) -> Hold:
         declared, options = application.declared, application.declared.spec.sync_policy.sync_options
-        tracks = self._tracking.tracks(marks, application.instances, has_synced=bool(declared.status.history))
-        role: Role = "hook" if metadata.hook(marks) else "applies"
+        tracks = self._tracking.tracks(meta, application.instances, has_synced=bool(declared.status.history))
+        role: Role = "hook" if metadata.hook(meta) else "applies"
 
         def hold(deletes: bool | None, cause: str, warning: str = "") -> Hold:
             return Hold(application.owner, True, deletes, cause, role, warning)
 
-        if cause := metadata.spared_by_removal(marks, options):
+        if cause := metadata.spared_by_removal(meta, options):
             # No sync gives a definition the label or annotation by which it would be pruned.
-            if not (metadata.spared_by_pruning(marks, options) or (marks.key[:2] == CRD and tracks is False)):
+            if not (metadata.spared_by_pruning(meta, options) or (meta.key[:2] == CRD and tracks is False)):
                 return hold(
                     False, cause, "A sync with pruning deletes it once it leaves the Application's source."
                 )
-            listed = application.resources.get(marks.key)
-            if listed and listed.requires_pruning and metadata.TRACKING_ID not in marks.annotations:
+            listed = application.resources.get(meta.key)
+            if listed and listed.requires_pruning and metadata.TRACKING_ID not in meta.annotations:
                 role = "installed"  # It has left the source, and its next owner has the same instance label.
             return hold(False, cause)
         if not declared.cascades:
@@ -148,7 +148,7 @@ class Applications(Tool):
         if tracks:
             how = (
                 "It has a copy of the Application's tracking annotation, and that"
-                if metadata.is_copy(marks)
+                if metadata.is_copy(meta)
                 else "The Application tracks it, and"
             )
             return hold(True, f"{how} has the resources finalizer.")

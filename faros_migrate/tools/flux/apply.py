@@ -12,7 +12,7 @@ from typing import Any
 
 from faros_migrate.manifests import fields
 from faros_migrate.manifests.managed_fields import without_managers
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.tools import dry_runs
 from faros_migrate.tools.dry_runs import DryRuns, Outcome, Refused, Unsupported
 from faros_migrate.tools.flux.metadata import KUSTOMIZE, is_only_created, is_set, opt_out
@@ -33,12 +33,12 @@ _SENT_AS_WRITTEN = {
 
 def preview(server: DryRuns, manifest: Json, labels: dict[str, str], *, forces: bool) -> Outcome:
     """For the Kustomization that has these labels. `forces` is whether its spec has force."""
-    both = Marks.of(manifest), Marks.of(server.live)
+    both = ObjectMeta.of(manifest), ObjectMeta.of(server.live)
     if is_only_created(both[0]) or any(map(opt_out, both)):
         return Outcome(server.live)
     if repeated := fields.repeated_env_names(manifest):
         return Outcome(faults=[f"the repeated env name {variable}" for variable in repeated])
-    forced = forces or any(is_set(marks, "force", "enabled") for marks in both)
+    forced = forces or any(is_set(meta, "force", "enabled") for meta in both)
     try:
         synced = server.apply(fields.with_metadata(_as_sent(server, manifest), "labels", labels), MANAGER)
     except Unsupported:
@@ -46,7 +46,7 @@ def preview(server: DryRuns, manifest: Json, labels: dict[str, str], *, forces: 
         return Outcome(unknown=unknown, remedy="Upgrade Kubernetes first.")
     except Refused as refusal:
         return Outcome(refusal=str(refusal), recreates=forced and refusal.invalid)
-    if not any(is_set(marks, "ssa", "merge") for marks in both):
+    if not any(is_set(meta, "ssa", "merge") for meta in both):
         try:
             synced = dry_runs.after_removals(server, synced, _cleaned_up(synced, manifest))
         except Refused as refusal:

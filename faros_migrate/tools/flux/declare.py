@@ -7,18 +7,19 @@ from faros_migrate.manifests import kustomize
 from faros_migrate.manifests.checkout import Contents, Files
 from faros_migrate.manifests.fields import with_metadata
 from faros_migrate.manifests.git import as_url
-from faros_migrate.manifests.metadata import Marks, selector_of
+from faros_migrate.manifests.metadata import ObjectMeta, selector_of
 from faros_migrate.manifests.programs import find_program, run_program, staged
 from faros_migrate.manifests.sources import GitSource, Reading, folder_of
 from faros_migrate.releases.installed import InstalledRelease
 from faros_migrate.releases.metadata import ownership_metadata, runs_at
 from faros_migrate.releases.program import ChartRepository, Renderer, readable
 from faros_migrate.releases.records import objects_of
-from faros_migrate.tools.base import Applier, GitOps
+from faros_migrate.tools.base import Applier
 from faros_migrate.tools.declarations import (
     AppliedFolder,
     Applying,
     Declared,
+    GitOps,
     Patch,
     ReleasePlan,
     Rendering,
@@ -157,7 +158,7 @@ class Flux(GitOps):
         files = {"kustomization.yaml": b"resources: [all.yaml]\n", "all.yaml": manifest.encode()}
         objects = _build(files, "", {"patches": _patches(patches)}) if manifest.strip() else []
         event = "upgrade" if renderer.release.is_upgradable else "install"
-        return Rendering(objects, [hook for hook in hooks if runs_at(Marks.of(hook), event)])
+        return Rendering(objects, [hook for hook in hooks if runs_at(ObjectMeta.of(hook), event)])
 
     def declare_release(self, folder: AppliedFolder, plan: ReleasePlan) -> Declared:
         release, namespace = plan.release, plan.release.storage_namespace
@@ -204,7 +205,7 @@ class Flux(GitOps):
         action = (
             "upgrades the release once, which adds a revision"
             if release.is_upgradable
-            else "installs the release over the objects, once the cut-over has given them Helm's ownership metadata"
+            else "installs the release over the objects, once the cut-over has given them Helm's metadata"
         )
         return [
             f"Flux {action}. It puts its two labels on each object, and not on pods.",

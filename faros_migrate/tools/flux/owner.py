@@ -6,10 +6,10 @@ from typing import ClassVar
 
 from faros_migrate.manifests import fields
 from faros_migrate.manifests.managed_fields import Written
-from faros_migrate.manifests.metadata import Key, Marks, selector_of
+from faros_migrate.manifests.metadata import Key, ObjectMeta, selector_of
 from faros_migrate.manifests.patches import Edit
 from faros_migrate.releases.metadata import KEEP as KEPT_BY_HELM
-from faros_migrate.tools.base import Applier
+from faros_migrate.tools.base import Applier, RecordlessOwner
 from faros_migrate.tools.dry_runs import DryRuns, Outcome
 from faros_migrate.tools.flux import apply, metadata, source
 from faros_migrate.tools.flux.spec import (
@@ -56,8 +56,8 @@ class _Declared(Applier):
         self.own_labels = metadata.labels_of(self.kind[0], owner)
         self.common_metadata = spec.get("commonMetadata") or {}
 
-    def metadata_on(self, marks: Marks) -> dict[str, list[str]]:
-        return {"labels": list(self.own_labels)} if self.own_labels.items() <= marks.labels.items() else {}
+    def metadata_on(self, meta: ObjectMeta) -> dict[str, list[str]]:
+        return {"labels": list(self.own_labels)} if self.own_labels.items() <= meta.labels.items() else {}
 
     def wipes_keep_annotations(self, live: Json) -> str:
         return ""
@@ -72,7 +72,7 @@ class _Declared(Applier):
         return self.evidence.reader.get((metadata.SOURCE, reference["kind"]), *place) or {}
 
     def _state(self, body: Json, source: Json) -> State:
-        """The revision is of the source and not of the last sync: the source moves on while it is suspended."""
+        """The revision is the source's, not the last sync's: the source moves on while it is suspended."""
         spec = {name: value for name, value in body["spec"].items() if name != "suspend"}
         references = spec.get("valuesFrom") or (spec.get("postBuild") or {}).get("substituteFrom") or []
         inputs = (self.evidence.reader.get(("", r["kind"]), self._namespace, r["name"]) for r in references)
@@ -151,7 +151,7 @@ class Kustomization(_Declared):
             _listing(body, lost | _inventory(body), "put the objects back in its inventory") if body else []
         )
 
-    def keep_annotations(self, marks: Marks) -> dict[str, str]:
+    def keep_annotations(self, meta: ObjectMeta) -> dict[str, str]:
         return dict(metadata.KEEP)
 
     def how_to_drop(self, flags: Sequence[str]) -> list[str]:
@@ -167,32 +167,32 @@ class Kustomization(_Declared):
 
     def is_as_applied(self, manifest: Json) -> bool:
         is_inert = "$" not in to_json(manifest) or metadata.is_set(
-            Marks.of(manifest), "substitute", "disabled"
+            ObjectMeta.of(manifest), "substitute", "disabled"
         )
         return super().is_as_applied(manifest) or (is_inert and self._steps == ["postBuild"])
 
-    def skips(self, marks: Marks) -> str:
-        return f"it has {switch}" if (switch := metadata.opt_out(marks)) else ""
+    def skips(self, meta: ObjectMeta) -> str:
+        return f"it has {switch}" if (switch := metadata.opt_out(meta)) else ""
 
-    def hook(self, marks: Marks) -> str:
+    def hook(self, meta: ObjectMeta) -> str:
         return ""
 
-    def dropped(self, marks: Marks) -> tuple[bool, str]:
+    def dropped(self, meta: ObjectMeta) -> tuple[bool, str]:
         if not self._spec.get("prune"):
             return False, "The Kustomization leaves it behind, because it does not prune."
-        if metadata.is_kept(marks):
+        if metadata.is_kept(meta):
             return False, "The Kustomization leaves it behind, because it has Flux's mark against pruning."
-        if not self.metadata_on(marks):
+        if not self.metadata_on(meta):
             return False, "The Kustomization leaves it behind, because it lacks the Kustomization's labels."
         return True, "The Kustomization's inventory has it and the manifests do not, so the sync prunes it."
 
-    def deletes_later(self, manifest: Marks) -> bool:
+    def deletes_later(self, manifest: ObjectMeta) -> bool:
         """One that does not exist yet may well prune."""
         spec = Declaration.of(self.declaration).spec
         return (spec.prune or spec.cascades or not self.exists) and not metadata.is_kept(manifest)
 
-    def has_applied(self, marks: Marks, holds: Sequence[Hold]) -> bool | Unknown:
-        return bool(self.metadata_on(marks) or metadata.is_only_created(marks)) and self.lists(holds)
+    def has_applied(self, meta: ObjectMeta, holds: Sequence[Hold]) -> bool | Unknown:
+        return bool(self.metadata_on(meta) or metadata.is_only_created(meta)) and self.lists(holds)
 
     def ignore_rule(self, identity: ObjectId, written: Sequence[Written]) -> Json | None:
         """It has no rule for a field, but a patch can take one out of what it builds."""
@@ -214,7 +214,7 @@ class Kustomization(_Declared):
         return f"the folder {self._spec.get('path') or './'} of {source['kind']} {source['name']}"
 
 
-class HelmRelease(_Declared, ThroughHelm):
+class HelmRelease(RecordlessOwner, _Declared, ThroughHelm):
     """Its Helm release is an owner of its own in a transfer, and has the records."""
 
     kind, unit, managers, follows = HELM_RELEASE, "HelmRelease", ("helm-controller",), "by upgrading"
@@ -261,19 +261,7 @@ class HelmRelease(_Declared, ThroughHelm):
             self._own_release if self.declaration else Declaration().release(f"{namespace}/{self._name}")
         )
 
-    def records(self) -> list[Json]:
-        return []
-
-    def listing(self, keys: Collection[Key]) -> set[Key]:
-        return set()
-
-    def let_go(self, keys: Collection[Key]) -> list[Edit]:
-        return []
-
-    def restore(self, keys: Collection[Key], saved: Sequence[Json]) -> list[Edit]:
-        return []
-
-    def keep_annotations(self, marks: Marks) -> dict[str, str]:
+    def keep_annotations(self, meta: ObjectMeta) -> dict[str, str]:
         return dict(KEPT_BY_HELM)
 
     def how_to_drop(self, flags: Sequence[str]) -> list[str]:
@@ -286,8 +274,8 @@ class HelmRelease(_Declared, ThroughHelm):
         resets = (self._spec.get("driftDetection") or {}).get("mode") == "enabled" and not on_the_server
         return self.after_helm(server, manifest, on_the_server=on_the_server, anew=resets or not self.exists)
 
-    def has_applied(self, marks: Marks, holds: Sequence[Hold]) -> bool | Unknown:
-        return bool(self.metadata_on(marks)) and self.lists(holds)
+    def has_applied(self, meta: ObjectMeta, holds: Sequence[Hold]) -> bool | Unknown:
+        return bool(self.metadata_on(meta)) and self.lists(holds)
 
     def ignore_rule(self, identity: ObjectId, written: Sequence[Written]) -> Json | None:
         rule = {"paths": [each.pointer for each in written], "target": selector_of(identity)}

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from faros_migrate.manifests.metadata import CRD, Key, Marks
+from faros_migrate.manifests.metadata import CRD, Key, ObjectMeta
 from faros_migrate.tools.base import Redeclared, Tool
 from faros_migrate.tools.flux import metadata
 from faros_migrate.tools.flux.owner import HelmRelease, Kustomization
@@ -43,7 +43,7 @@ class _Flux(Tool):
             cascades = declaration.spec.cascades or identity.group_kind == HELM_RELEASE
             yield Unit(owner, identity, SUSPENDED * declaration.spec.suspend, cascades)
 
-    def may_hold(self, marks: Marks) -> Iterable[OwnerId]:
+    def may_hold(self, meta: ObjectMeta) -> Iterable[OwnerId]:
         """A failed sync leaves the record as it was."""
         return ()
 
@@ -55,8 +55,8 @@ class _Flux(Tool):
         uninstalls = (Declaration.of(live).release(identity.path), change) if change else None
         return Redeclared(source_of(live) != source_of(synced), uninstalls)
 
-    def named_by(self, marks: Marks) -> list[OwnerId]:
-        labelled = self._labelled(marks.labels)
+    def named_by(self, meta: ObjectMeta) -> list[OwnerId]:
+        labelled = self._labelled(meta.labels)
         return [labelled] if labelled and labelled in self._declared else []
 
     def _labelled(self, labels: dict[str, str]) -> OwnerId | None:
@@ -90,17 +90,17 @@ class Kustomizations(_Flux):
             for key in keys:
                 self._listing[key].append(owner)
 
-    def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
-        labelled = self._labelled(marks.labels)
-        for owner in self._listing.get(marks.key, ()):
+    def holds(self, meta: ObjectMeta, found: Sequence[Hold]) -> Iterator[Hold]:
+        labelled = self._labelled(meta.labels)
+        for owner in self._listing.get(meta.key, ()):
             if owner == labelled or not self._declared[owner][1].spec.kube_config:
-                yield self._hold(owner, marks, labelled)
+                yield self._hold(owner, meta, labelled)
         if not labelled or labelled in self._inventories:
             return
         if labelled in self._declared:
             # Until a first sync has ended there is no inventory, and the labels are all there is.
-            yield self._hold(labelled, marks, labelled)
-        elif (exists := self._absence(labelled)) is None and metadata.is_kept(marks):
+            yield self._hold(labelled, meta, labelled)
+        elif (exists := self._absence(labelled)) is None and metadata.is_kept(meta):
             yield Hold(labelled, None, False, "It has Flux's mark against pruning.")
         else:
             yield by_mark(labelled, exists, "a Kustomization")
@@ -108,22 +108,22 @@ class Kustomizations(_Flux):
     def listed(self, owner: OwnerId) -> Collection[Key]:
         return self._inventories.get(owner, ())
 
-    def is_marked_to_keep(self, marks: Marks) -> bool:
-        return metadata.is_kept(marks)
+    def is_marked_to_keep(self, meta: ObjectMeta) -> bool:
+        return metadata.is_kept(meta)
 
     def owner(self, owner: OwnerId) -> Kustomization:
         return Kustomization(owner, self.evidence, self._declaration_of(owner))
 
-    def _hold(self, owner: OwnerId, marks: Marks, labelled: OwnerId | None) -> Hold:
+    def _hold(self, owner: OwnerId, meta: ObjectMeta, labelled: OwnerId | None) -> Hold:
         spec = self._declared[owner][1].spec
 
         def kept(cause: str, warning: str = "") -> Hold:
             return Hold(owner, True, False, cause, warning=warning)
 
-        if labelled != owner and metadata.opt_out(marks):
+        if labelled != owner and metadata.opt_out(meta):
             return Hold(owner, True, False, "It has Flux's mark against any write.", "installed")
-        if metadata.is_kept(marks):
-            by_hand = any(manager.startswith("kubectl") for manager in marks.managers)
+        if metadata.is_kept(meta):
+            by_hand = any(manager.startswith("kubectl") for manager in meta.managers)
             warning = "If kubectl set that mark and git lacks it, the next sync removes the mark."
             return kept("It has Flux's mark against pruning.", warning if by_hand else "")
         pruned = "A sync prunes it once it leaves the Kustomization's source." if spec.prune else ""
@@ -133,14 +133,14 @@ class Kustomizations(_Flux):
             return kept("The Kustomization's deletion policy is Orphan.", pruned)
         if not spec.cascades:
             return kept("The Kustomization does not prune.")
-        if not marks.seen:
+        if not meta.seen:
             return Hold(
                 owner, True, None, "The Kustomization's inventory has it, but its labels were not seen."
             )
         if labelled != owner:
             warning = "The next sync puts those labels back. From then on a removal or a prune deletes it."
             return kept(
-                "It lacks the Kustomization's labels.", "" if metadata.is_only_created(marks) else warning
+                "It lacks the Kustomization's labels.", "" if metadata.is_only_created(meta) else warning
             )
         return Hold(owner, True, True, "The Kustomization's inventory has it.")
 
@@ -163,20 +163,20 @@ class HelmReleases(_Flux):
             if signer and signer not in self._declared and self._absence(signer) is None:
                 self._runners.setdefault(release.id, [signer])
 
-    def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
+    def holds(self, meta: ObjectMeta, found: Sequence[Hold]) -> Iterator[Hold]:
         alive = (hold for hold in found if hold.exists is not False)
         run = [self._through(owner, hold) for hold in alive for owner in self._runners.get(hold.owner, ())]
         yield from run
-        labelled = self._labelled(marks.labels)
+        labelled = self._labelled(meta.labels)
         if not labelled or any(hold.owner == labelled for hold in run):
             return
-        named = named_release(marks)
+        named = named_release(meta)
         released = next((hold for hold in found if hold.owner == named), None)
         if labelled in self._declared:
-            if marks.key[:2] == (metadata.SOURCE, "HelmChart"):
+            if meta.key[:2] == (metadata.SOURCE, "HelmChart"):
                 cause = "helm-controller made it for the HelmRelease."
                 yield self._unless_idle(Hold(labelled, True, True, cause, "record"))
-            elif marks.key[:2] == CRD and not named:
+            elif meta.key[:2] == CRD and not named:
                 # A release's record lacks the crds folders of its subcharts.
                 yield Hold(
                     labelled, True, False, "Helm never deletes what a chart's crds folder has.", "installed"
@@ -195,7 +195,7 @@ class HelmReleases(_Flux):
         """Its release has the record."""
         return ()
 
-    def is_marked_to_keep(self, marks: Marks) -> bool:
+    def is_marked_to_keep(self, meta: ObjectMeta) -> bool:
         return False
 
     def owner(self, owner: OwnerId) -> HelmRelease:

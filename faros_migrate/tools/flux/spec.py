@@ -68,7 +68,7 @@ class Declaration(msgspec.Struct):
         return msgspec.convert(without_nulls(body), Declaration)
 
     def release(self, path: str) -> OwnerId:
-        """Returns the release that the HelmRelease last wrote and would uninstall, or else the one to come."""
+        """Returns the release that it last wrote and would uninstall, or else the one to come."""
         (namespace, _, name), status = path.partition("/"), self.status or _Status()
         name = status.history[0].name if status.history else self.spec.name_of_release(name)
         return OwnerId(

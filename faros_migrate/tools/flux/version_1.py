@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.tools.base import UnlistingTool
 from faros_migrate.tools.holds import Hold, OwnerId, Unit, by_mark
 
@@ -20,11 +20,11 @@ class FluxV1(UnlistingTool):
     def units(self) -> Iterable[Unit]:
         return ()
 
-    def is_marked_to_keep(self, marks: Marks) -> bool:
+    def is_marked_to_keep(self, meta: ObjectMeta) -> bool:
         return False
 
-    def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
-        if antecedent := next(filter(None, map(marks.annotations.get, _ANTECEDENTS)), ""):
+    def holds(self, meta: ObjectMeta, found: Sequence[Hold]) -> Iterator[Hold]:
+        if antecedent := next(filter(None, map(meta.annotations.get, _ANTECEDENTS)), ""):
             owner = OwnerId(self.name, antecedent.replace(":helmrelease/", "/"))
             releases = [hold for hold in found if hold.owner.tool in ("helm", "tiller")]
             # A release that something else runs has taken the object since.
@@ -34,7 +34,7 @@ class FluxV1(UnlistingTool):
                 yield replace(release, owner=owner, exists=exists, through=release.owner)
             elif not releases:
                 yield by_mark(owner, None, "a HelmRelease")
-        if any(map(marks.labels.get, _SYNC_MARKS)):
+        if any(map(meta.labels.get, _SYNC_MARKS)):
             # The mark is a hash, and names nothing.
             warning = "With garbage collection on, Flux deletes it once it leaves git."
             yield Hold(OwnerId(self.name), None, False, "Removing Flux v1 deletes nothing.", warning=warning)

@@ -10,7 +10,8 @@ from faros_migrate.manifests.fields import without_secret_data
 from faros_migrate.manifests.sources import GitSource
 from faros_migrate.releases.metadata import KEEP
 from faros_migrate.releases.program import helm_flags
-from faros_migrate.tools.base import Applier, Declarer
+from faros_migrate.tools.base import Applier
+from faros_migrate.tools.declarations import Declarer
 from faros_migrate.tools.helm.owner import PlainRelease
 from faros_migrate.tools.helm.records import Helm
 from namespacecheck.formats.output import to_yaml

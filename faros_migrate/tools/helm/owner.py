@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from faros_migrate.manifests.differences import changes
 from faros_migrate.manifests.managed_fields import writers_of
-from faros_migrate.manifests.metadata import Key, Marks
+from faros_migrate.manifests.metadata import Key, ObjectMeta
 from faros_migrate.manifests.patches import Edit
 from faros_migrate.releases.history import History, UnreadableRecord
 from faros_migrate.releases.metadata import KEEP, LONGEST_NAME, MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE
@@ -82,15 +82,15 @@ class PlainRelease(_Release, ThroughHelm):
     def runs(self, other: OwnerId) -> bool:
         return other == self.id
 
-    def metadata_on(self, marks: Marks) -> dict[str, list[str]]:
-        labels = [MANAGED_BY] if marks.labels.get(MANAGED_BY) == "Helm" else []
+    def metadata_on(self, meta: ObjectMeta) -> dict[str, list[str]]:
+        labels = [MANAGED_BY] if meta.labels.get(MANAGED_BY) == "Helm" else []
         return (
             {"labels": labels, "annotations": [RELEASE_NAME, RELEASE_NAMESPACE]}
-            if self.is_named_by(marks)
+            if self.is_named_by(meta)
             else {}
         )
 
-    def keep_annotations(self, marks: Marks) -> dict[str, str]:
+    def keep_annotations(self, meta: ObjectMeta) -> dict[str, str]:
         return dict(KEEP)
 
     def how_to_drop(self, flags: Sequence[str]) -> list[str]:
@@ -112,15 +112,18 @@ class PlainRelease(_Release, ThroughHelm):
         unlike = f"Helm 4 gives another result for {others}, unless it is given --server-side=false."
         return [*by_helm_4.caveats, *[unlike] * bool(others)]
 
-    def has_applied(self, marks: Marks, holds: Sequence[Hold]) -> bool:
+    def has_applied(self, meta: ObjectMeta, holds: Sequence[Hold]) -> bool:
         """Its annotations prove nothing, since a transfer writes those."""
         return self.lists(holds) is True
 
     def how_to_add(self, manifests: Sequence[str], namespace: str, flags: Sequence[str]) -> list[str]:
         home, _, name = self.id.name.partition("/")
+        upgrade = shell(
+            "helm", "upgrade", "--install", name, "CHART", "--namespace", home, *helm_flags(flags)
+        )
         return [
             "Put them in its chart, and upgrade it. With Helm 4, add --server-side=false.",
-            f"  {shell('helm', 'upgrade', '--install', name, 'CHART', '--namespace', home, *helm_flags(flags))}",
+            f"  {upgrade}",
             "Avoid --atomic, --rollback-on-failure, --force and --force-replace: they delete or replace what "
             "Helm adopts.",
         ]
@@ -153,10 +156,10 @@ class TillerRelease(_Release):
     def runs(self, other: OwnerId) -> bool:
         return False
 
-    def metadata_on(self, marks: Marks) -> dict[str, list[str]]:
+    def metadata_on(self, meta: ObjectMeta) -> dict[str, list[str]]:
         return {}
 
-    def keep_annotations(self, marks: Marks) -> dict[str, str]:
+    def keep_annotations(self, meta: ObjectMeta) -> dict[str, str]:
         return {}
 
     def how_to_drop(self, flags: Sequence[str]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from faros_migrate.manifests import dialects
-from faros_migrate.manifests.metadata import Key, Marks
+from faros_migrate.manifests.metadata import Key, ObjectMeta
 from faros_migrate.releases import metadata
 from faros_migrate.releases.history import History
 from faros_migrate.releases.metadata import POLICY
@@ -54,23 +54,23 @@ class _Releases(Tool):
             status = release.history.last.status
             yield Unit(release.id, None, "" if status == "deployed" else status)
 
-    def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
-        for hold in self._holds.get(marks.key, ()):
+    def holds(self, meta: ObjectMeta, found: Sequence[Hold]) -> Iterator[Hold]:
+        for hold in self._holds.get(meta.key, ()):
             is_left = hold.role == "applies" and hold.removal_deletes is False
-            yield replace(hold, warning=_UPGRADE_DELETES) if is_left and not metadata.is_kept(marks) else hold
-        if (revision := revision_of(marks)) and revision.tool == self.name:
+            yield replace(hold, warning=_UPGRADE_DELETES) if is_left and not metadata.is_kept(meta) else hold
+        if (revision := revision_of(meta)) and revision.tool == self.name:
             # Called unmanaged, a release's record would look safe to delete.
             release = self._releases.get(named := OwnerId(self.name, revision.name))
             exists = release.history.is_installed if release else None
             yield Hold(named, exists, True, "It is a record of the release.", "record")
 
-    def is_marked_to_keep(self, marks: Marks) -> bool:
-        return POLICY in marks.annotations
+    def is_marked_to_keep(self, meta: ObjectMeta) -> bool:
+        return POLICY in meta.annotations
 
     def listed(self, owner: OwnerId) -> Collection[Key]:
         return self._releases[owner].holds if owner in self._releases else ()
 
-    def may_hold(self, marks: Marks) -> Iterable[OwnerId]:
+    def may_hold(self, meta: ObjectMeta) -> Iterable[OwnerId]:
         """A record that cannot be read is a gap already."""
         return ()
 
@@ -101,24 +101,24 @@ class _Releases(Tool):
         holds, is_last = release.holds, record.revision == release.history.last
         deleted: dict[Key, Hold] = {}
         crd = Hold(release.id, True, False, "Helm never deletes what a chart's crds folder has.", "installed")
-        for marks in (Marks.of(obj) for text in record.crds for obj in named_objects_of(text)):
-            holds[record.keys_of(marks)[0]] = crd
-        for marks in (Marks.of(obj) for text in record.hooks for obj in named_objects_of(text)):
-            holds[record.keys_of(marks)[0]] = self._hook(release.id, marks, is_last)
+        for meta in (ObjectMeta.of(obj) for text in record.crds for obj in named_objects_of(text)):
+            holds[record.keys_of(meta)[0]] = crd
+        for meta in (ObjectMeta.of(obj) for text in record.hooks for obj in named_objects_of(text)):
+            holds[record.keys_of(meta)[0]] = self._hook(release.id, meta, is_last)
         for document in documents(record.manifest):
-            for marks in map(Marks.of, dialects.objects_in(document)):
-                deletes, cause = _uninstalled(document, marks) if is_last else _dropped(release.history)
-                (deleted if deletes else holds)[record.keys_of(marks)[0]] = Hold(
+            for meta in map(ObjectMeta.of, dialects.objects_in(document)):
+                deletes, cause = _uninstalled(document, meta) if is_last else _dropped(release.history)
+                (deleted if deletes else holds)[record.keys_of(meta)[0]] = Hold(
                     release.id, True, deletes, cause
                 )
-                release.labels = marks.labels
+                release.labels = meta.labels
         holds |= deleted
 
-    def _hook(self, owner: OwnerId, marks: Marks, is_last: bool) -> Hold:
-        if is_last and metadata.is_replaced(marks, "delete", self.default_hook_policy):
+    def _hook(self, owner: OwnerId, meta: ObjectMeta, is_last: bool) -> Hold:
+        if is_last and metadata.is_replaced(meta, "delete", self.default_hook_policy):
             cause = "It is a hook that an uninstall runs, which deletes the object that is there now."
             return Hold(owner, True, True, cause, "hook")
-        replaced = metadata.is_replaced(marks, "upgrade", self.default_hook_policy)
+        replaced = metadata.is_replaced(meta, "upgrade", self.default_hook_policy)
         warning = "Each upgrade deletes it and runs the hook again." * replaced
         return Hold(
             owner, True, False, "It is a hook, and an uninstall leaves hooks behind.", "hook", warning
@@ -141,14 +141,14 @@ class Helm(_Releases):
             self._by_annotations[OwnerId(self.name, name)].append(release)
         self._namespaces = {each.name.partition("/")[0] for each in self._releases}
 
-    def holds(self, marks: Marks, found: Sequence[Hold]) -> Iterator[Hold]:
-        listing = list(super().holds(marks, found))
+    def holds(self, meta: ObjectMeta, found: Sequence[Hold]) -> Iterator[Hold]:
+        listing = list(super().holds(meta, found))
         yield from listing
-        installed = self.named_by(marks)
+        installed = self.named_by(meta)
         for each in installed:
             if not self._releases[each].is_readable and all(hold.owner != each for hold in listing):
                 yield Hold(each, True, None, _UNREADABLE)
-        if installed or not (named := named_release(marks)):
+        if installed or not (named := named_release(meta)):
             return
         neighbours = named.name.partition("/")[0] in self._namespaces
         exists = self.evidence.absence(self.reads, has_neighbours=neighbours)
@@ -157,11 +157,9 @@ class Helm(_Releases):
         else:
             yield by_mark(named, exists, "a release")
 
-    def named_by(self, marks: Marks) -> list[OwnerId]:
+    def named_by(self, meta: ObjectMeta) -> list[OwnerId]:
         return [
-            each.id
-            for each in self._by_annotations.get(named_release(marks), ())
-            if each.history.is_installed
+            each.id for each in self._by_annotations.get(named_release(meta), ()) if each.history.is_installed
         ]
 
     def owner(self, owner: OwnerId) -> PlainRelease:
@@ -172,18 +170,18 @@ class Tiller(_Releases):
     name, example, default_hook_policy = "tiller", "tiller:kube-system/orders", ""
     reads = tuple(Read(kind, selector("tiller", "status!=superseded")) for kind in STORES)
 
-    def named_by(self, marks: Marks) -> Iterable[OwnerId]:
+    def named_by(self, meta: ObjectMeta) -> Iterable[OwnerId]:
         return ()
 
     def owner(self, owner: OwnerId) -> TillerRelease:
         return TillerRelease(owner, self.evidence)
 
 
-def _uninstalled(document: Json, marks: Marks) -> tuple[bool, str]:
+def _uninstalled(document: Json, meta: ObjectMeta) -> tuple[bool, str]:
     """An uninstall looks for the policy at the top of each document, and keeps it whatever the value."""
     if POLICY in ((document.get("metadata") or {}).get("annotations") or {}):
         return False, "The release's manifest gives it a resource policy."
-    if POLICY in marks.annotations:
+    if POLICY in meta.annotations:
         return True, "An uninstall does not see a resource policy inside a List."
     return True, "The release's manifest has it."
 

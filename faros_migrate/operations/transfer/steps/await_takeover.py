@@ -2,7 +2,6 @@
 
 from faros_migrate.changes.pipes import is_pipe
 from faros_migrate.engine.runner import Paused
-from faros_migrate.manifests.patches import Edit
 from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.operations.transfer.plan import Moved, Side, TransferPlan
 from faros_migrate.operations.transfer.steps.base import EditingStep
@@ -14,9 +13,6 @@ _NAMED = 20
 
 
 class AwaitTakeover(EditingStep, tag="await-takeover", kw_only=True):
-    def edits(self, owners: Owners, view: View) -> list[Edit]:
-        return []
-
     def run(self, context: Context) -> str:
         owners = Owners.of(context)
         arrival = owners.arrival()

@@ -1,8 +1,7 @@
 """Backs up the old owners' records, and saves what the objects are like."""
 
 from faros_migrate.engine.writes import Write
-from faros_migrate.manifests.metadata import Marks
-from faros_migrate.manifests.patches import Edit
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.operations.transfer import backups
 from faros_migrate.operations.transfer.arrival import read_live
 from faros_migrate.operations.transfer.baseline import Baseline, baseline_of, pods_of, saved_baseline
@@ -15,9 +14,6 @@ from namespacecheck.text import count
 
 
 class BackUpOwners(EditingStep, tag="back-up-owners", kw_only=True):
-    def edits(self, owners: Owners, view: View) -> list[Edit]:
-        return []
-
     def writes(self, view: View) -> list[Write]:
         return backups.missing(Owners.of(view), view.resumed.run if view.resumed else None)
 
@@ -33,10 +29,10 @@ class BackUpOwners(EditingStep, tag="back-up-owners", kw_only=True):
 
 
 def _baseline(owners: Owners, moved: Moved, body: Json) -> Baseline:
-    marks = Marks.of(body)
-    guards = {"annotations": owners.protection(moved, marks, owners.giving)}
+    meta = ObjectMeta.of(body)
+    keeping = {"annotations": owners.protection(moved, meta, owners.giving)}
     baseline = baseline_of(
-        body, owners.old_metadata(moved, marks, owners.giving), guards, owners.new.ownership_metadata
+        body, owners.old_metadata(moved, meta, owners.giving), keeping, owners.new.ownership_metadata
     )
     baseline.pods = pods_of(owners.client, body)
     return baseline

@@ -1,6 +1,5 @@
 """What the steps of a transfer share."""
 
-from abc import abstractmethod
 from collections.abc import Callable, Iterable
 
 from faros_migrate.engine.writes import Write
@@ -17,8 +16,8 @@ class EditingStep(Step, tag="editing", kw_only=True):
 
     needs: list[Permission] = []
 
-    @abstractmethod
-    def edits(self, owners: Owners, view: View) -> list[Edit]: ...
+    def edits(self, owners: Owners, view: View) -> list[Edit]:
+        return []
 
     def permissions(self, plan: Plan, minor: int) -> Iterable[Permission]:
         return self.needs

@@ -1,7 +1,7 @@
-"""What follows the thaw: the old owners' traces go, and the transfer is written down."""
+"""Once the old owners are resumed, their traces go and the transfer is written down."""
 
 from faros_migrate.engine.files import write_atomically
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.manifests.patches import Edit
 from faros_migrate.operations.transfer import backups, journal
 from faros_migrate.operations.transfer.baseline import differing
@@ -17,7 +17,7 @@ from namespacecheck.text import count, some
 
 
 class ClearManagers(EditingStep, tag="clear-managers", kw_only=True):
-    """Only now, since the preview went by these managers, and a thawed owner may have written again."""
+    """Only now, since the preview went by these managers, and a resumed owner may have written again."""
 
     def edits(self, owners: Owners, view: View) -> list[Edit]:
         return owners.clearing()
@@ -35,23 +35,25 @@ class RemoveKeepAnnotations(EditingStep, tag="unguard", kw_only=True):
         ]
         edits = []
         for moved, body in owners.live():
-            marks = Marks.of(body)
-            staying = owners.protection(moved, marks, needed)
-            if stored := owners.new.applied().get(marks.key):
-                staying |= Marks.of(stored).annotations  # The new release may have been given the same one.
-            guards = KEEP | owners.protection(moved, marks, owners.giving)
+            meta = ObjectMeta.of(body)
+            staying = owners.protection(moved, meta, needed)
+            if stored := owners.new.applied().get(meta.key):
+                staying |= ObjectMeta.of(
+                    stored
+                ).annotations  # The new release may have been given the same one.
+            keeping = KEEP | owners.protection(moved, meta, owners.giving)
             wanted = {
                 name: after
                 for name, after in moved.annotations_afterwards.items()
-                if name not in staying and name in guards and marks.annotations.get(name) == guards[name]
+                if name not in staying and name in keeping and meta.annotations.get(name) == keeping[name]
             }
             if patch := differing(body, {"annotations": wanted}):
-                edits.append(Edit(body, {"metadata": patch}, "remove the guard"))
+                edits.append(Edit(body, {"metadata": patch}, "remove the keep annotation"))
         return edits
 
     def run(self, context: Context) -> str:
-        unguarded = converge(context, lambda: self.edits(Owners.of(context), context))
-        return f"removed the guard from {count(unguarded, 'object')}" if unguarded else "none to remove"
+        removed = converge(context, lambda: self.edits(Owners.of(context), context))
+        return f"removed the keep annotation from {count(removed, 'object')}" if removed else "none to remove"
 
 
 class RetireRecords(EditingStep, tag="retire-records", kw_only=True):
@@ -87,9 +89,6 @@ def _retired(owners: Owners) -> list[Side]:
 
 
 class RecordTransfer(EditingStep, tag="record-transfer", kw_only=True):
-    def edits(self, owners: Owners, view: View) -> list[Edit]:
-        return []
-
     def run(self, context: Context) -> str:
         owners = Owners.of(context)
         move = owners.move

@@ -1,8 +1,8 @@
-"""The steps of a rollback: the old owners get their records and marks back, and are thawed."""
+"""The steps of a rollback: the old owners get their records, labels and annotations back, and are resumed."""
 
 from faros_migrate.engine.runner import Abandoned
 from faros_migrate.engine.state import Run
-from faros_migrate.manifests.metadata import Marks
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.manifests.patches import Edit
 from faros_migrate.operations.transfer import backups
 from faros_migrate.operations.transfer.baseline import Baseline, differing
@@ -60,13 +60,15 @@ def returns(owners: Owners, plan: TransferRollbackPlan, undone: Run, saved: back
         if side.owner not in plan.changed
         for edit in owners.old[side.owner].restore(plan.move.keys_of(side), saved.records[side.owner])
     ]
-    before = {e.object.uid: e.stamps for each in undone.load("baseline", list[Baseline]) for e in each}
-    guarded = feared_after_rollback(owners, plan)
+    before = {
+        e.object.uid: e.earlier_metadata for each in undone.load("baseline", list[Baseline]) for e in each
+    }
+    feared = feared_after_rollback(owners, plan)
     for moved, body in owners.live():
-        marks = before.get(body["metadata"]["uid"], {})
-        guards = owners.protection_from(moved, Marks.of(body), guarded)
-        annotations = marks.get("annotations", {}) | guards | {MOVING_TO: None}
-        if patch := differing(body, marks | {"annotations": annotations}):
+        meta = before.get(body["metadata"]["uid"], {})
+        keeping = owners.protection_from(moved, ObjectMeta.of(body), feared)
+        annotations = meta.get("annotations", {}) | keeping | {MOVING_TO: None}
+        if patch := differing(body, meta | {"annotations": annotations}):
             edits.append(Edit(body, {"metadata": patch}, "restore its labels and annotations"))
     return edits
 
@@ -83,6 +85,6 @@ class ResumeOldOwners(EditingStep, tag="thaw-old-owners", kw_only=True):
         return owners.resuming(owners.move.old)
 
     def run(self, context: Context) -> str:
-        thawed = converge(context, lambda: self.edits(Owners.of(context), context))
+        resumed = converge(context, lambda: self.edits(Owners.of(context), context))
         note_suspended(context)
-        return f"thawed {count(thawed, 'owner')}" if thawed else "nothing is frozen"
+        return f"resumed {count(resumed, 'owner')}" if resumed else "nothing is suspended"

@@ -1,4 +1,4 @@
-"""Takes the objects out of the old owners' records and their marks off the objects, and stamps them."""
+"""Takes the objects out of the old owners' records, and gives them the new owner's metadata for theirs."""
 
 from collections.abc import Sequence
 
@@ -20,12 +20,12 @@ class LetGo(EditingStep, tag="cut-claims", kw_only=True):
     def run(self, context: Context) -> str:
         records, objects = let_go(context, unsettled(Owners.of(context), context))
         if not (records or objects):
-            return "no old owner has a claim"
+            return "no old owner has them"
         return f"edited {count(records, 'record')} and {count(objects, 'object')}"
 
 
 def let_go(context: Context, sides: Sequence[Side]) -> tuple[int, int]:
-    """The records go first: an object that is stamped and still listed looks moved, and can be deleted."""
+    """The records go first: one that names its new owner and is still listed only looks safe."""
     owners = Owners.of(context)
 
     def editing() -> list[Edit]:
@@ -45,5 +45,5 @@ class AddOwnershipMetadata(EditingStep, tag="stamp", kw_only=True):
         return owners.labelling()
 
     def run(self, context: Context) -> str:
-        stamped = converge(context, Owners.of(context).labelling)
-        return f"stamped {count(stamped, 'object')}" if stamped else "each object has its stamp"
+        labelled = converge(context, Owners.of(context).labelling)
+        return f"added it to {count(labelled, 'object')}" if labelled else "each object has it"

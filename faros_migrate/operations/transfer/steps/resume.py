@@ -1,4 +1,4 @@
-"""Lets the old owners act again. One whose source still has an object takes it back, and is frozen again."""
+"""Resumes the old owners. One whose source still has an object takes it back, and is suspended again."""
 
 from contextlib import suppress
 
@@ -30,7 +30,7 @@ class Resume(EditingStep, tag="thaw", kw_only=True):
             if reasons := _too_early(owners, side, context):
                 raise Paused(*reasons, *how_to_drop(owners, side, context))
             outcomes.append(_resume(owners, side, context))
-        return some(filter(None, outcomes)) or "nothing is frozen"
+        return some(filter(None, outcomes)) or "nothing is suspended"
 
 
 def _too_early(owners: Owners, side: Side, context: Context) -> list[str]:
@@ -65,15 +65,15 @@ def _too_early(owners: Owners, side: Side, context: Context) -> list[str]:
 
 def _resume(owners: Owners, side: Side, context: Context) -> str:
     owner = owners.old[side.owner]
-    thawed = converge(context, lambda: owners.resuming([side]))
+    resumed = converge(context, lambda: owners.resuming([side]))
     note_suspended(context)
     if owner.follows in ("by syncing", "by upgrading") and (state := owner.state()).switches:
         if state.is_suspended:
-            return f"{side.owner} stays suspended, as it was found, and the guard stays on"
+            return f"{side.owner} stays suspended, as it was found, and the keep annotation stays on"
         _watch_sync(owners, side, context)
     if not side.unseen:
         context.note(letGo=[side.owner])
-    return f"thawed {side.owner}" if thawed else ""
+    return f"resumed {side.owner}" if resumed else ""
 
 
 def _watch_sync(owners: Owners, side: Side, context: Context) -> None:
@@ -99,4 +99,4 @@ def _watch_sync(owners: Owners, side: Side, context: Context) -> None:
     else:
         reason = f"{side.owner} did not sync within {context.timeout:g} s."
         advice = ["Check that its controller is running, and that its source and dependencies are ready."]
-    raise Paused(reason, "It is frozen again, and its claims are cut.", *advice)
+    raise Paused(reason, "It is suspended again, and the objects are out of its records.", *advice)

@@ -24,16 +24,16 @@ class Suspend(EditingStep, tag="freeze", kw_only=True):
 
     def run(self, context: Context) -> str:
         suspend(context, unsettled(Owners.of(context), context))
-        frozen = journal.suspended(context.history)
-        return f"froze {some(each.object for each in frozen)}" if frozen else "nothing is running"
+        suspended = journal.suspended(context.history)
+        return f"suspended {some(each.object for each in suspended)}" if suspended else "nothing is running"
 
 
 def unsettled(owners: Owners, view: View) -> list[Side]:
-    """A resume leaves an owner alone that has let go, unless it has the objects again or is frozen again."""
+    """An owner that has let go is left alone, unless it has the objects again or is suspended again."""
     settled = set()
     if isinstance(view, Context):
-        frozen = {each.owner for each in journal.suspended(view.history)}
-        settled = {owner for owner in journal.let_go(view.history) if str(owner) not in frozen}
+        suspended = {each.owner for each in journal.suspended(view.history)}
+        settled = {owner for owner in journal.let_go(view.history) if str(owner) not in suspended}
     return [side for side in owners.giving if side.owner not in settled or owners.known_to_hold(side)]
 
 
@@ -53,18 +53,18 @@ def suspend(context: Context, sides: Sequence[Side]) -> None:
 
 def note_suspended(context: Context, about_to: Sequence[Side] = ()) -> None:
     owners, earlier = Owners.of(context), journal.suspended(context.history)
-    noted, frozen = {each.object: each for each in earlier}, []
+    noted, suspended = {each.object: each for each in earlier}, []
     for side in owners.giving:
         for switch in owners.old[side.owner].state().switches:
             identity = ObjectId.of(switch.body)
             entry = noted.get(identity) or Suspended(identity, str(side.owner), now())
             if side in about_to and not switch.is_off:
-                frozen.append(replace(entry, was=entry.was or switch.noted_value))
+                suspended.append(replace(entry, was=entry.was or switch.noted_value))
             # A parent may have stripped the annotations.
             elif switch.suspended_by or (switch.is_off and entry.was):
-                frozen.append(entry)
-    if frozen != earlier:
-        context.note(frozen=frozen)
+                suspended.append(entry)
+    if suspended != earlier:
+        context.note(frozen=suspended)
 
 
 def _suspending(owners: Owners, sides: Sequence[Side], view: View) -> list[Edit]:

@@ -1,23 +1,15 @@
-"""Pauses until the new owner has the objects, and tells the operator how to start it."""
+"""The steps after Faros has let go."""
 
-from collections.abc import Iterable
-
-from faros_migrate.engine.writes import Write
 from faros_migrate.operations.handoff import workloads
 from faros_migrate.operations.handoff.plan import HandoffPlan
-from faros_migrate.runs.context import Context, View
-from faros_migrate.runs.permissions import Permission
-from faros_migrate.runs.plan import Plan
-from faros_migrate.runs.step import Step
+from faros_migrate.operations.transfer.steps.finish import write_record
+from faros_migrate.runs.context import Context
+from faros_migrate.runs.step import LookingStep
 from faros_migrate.tools.base import Applier
 
 
-class AwaitNewOwner(Step, tag="await-new-owner", kw_only=True):
-    def permissions(self, plan: Plan, minor: int) -> Iterable[Permission]:
-        return ()
-
-    def writes(self, view: View) -> list[Write]:
-        return []
+class AwaitNewOwner(LookingStep, tag="await-new-owner", kw_only=True):
+    """Pauses until the new owner has the objects, and tells the operator how to start it."""
 
     def run(self, context: Context) -> str:
         plan = context.plan_as(HandoffPlan)
@@ -33,3 +25,18 @@ def _instructions(plan: HandoffPlan, to: Applier, context: Context) -> list[str]
     for program, command in commands.items():
         lines += [f"Start the new owner with {program}:", f"  {command}"]
     return [*lines, "Avoid:", *(f"  {item}" for item in plan.avoid)]
+
+
+class RecordHandoff(LookingStep, tag="record", kw_only=True):
+    """Writes down what was handed to whom, and how that was checked."""
+
+    def run(self, context: Context) -> str:
+        plan = context.plan_as(HandoffPlan)
+        record = {
+            "tracks": plan.tracks,
+            "owner": plan.owner,
+            "out": plan.request.out,
+            "objects": [handed.object for handed in plan.objects if handed.claimed],
+            "unmanaged": [handed.object for handed in plan.objects if not handed.claimed],
+        }
+        return write_record(context, record)
