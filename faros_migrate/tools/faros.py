@@ -1,4 +1,4 @@
-"""Faros, which holds by owner references. It lets go in a hand-over, with the steps in `faros_migrate.faros`."""
+"""Faros, which holds by owner references. It lets go in a hand-over, by `faros_migrate.faros`."""
 
 from collections.abc import Iterator, Sequence
 
