@@ -117,16 +117,9 @@ def _accepted(_context: click.Context, _option: click.Parameter, given: tuple[st
     help="The service account of a HelmRelease. By default, that of the folder's owner.",
 )
 @click.option("--dry-run", is_flag=True, help="Check everything, and write no file.")
-@click.option(
-    "--accept",
-    "accepted",
-    multiple=True,
-    callback=_accepted,
-    metavar="ID",
-    help="Go on despite the blocker with this id. Repeatable.",
-)
+@options.accepting(callback=_accepted)
 @options.show_values
-@options.common(*options.REPORT_FORMATS)
+@options.common
 def adopt(**given: Any) -> int:
     """Rebuilds the declaration of a release or of objects, so that the first sync changes nothing.
 

@@ -20,7 +20,7 @@ Examples:
 @options.accept
 @options.planning
 @options.checkout
-@options.common(*options.REPORT_FORMATS)
+@options.common
 def apply(plan_path: Path | None, **given: Any) -> int:
     """Migrates the cluster. Run it again to resume.
 

@@ -21,14 +21,13 @@ if TYPE_CHECKING:
 def invocation(given: dict[str, Any]) -> "Invocation":
     """Takes its own options out of `given`, as do `output` and `session`."""
     from faros_migrate.runs.invocation import Invocation
-    from namespacecheck import DEFAULT_STATE_DIR
 
     if setting("state_dir") == "":
         raise click.BadParameter("it is empty.", param_hint="--state-dir")
     return Invocation(
         kubeconfig=setting("kubeconfig"),
         context=setting("context"),
-        state_dir=setting("state_dir") or DEFAULT_STATE_DIR,
+        state_dir=setting("state_dir"),
         accepted=given.pop("accepted", frozenset()),
         lock_namespace=given.pop("lock_namespace", None),
         qps=setting("qps"),

@@ -43,7 +43,7 @@ Examples:
 @options.accept
 @options.faros
 @options.show_values
-@options.common(*options.REPORT_FORMATS)
+@options.common
 def handoff(**given: Any) -> int:
     """Hands a track over to Flux, Argo CD or Helm. Run it again to resume.
 

@@ -1,7 +1,7 @@
 """The options that several commands have."""
 
 import re
-from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,7 +12,7 @@ from namespacecheck.commands import commandline
 if TYPE_CHECKING:
     from faros_migrate.runs.notices import Notices
 
-REPORT_FORMATS = (*commandline.DATA_FORMATS, "markdown", "html")
+_FORMATS = (*commandline.DATA_FORMATS, "markdown", "html")
 _KINDS = {
     **dict.fromkeys(("deployment", "deployments", "deploy"), "Deployment"),
     **dict.fromkeys(("statefulset", "statefulsets", "sts"), "StatefulSet"),
@@ -126,14 +126,15 @@ show_values = click.option(
     is_flag=True,
     help="Show free text in changed fields too. Credentials and the data of Secrets stay hidden.",
 )
-accept = click.option(
+accepting = partial(
+    click.option,
     "--accept",
     "accepted",
     multiple=True,
-    callback=_ids,
     metavar="ID",
     help="Go on despite the blocker with this id. Repeatable.",
 )
+accept = accepting(callback=_ids)
 lock_namespace = click.option(
     "--lock-namespace",
     callback=check_namespace,
@@ -153,7 +154,4 @@ running = commandline.options(
     ),
     lock_namespace,
 )
-
-
-def common(*formats: str) -> Callable[[commandline.F], commandline.F]:
-    return commandline.options(commandline.output_options(*formats), state_dir, commandline.cluster_options)
+common = commandline.options(commandline.output_options(*_FORMATS), state_dir, commandline.cluster_options)

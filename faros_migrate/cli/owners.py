@@ -51,7 +51,7 @@ Examples:
     metavar="FILE|DIR",
     help="Read saved `kubectl get` output, not the cluster. Repeatable.",
 )
-@options.common(*options.REPORT_FORMATS)
+@options.common
 @commandline.fleet_options
 def owners(
     *,

@@ -36,7 +36,7 @@ Examples:
 @options.checkout
 @options.accept
 @options.lock_namespace
-@options.common(*options.REPORT_FORMATS)
+@options.common
 @commandline.fleet_options
 def plan(dumps: tuple[str, ...], out: Path | None, **given: Any) -> int:
     """Shows what a migration would do, and what blocks it.

@@ -41,7 +41,7 @@ Examples:
     "--allow-deletion", multiple=True, metavar="OBJECT", help="An object that is meant to go. Repeatable."
 )
 @options.show_values
-@options.common(*options.REPORT_FORMATS)
+@options.common
 def preview(
     *,
     paths: tuple[str, ...],

@@ -48,7 +48,7 @@ Examples:
 )
 @options.running
 @options.accept
-@options.common(*options.REPORT_FORMATS)
+@options.common
 def repair(
     namespaces: tuple[str, ...], rules: tuple[str, ...], repoint: bool, relink: str | None, **given: Any
 ) -> int:

@@ -24,7 +24,7 @@ Examples:
 @options.running
 @options.checkout
 @options.accept
-@options.common(*options.REPORT_FORMATS)
+@options.common
 def rollback(number: int | None, **given: Any) -> int:
     """Undoes the latest run, from any point. Run it again to resume.
 

@@ -14,7 +14,7 @@ Examples:
 
 
 @click.command(epilog=_EPILOG)
-@options.common(*options.REPORT_FORMATS)
+@options.common
 @commandline.fleet_options
 def status(**given: Any) -> int:
     """Says where the latest run stands, and what to do next.

@@ -47,7 +47,7 @@ _MANIFESTS = click.Path(allow_dash=True)
 @options.running
 @options.accept
 @options.show_values
-@options.common(*options.REPORT_FORMATS)
+@options.common
 def transfer(**given: Any) -> int:
     """Moves objects to another owner, and deletes none. Run it again to resume.
 

@@ -16,7 +16,7 @@ Examples:
 @click.command(epilog=_EPILOG)
 @options.accept
 @options.faros
-@options.common(*options.REPORT_FORMATS)
+@options.common
 @commandline.fleet_options
 def verify(faros: list[str], **given: Any) -> int:
     """Proves that the latest run worked, and that nothing was lost.

@@ -93,15 +93,14 @@ def scan_all(
     *,
     details: bool = False,
     namespace: str = "",
-    confirm: bool = True,
     await_collector: bool = True,
 ) -> Snapshot:
     """Every resource that can be listed. One that cannot be read becomes a gap.
 
     `keep(api_version, kind)` says which objects get their whole body. With `details`, each other
     object gets its labels, annotations and managers. With `namespace`, only the objects in it are read,
-    so no kind is covered. `confirm=False` saves the second look, for callers that report no findings.
-    `await_collector=False` saves only its wait for the collector to delete the objects whose owners are gone.
+    so no kind is covered. `await_collector=False` saves the second look's wait for the collector to delete
+    the objects whose owners are gone.
     """
     snapshot = Snapshot([], set(), minor=client.minor, live=True)
     found = discover(client)
@@ -133,8 +132,7 @@ def scan_all(
         if not namespace:
             snapshot.covered.add(resource.group_kind)
     snapshot.merge_twins()
-    if confirm:
-        _confirm(reader, snapshot, resources, await_collector=await_collector)
+    _confirm(reader, snapshot, resources, await_collector=await_collector)
     snapshot.gaps = sorted(set(snapshot.gaps))
     return snapshot
 

@@ -7,8 +7,8 @@ a child may have been listed in the moment between its owner's deletion and its 
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from namespacecheck import faros
 from namespacecheck.analysis import gaps, rules
@@ -28,11 +28,8 @@ _FEW = 8
 """Up to so many objects of a kind are asked for by name, and so many namespaces listed one by one."""
 _API_VERSION = re.compile(r"([a-z0-9][-a-z0-9.]*/)?[a-z0-9][-a-z0-9]*")
 
-
-class Lister(Protocol):
-    def __call__(
-        self, resource: Resource, namespace: str, query: dict[str, str] | None = None
-    ) -> list[Obj]: ...
+Lister = Callable[[Resource, str, dict[str, str] | None], list[Obj]]
+"""Takes a resource, a namespace and a query."""
 
 
 class _Doubt(NamedTuple):
