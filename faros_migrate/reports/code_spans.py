@@ -1,7 +1,8 @@
 """Sentences put commands between backticks. Markup shows those as code, and a terminal never breaks one."""
 
 import re
-from collections.abc import Callable, Iterator
+import textwrap
+from collections.abc import Iterator
 
 from namespacecheck.text import plain
 
@@ -14,7 +15,12 @@ def split(sentence: str) -> Iterator[tuple[str, bool]]:
     return ((part, bool(at % 2)) for at, part in enumerate(SPAN.split(plain(sentence))) if part)
 
 
-def wrapped_whole(sentence: str, wrap: Callable[[str], list[str]]) -> list[str]:
-    """`sentence` is plain, so it has no NUL of its own."""
+def wrapped(sentence: str, width: int, indent: str = "") -> list[str]:
+    """`sentence` is plain, so it has no NUL of its own. `indent` is that of the further lines."""
+    if len(sentence) <= width:
+        return [sentence] if sentence else []
     joined = SPAN.sub(lambda span: span[0].replace(" ", "\0"), sentence)
-    return [line.replace("\0", " ") for line in wrap(joined)]
+    lines = textwrap.wrap(
+        joined, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
+    return [line.replace("\0", " ") for line in lines]

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-from faros_migrate.reports.page import Block, Paragraph
+from faros_migrate.reports.page import Block, Bullets, Paragraph
 
 T = TypeVar("T")
 
@@ -49,6 +49,11 @@ def folded(lines: Sequence[str], limit: int) -> list[str]:
     if shows_all() or len(lines) <= limit:
         return list(lines)
     return [*lines[: limit - 1], f"and {len(lines) - limit + 1:,} more {HINT}"]
+
+
+def bullets(lines: list[str], limit: int, key: str) -> list[Block]:
+    shown = first(lines, limit)
+    return [Bullets(shown), *left_out(len(lines), len(shown), key)] if lines else []
 
 
 def left_out(total: int, shown: int, key: str) -> list[Block]:

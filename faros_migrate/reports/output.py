@@ -91,13 +91,12 @@ def remark(message: str) -> None:
     click.echo(plain(message), err=True)
 
 
-def confirm(action: str, place: str, shown: Report | None = None) -> None:
+def confirm(action: str, place: str, shown: Report) -> None:
     """The top of the report that was `shown` has scrolled away, so its verdict and risks are said again."""
     if not (sys.stdin and sys.stdin.isatty()):
         raise CannotTell(f"There is no terminal to confirm this on {place}. Nothing was changed: add --yes.")
-    if shown:
-        click.echo(err=True)
-        show_page(_in_short(shown.as_page()), "table", stderr=True)
+    click.echo(err=True)
+    show_page(_in_short(shown.as_page()), "table", stderr=True)
     if not click.confirm(f"\n{action} on {plain(place)}?", err=True):
         raise Problem("Not confirmed. Nothing was changed.")
 

@@ -1,6 +1,5 @@
 """Draws a page on a terminal: the verdict first, the next command last."""
 
-import textwrap
 from collections.abc import Iterable, Iterator
 from typing import assert_never
 
@@ -13,7 +12,8 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.text import Text
 
-from faros_migrate.reports import advice, code_spans, terminal_text, trees
+from faros_migrate.reports import terminal_text, trees
+from faros_migrate.reports.code_spans import wrapped
 from faros_migrate.reports.page import (
     Block,
     Box,
@@ -32,7 +32,7 @@ from faros_migrate.reports.page import (
     Timeline,
     Tree,
 )
-from faros_migrate.reports.terminal_text import text
+from faros_migrate.reports.terminal_text import fitted, text
 from namespacecheck.text import plain
 
 STYLES = {"good": "green", "warn": "yellow", "bad": "red", "plain": ""}
@@ -60,7 +60,7 @@ def print_advice(lines: Iterable[str]) -> None:
     """To stderr."""
     console = open_console(stderr=True)
     for line in lines:
-        console.file.writelines(f"{words}\n" for words in advice.fitted(line, min(console.width, _WIDEST)))
+        console.file.writelines(f"{words}\n" for words in fitted(line, min(console.width, _WIDEST)))
     console.file.flush()
 
 
@@ -78,7 +78,7 @@ def print_page(page: Page, *, stderr: bool = False) -> None:
             for line in terminal_text.lines(console.render_lines(part, options, pad=False)):
                 console.print(line, soft_wrap=True)
         for closing in ["", *page.closing] if page.closing else []:
-            for words in advice.fitted(closing, options.max_width):
+            for words in fitted(closing, options.max_width):
                 console.print(_verbatim(words), soft_wrap=True)
         if page.next_command:
             console.print()
@@ -239,7 +239,7 @@ def _timeline(block: Timeline, width: int) -> Iterator[RenderableType]:
             yield beside
         else:
             yield step
-            below = _wrapped(plain(span.message), max(width - _MARGIN, _NARROWEST))
+            below = wrapped(plain(span.message), max(width - _MARGIN, _NARROWEST))
             yield from (_Unwrapped(" " * 2 * _MARGIN + line) for line in below)
 
 
@@ -259,9 +259,9 @@ def _tree(block: Tree, width: int) -> Iterator[Segment]:
             padding = " " * (_GAP + max(0, min(spare, columns[id(siblings)] - len(name))))
             yield from (Segment(name, styles[node.tone]), Segment(padding + remark, dim))
         else:
-            first, *others = _wrapped(name, room) or [""]
+            first, *others = wrapped(name, room) or [""]
             yield Segment(first, styles[node.tone])
-            for words, style in ((others, styles[node.tone]), (_wrapped(remark, room), dim)):
+            for words, style in ((others, styles[node.tone]), (wrapped(remark, room), dim)):
                 for line in words:
                     yield from (Segment.line(), Segment(indent + margin, dim), Segment(line, style))
         yield Segment.line()
@@ -272,13 +272,6 @@ def _column(siblings: list[Node], room: int) -> int:
     fitting = [each for each in siblings if each.remark and len(each.text) + len(each.remark) <= room]
     longest_remark = max((len(each.remark) for each in fitting), default=0)
     return min(max((len(each.text) for each in fitting), default=0), room - longest_remark)
-
-
-def _wrapped(words: str, room: int) -> list[str]:
-    if len(words) <= room:
-        return [words] if words else []
-    wrapper = textwrap.TextWrapper(room, break_long_words=False, break_on_hyphens=False)
-    return code_spans.wrapped_whole(words, wrapper.wrap)
 
 
 def _box(box: Box) -> Text:

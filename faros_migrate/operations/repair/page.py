@@ -3,8 +3,8 @@
 from collections import Counter
 
 from faros_migrate.operations.repair.plan import rank_of
-from faros_migrate.reports.folding import first, folded, left_out
-from faros_migrate.reports.page import Block, Bullets, Figure, Page, Section, Table
+from faros_migrate.reports.folding import bullets, first, folded, left_out
+from faros_migrate.reports.page import Block, Figure, Page, Section, Table
 from faros_migrate.reports.wording import name_of
 from faros_migrate.runs.pages import plan as plan_page
 from faros_migrate.runs.pages import verification
@@ -83,16 +83,14 @@ def _repairs(repairs: list[Json]) -> list[Block]:
     lines = [
         f"{name_of(each['object'])}: {_ACTIONS[each['action']]} {name_of(each['owner'])}"
         + (f" ({each['rule']})" if each["rule"] else "")
-        for each in first(repairs, _ROWS)
+        for each in repairs
     ]
-    return [Bullets(lines), *left_out(len(repairs), len(lines), "repairs")] if lines else []
+    return bullets(lines, _ROWS, "repairs")
 
 
 def _skipped(skipped: list[Json]) -> list[Block]:
-    lines = [
-        f"{name_of(s['object'])}, owner {name_of(s['owner'])}: {s['reason']}" for s in first(skipped, _ROWS)
-    ]
-    return [Bullets(lines), *left_out(len(skipped), len(lines), "skipped")] if lines else []
+    lines = [f"{name_of(s['object'])}, owner {name_of(s['owner'])}: {s['reason']}" for s in skipped]
+    return bullets(lines, _ROWS, "skipped")
 
 
 def _saved(saved: list[Json]) -> list[Block]:

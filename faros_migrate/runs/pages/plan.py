@@ -3,10 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from faros_migrate.reports.folding import first, folded, left_out
+from faros_migrate.reports.folding import bullets, first, folded, left_out
 from faros_migrate.reports.page import (
     Block,
-    Bullets,
     Figure,
     Listing,
     Note,
@@ -82,10 +81,7 @@ def rollback_outline(plan: Json) -> Outline:
 
 def left_by_rollback(document: Json) -> Section:
     """`document` is a rollback's plan or status."""
-    left, shown = document["left"], first(document["left"], _LEFT)
-    return Section(
-        "Left as it is", [Bullets(shown), *left_out(len(left), len(shown), "left")] if left else []
-    )
+    return Section("Left as it is", bullets(document["left"], _LEFT, "left"))
 
 
 def listings(manifests: list[Json], key: str) -> list[Block]:
