@@ -7,16 +7,15 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from faros_migrate.faros import journal, pages
-from faros_migrate.faros.controllers import Controller
 from faros_migrate.faros.edits import with_present_setup
 from faros_migrate.faros.installation import Installation
 from faros_migrate.faros.plan import FarosPlan, FarosRollbackPlan, controllers_of
-from faros_migrate.faros.planned_controllers import is_down, which_run
-from faros_migrate.faros.survey import get_controller
-from faros_migrate.reports.page import Figure
+from faros_migrate.faros.planned_controllers import is_down, present_controllers, which_run
+from faros_migrate.reports.page import Figure, Page
 from faros_migrate.runs.context import Context
 from faros_migrate.runs.history import History
 from faros_migrate.runs.operation import Operation, Particulars, Procedure
+from faros_migrate.runs.verification import Verification
 from namespacecheck.errors import Problem
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import Json
@@ -55,8 +54,16 @@ class FarosProcedure(Procedure):
             return ["Faros has not been stopped.", *running]
         return ["Faros has been started again.", *running, *_how_far_adopted(context)]
 
+    def remedy_words(self, result: Verification, history: History | None) -> list[str]:
+        mendable = any(check.name not in ("uids", "complete") and not check.ok for check in result.checks)
+        return ["plan"] if mendable else []
+
     def status_figures(self, status: Json) -> list[Figure]:
-        return pages.status_figures(status)
+        down = Figure("Faros", "Down", "Workloads keep running, but get no updates from git.", "bad")
+        return [down] if status["farosDown"] else []
+
+    def verification_page(self, result: Json) -> Page:
+        return pages.verification_page(result, self.noun)
 
 
 class FarosOperation(FarosProcedure, Operation):
@@ -79,6 +86,6 @@ def with_present_setups(client: Client, history: History, plan: P) -> P:
     """Once the run has started Faros, the operator may have mended or tuned it."""
     if not history.run.journal.has("writing", "start-faros"):
         return plan
-    bodies = ((planned, get_controller(client, planned.key)) for planned in controllers_of(plan))
-    present = [with_present_setup(c, Controller(body, c.container) if body else None) for c, body in bodies]
+    live = present_controllers(client, plan)
+    present = [with_present_setup(planned, live.get(planned.key)) for planned in controllers_of(plan)]
     return replace(plan, controllers=present)

@@ -24,11 +24,6 @@ def with_controllers(outline: Outline, plan: Json) -> Outline:
     return outline
 
 
-def status_figures(status: Json) -> list[Figure]:
-    down = Figure("Faros", "Down", "Workloads keep running, but get no updates from git.", "bad")
-    return [down] if status["farosDown"] else []
-
-
 def verification_page(result: Json, noun: str, compared: str = "tracked object or workload") -> Page:
     seconds = result["downtimeSeconds"]
     figures = [] if seconds is None else [_downtime(seconds, result)]

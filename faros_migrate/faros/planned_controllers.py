@@ -11,7 +11,9 @@ from faros_migrate.faros.running import Running, pods_of
 from faros_migrate.faros.survey import get_controller
 from faros_migrate.reports.wording import shorten
 from faros_migrate.runs.context import Context, View
+from faros_migrate.runs.plan import Plan
 from namespacecheck.errors import Problem
+from namespacecheck.kube.client import Client
 
 _SHOWN = 5
 
@@ -39,6 +41,12 @@ def live_controllers(view: View) -> list[tuple[ControllerPlan, Controller]]:
     return [(planned, live) for planned, live in zip(wanted, found, strict=True) if live]
 
 
+def present_controllers(client: Client, plan: Plan) -> dict[str, Controller]:
+    """By key. Unlike `live_controllers`, it takes them as they are, and leaves out any that is gone."""
+    bodies = ((planned, get_controller(client, planned.key)) for planned in controllers_of(plan))
+    return {planned.key: Controller(body, planned.container) for planned, body in bodies if body}
+
+
 def signs_of_life(view: View, keys: Collection[str] | None = None) -> list[str]:
     """Each pod of these controllers, and each controller that may still make one."""
     signs: list[str] = []
@@ -56,8 +64,7 @@ def signs_of_life(view: View, keys: Collection[str] | None = None) -> list[str]:
 
 def is_down(view: View) -> bool:
     """Whether no pod of the plan's controllers is at work, other than one that is about to be stopped."""
-    bodies = ((planned, get_controller(view.client, planned.key)) for planned in controllers_of(view.plan))
-    present = (Controller(body, planned.container) for planned, body in bodies if body)
+    present = present_controllers(view.client, view.plan).values()
     return not Running(view.client, [live for live in present if live.setup.replicas])
 
 

@@ -12,7 +12,6 @@ from faros_migrate.faros.planned_controllers import live_controllers
 from faros_migrate.faros.steps.scale_down import refuse_rejected
 from faros_migrate.faros.survey import list_tracks
 from faros_migrate.faros.undoing import Undoing
-from faros_migrate.reports.page import Page
 from faros_migrate.runs.cluster import identify
 from faros_migrate.runs.context import View
 from faros_migrate.runs.history import History
@@ -20,7 +19,7 @@ from faros_migrate.runs.operation import Rollback
 from faros_migrate.runs.pages.plan import Outline
 from faros_migrate.runs.plan import Plan
 from faros_migrate.runs.session import Session
-from faros_migrate.runs.verification import Examined, Verification
+from faros_migrate.runs.verification import Examined
 from faros_migrate.runs.verifying import Inquiry
 from namespacecheck.analysis.snapshot import Snapshot
 from namespacecheck.kube.client import Client
@@ -60,11 +59,5 @@ class FarosRollback(FarosProcedure, Rollback):
     def examine(self, inquiry: Inquiry) -> Examined:
         return verification.examine(inquiry)
 
-    def remedy_words(self, result: Verification, history: History | None) -> list[str]:
-        return verification.remedy_words(result)
-
     def outline(self, plan: Json) -> Outline:
         return pages.with_controllers(pages.rollback_outline(plan), plan)
-
-    def verification_page(self, result: Json) -> Page:
-        return pages.verification_page(result, self.noun)

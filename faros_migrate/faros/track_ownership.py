@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from faros_migrate.faros import tracks
 from faros_migrate.faros.installation import Installation
+from faros_migrate.reports.wording import grouped
 from namespacecheck import faros
 from namespacecheck.analysis import naming
 from namespacecheck.objects import Obj, ObjectId, OwnerRef
@@ -42,9 +43,7 @@ class TrackOwnership:
         self._by_place_and_spec = {
             (track.id.namespace, reading(track)): track for track in reversed(installation.tracks)
         }
-        self._alike: dict[bytes, list[Obj]] = {}
-        for track in installation.git_tracks:
-            self._alike.setdefault(reading(track), []).append(track)
+        self._alike = grouped(installation.git_tracks, reading)
         self._successors: dict[OwnerRef, Obj | None] = {}
         self._holdings: dict[tuple[ObjectId, str], Holding] = {}
         for obj in installation.tracked:

@@ -4,13 +4,13 @@ from faros_migrate.faros import checks
 from faros_migrate.faros.backup import Backup
 from faros_migrate.faros.installation import Installation
 from faros_migrate.faros.journal import backup_of, saw_tracks_reconciled
-from faros_migrate.faros.plan import controllers_of
+from faros_migrate.faros.planned_controllers import present_controllers
 from faros_migrate.faros.running import Running
-from faros_migrate.faros.survey import find_controllers, get_controller, list_tracks
+from faros_migrate.faros.survey import find_controllers, list_tracks
 from faros_migrate.faros.tracked import TrackedView, list_tracked
 from faros_migrate.faros.workloads import Workloads, list_where
 from faros_migrate.runs.notices import STRANDED
-from faros_migrate.runs.verification import Check, Examined, Verification
+from faros_migrate.runs.verification import Check, Examined
 from faros_migrate.runs.verifying import Inquiry
 from namespacecheck.analysis import rules
 from namespacecheck.cluster.live import scan_faros
@@ -44,11 +44,6 @@ def lost_since(client: Client, backup: Backup) -> Check:
     return checks.uids(backup, list_tracked(client), _still_there(client, backup), excused=True)[0]
 
 
-def remedy_words(result: Verification) -> list[str]:
-    mendable = any(check.name not in ("uids", "complete") and not check.ok for check in result.checks)
-    return ["plan"] if mendable else []
-
-
 def _still_there(client: Client, backup: Backup) -> Workloads:
     saved = {workload.uid for workload in backup.workloads}
     return list_where(client, backup.resources, lambda obj: obj.id.uid in saved)
@@ -58,9 +53,7 @@ def _on_faros(inquiry: Inquiry, installation: Installation) -> list[Check]:
     client, history, accepted, named = inquiry.client, inquiry.history, inquiry.accepted, inquiry.controllers
     changes = TrackedView(client, installation.tracked).follow(WATCH_SECONDS)
     # Pods and conditions are read after the watch, by when a Faros that only just started has failed.
-    planned = (
-        [c.key for c in controllers_of(history.plan) if get_controller(client, c.key)] if history else []
-    )
+    planned = list(present_controllers(client, history.plan)) if history else []
     running = Running(client, [c for group in find_controllers(client, [*named, *planned]) for c in group])
     live_tracks = list_tracks(client)
     let_go = history.stranded if history else ()

@@ -8,6 +8,7 @@ from faros_migrate.faros.journal import tracks_that_left_git
 from faros_migrate.faros.plan import KeyCopy, on_tracks
 from faros_migrate.faros.steps.stored_tracks import create_as_planned, creation
 from faros_migrate.faros.survey import list_tracks
+from faros_migrate.reports.wording import grouped
 from faros_migrate.runs.context import Context, View
 from faros_migrate.runs.permissions import Permission
 from faros_migrate.runs.plan import Plan
@@ -53,9 +54,7 @@ def _creations(manifests: list[Json], view: View) -> list[Write]:
 
 
 def _copies(step: CreateTracks, view: View) -> list[Write]:
-    by_secret: dict[tuple[str, str], list[KeyCopy]] = {}
-    for key in step.keys:
-        by_secret.setdefault((key.namespace, key.name), []).append(key)
+    by_secret = grouped(step.keys, lambda key: (key.namespace, key.name))
     copies = []
     for (namespace, name), keys in by_secret.items():
         if view.client.get(SECRET, namespace, name, metadata_only=True):

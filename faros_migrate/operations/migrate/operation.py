@@ -5,20 +5,20 @@ from faros_migrate.faros.controllers import Controller
 from faros_migrate.faros.installation import Installation
 from faros_migrate.faros.operation import FarosOperation, with_present_setups
 from faros_migrate.faros.plan import controllers_of
-from faros_migrate.faros.survey import find_controllers, get_controller
+from faros_migrate.faros.planned_controllers import present_controllers
+from faros_migrate.faros.survey import find_controllers
 from faros_migrate.operations.migrate import charts, page, planner, survey
 from faros_migrate.operations.migrate.git.page import with_edits
 from faros_migrate.operations.migrate.git.verification import unapplied_tracks
 from faros_migrate.operations.migrate.notices import NOTICES
 from faros_migrate.operations.migrate.plan import MigrationPlan
 from faros_migrate.operations.migrate.rollback import MigrationRollback
-from faros_migrate.reports.page import Page
 from faros_migrate.runs.context import Context
 from faros_migrate.runs.history import History
 from faros_migrate.runs.operation import Particulars
 from faros_migrate.runs.pages.plan import Outline
 from faros_migrate.runs.plan import Plan
-from faros_migrate.runs.verification import Examined, Verification
+from faros_migrate.runs.verification import Examined
 from faros_migrate.runs.verifying import Inquiry
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import Json
@@ -61,21 +61,14 @@ class Migration(FarosOperation):
             found.checks += unapplied_tracks(inquiry, inquiry.history.plan, lambda edit: edit.target)
         return found
 
-    def remedy_words(self, result: Verification, history: History | None) -> list[str]:
-        return verification.remedy_words(result)
-
     def outline(self, plan: Json) -> Outline:
         return with_edits(pages.with_controllers(page.outline(plan), plan), plan)
-
-    def verification_page(self, result: Json) -> Page:
-        return pages.verification_page(result, self.noun)
 
 
 def _controllers(inquiry: Inquiry) -> list[Controller]:
     """Those that run Faros 0.7. Of any other, a check fails already."""
-    if planned := controllers_of(inquiry.history.plan) if inquiry.history else []:
-        bodies = ((each, get_controller(inquiry.client, each.key)) for each in planned)
-        found = [Controller(body, each.container) for each, body in bodies if body]
+    if inquiry.history and controllers_of(inquiry.history.plan):
+        found = list(present_controllers(inquiry.client, inquiry.history.plan).values())
     else:
         found = find_controllers(inquiry.client, inquiry.controllers)[0]
     return [controller for controller in found if controller.duties.modern]

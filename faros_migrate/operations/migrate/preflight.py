@@ -3,7 +3,8 @@
 from collections.abc import Callable, Collection, Iterator
 
 from faros_migrate.faros.installation import Installation
-from faros_migrate.faros.preflight import access, controllers, dumps, tracks
+from faros_migrate.faros.notices import warning
+from faros_migrate.faros.preflight import access, controllers, tracks
 from faros_migrate.faros.preflight.given import PreflightInput
 from faros_migrate.faros.preflight.probe import Probe
 from faros_migrate.faros.track_ownership import TrackOwnership
@@ -14,7 +15,20 @@ from faros_migrate.runs.notices import Objection, add_objections
 
 _Check = Callable[[PreflightInput[MigrationPlan]], Iterator[Objection]]
 
-_ALWAYS: tuple[_Check, ...] = (controllers.presence, tracks.collector, dumps.limits)
+
+def _limits_of_dumps(given: PreflightInput[MigrationPlan]) -> Iterator[Objection]:
+    """What did the dumps behind a plan leave out?"""
+    installation = given.ownership.installation
+    snapshot = installation.snapshot
+    if snapshot.live:
+        return
+    for gap in (*snapshot.gaps, *installation.dumped_records.gaps):
+        yield warning("not-checked", f"{gap.resource}: {gap.reason}", [], "")
+    for note in snapshot.notes:
+        yield warning("about-dumps", note, [], "")
+
+
+_ALWAYS: tuple[_Check, ...] = (controllers.presence, tracks.collector, _limits_of_dumps)
 """These can show that a cluster with nothing to do only seems so."""
 _WITH_STEPS: tuple[_Check, ...] = (
     access.permissions,

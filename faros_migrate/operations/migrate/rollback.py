@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from faros_migrate.faros import crd, tracks, verification
 from faros_migrate.faros.controllers import duties_of
+from faros_migrate.faros.edits import spec_key_of
 from faros_migrate.faros.installation import Installation
 from faros_migrate.faros.journal import backup_of, unconfirmed_tracks
 from faros_migrate.faros.notices import OLD_FAROS_GATE
@@ -15,12 +16,12 @@ from faros_migrate.faros.preflight.tracks import undeletable
 from faros_migrate.faros.rollback import FarosRollback
 from faros_migrate.faros.steps.create_tracks import CreateTracks
 from faros_migrate.faros.undoing import Undoing
-from faros_migrate.operations.migrate.edits import reverted_by_rollback
 from faros_migrate.operations.migrate.git import sequence as git_steps
 from faros_migrate.operations.migrate.git.edits import GitEdits
 from faros_migrate.operations.migrate.git.page import with_edits
 from faros_migrate.operations.migrate.git.reverting import Reverting
 from faros_migrate.operations.migrate.git.verification import unapplied_tracks
+from faros_migrate.operations.migrate.notices import blocker
 from faros_migrate.operations.migrate.plan import MigrationPlan
 from faros_migrate.operations.migrate.steps.install_crd import InstallCrd
 from faros_migrate.operations.migrate.steps.remove_additions import RemoveAdditions
@@ -96,7 +97,7 @@ def plan_rollback(
         left.append(f"The CRD {crd.NAME}: it does no harm, and deleting a CRD deletes its objects.")
     plan.left = left + plan.left
     confirmed = [track for track in going if track.id.path not in unconfirmed]
-    plan.blockers = reverted_by_rollback(done, confirmed, staying + undoing.lost)
+    plan.blockers = _reverted_by_rollback(done, confirmed, staying + undoing.lost)
     add_objections(plan, undeletable(going, {}))
     plan.warnings = _warnings(done, gated, strict=strict) if stops else []
     return plan
@@ -125,6 +126,26 @@ def _our_tracks(
 def _reads_elsewhere(track: Obj, proposed: Json) -> bool:
     """The operator used the proposed name for a folder of their own, which no other track reads."""
     return not tracks.folders_overlap(tracks.spec_of(track), proposed)
+
+
+def _reverted_by_rollback(done: MigrationPlan, going: list[Obj], remaining: list[Obj]) -> list[Notice]:
+    """A blocker if a track that goes has a change which none of the remaining GitTracks has."""
+    known = {tracks.spec_key(manifest["spec"]) for manifest in (*done.cluster_git_tracks, *done.git_tracks)}
+    known |= {
+        tracks.spec_key(tracks.replacement_spec(t, place))
+        for t in remaining
+        for place in ("", t.id.namespace)
+    }
+    edited = [track for track in going if spec_key_of(track) not in known]
+    if not edited:
+        return []
+    sources = (
+        f"{track.id} now reads {spec.get('subPath') or '/'} at {spec.get('reference')}"
+        for track, spec in ((track, tracks.spec_of(track)) for track in edited)
+    )
+    message = f"{some(sources)}. The old GitTracks do not have that change, so the workloads would lose it."
+    remedy = "Undo the change first, or accept this and then make it in the GitTrack."
+    return [blocker("track-edited", message, [track.id for track in edited], remedy).notice]
 
 
 def _copied_keys(done: MigrationPlan) -> list[ObjectId]:

@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from faros_migrate.engine import LOCK_NAMESPACE
 from faros_migrate.faros.installation import Installation
 from faros_migrate.faros.preflight.probing import probe
 from faros_migrate.faros.survey import from_cluster, from_dumps
@@ -15,7 +14,7 @@ from faros_migrate.operations.migrate.git.migrating import plan_with_checkout
 from faros_migrate.operations.migrate.git.tracked import tracked_id
 from faros_migrate.operations.migrate.plan import MigrationPlan, Options
 from faros_migrate.operations.migrate.planner import plan_migration
-from faros_migrate.runs.notices import Objection, add_objections
+from faros_migrate.runs.notices import add_objections
 from faros_migrate.runs.plan import stamped
 from namespacecheck.kube.client import Client
 
@@ -36,40 +35,28 @@ class Request:
 
 
 def plan_from_cluster(
-    client: Client,
-    request: Request,
-    stranded: Collection[str] = (),
-    lock_namespace: str = LOCK_NAMESPACE,
-    *,
-    applying: bool,
+    client: Client, request: Request, stranded: Collection[str], lock_namespace: str, *, applying: bool
 ) -> tuple[MigrationPlan, Installation]:
     installation = from_cluster(client, request.options.faros)
-    plan, objections = _plan(installation, request, stranded, client)
+    plan = _plan(installation, request, stranded, client, client.transport.qps)
     step = plan.step(EditGit)
     released = {tracked_id(track).path for track in step.edits.removed} if step else set()
     deleted = {obj.id for obj in installation.tracked if obj.id.path in released} if released else ()
     answers = probe(client, plan, installation, lock_namespace, applying=applying, deleted=deleted)
-    add_objections(plan, objections)
     preflight.examine(plan, installation, answers, stranded)
     return stamped(plan), installation
 
 
 def plan_from_dumps(paths: Sequence[str], request: Request, qps: float = 0) -> MigrationPlan:
     installation = from_dumps(paths, request.options.faros)
-    plan, objections = _plan(installation, request, (), None, qps)
-    add_objections(plan, objections)
+    plan = _plan(installation, request, (), None, qps)
     preflight.examine(plan, installation, None)
     return stamped(plan)
 
 
 def _plan(
-    installation: Installation,
-    request: Request,
-    stranded: Collection[str],
-    client: Client | None,
-    qps: float = 0,
-) -> tuple[MigrationPlan, list[Objection]]:
-    qps = client.transport.qps if client else qps
+    installation: Installation, request: Request, stranded: Collection[str], client: Client | None, qps: float
+) -> MigrationPlan:
     plan_for = partial(
         plan_migration, installation, request.options, stranded, qps, bare_tracks=request.bare_tracks
     )
@@ -83,4 +70,5 @@ def _plan(
         objections += charts.warnings(
             charts.find_released(client, installation.controllers), plan.controllers
         )
-    return plan, objections
+    add_objections(plan, objections)
+    return plan
