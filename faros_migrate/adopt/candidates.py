@@ -111,10 +111,8 @@ def list_candidates(survey: Survey, namespace: str | None, invocation: Invocatio
 
     found = []
     for owner in sorted({v.owner for v in verdicts.values() if v.standing == "released" and v.owner}):
-        objects, last = (
-            objects_of_release(ownership, owner),
-            ownership.records.releases[owner].history.last,
-        )
+        objects = objects_of_release(ownership, owner)
+        last = ownership.records.releases[owner].history.last
         problems = [f"Its last revision, {last.number}, is {last.status}."] * (last.status != "deployed")
         if foreign := [each for each in objects if judge(ownership, each).standing != "released"]:
             if len(foreign) == len(objects):

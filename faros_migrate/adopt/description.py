@@ -123,9 +123,7 @@ def add_instructions(adoption: Adoption, subject: Subject, files: Files) -> None
     adoption.way_back = [
         f"Before the merge, run `{commands.invocation.suggest('rollback')}` if you have begun the cut-over.",
         "Once it is merged, revert it. That deletes nothing: each declaration is marked not to be pruned.",
-        *gitops.way_back(
-            declared, proposal.release.hooks if proposal.release else [], commands.invocation.cluster_flags
-        ),
+        *gitops.way_back(declared, release.hooks if release else [], commands.invocation.cluster_flags),
     ]
 
 

@@ -22,12 +22,11 @@ def candidates_page(document: Json) -> Page:
     sections = [Section("Not seen", gaps(document))]
     for kind, title in (("release", "Releases"), ("workload", "Workloads"), ("objects", "Other objects")):
         alike = [each for each in found if each["type"] == kind]
-        rows: list[list[str | int]] = [[each["name"], _contents(each)] for each in first(alike, _ROWS)]
+        rows: list[list[str | int]] = [[each["name"], _contents(each)] for each in alike]
         headings = ["Name", "With" if kind == "workload" else "Objects"]
-        sections.append(Section(title, _table(headings, rows, len(alike), "candidates")))
-    operated = document["operated"]
-    rows = [[each["owner"], _kinds(each["objects"])] for each in first(operated, _ROWS)]
-    blocks = _table(["Owner", "Objects"], rows, len(operated), "operated")
+        sections.append(Section(title, _table(headings, rows, "candidates")))
+    rows = [[each["owner"], _kinds(each["objects"])] for each in document["operated"]]
+    blocks = _table(["Owner", "Objects"], rows, "operated")
     sections.append(Section("Made by operators, and not for git", blocks))
     verdict, tone = _headline(document)
     command = next((each["command"] for each in found if not each["problem"]), None)
@@ -61,7 +60,7 @@ def adoption_page(adoption: Json) -> Page:
     checks = [Note(*_result(each, accepted), each["id"], each["message"]) for each in adoption["checks"]]
     file_rows: list[list[str | int]] = [
         [each["path"], each["action"], some(map(name_of, each["objects"]))]
-        for each in first(sorted(files, key=lambda each: not each["objects"]), _ROWS)
+        for each in sorted(files, key=lambda each: not each["objects"])
     ]
     difference_rows: list[list[str | int]] = [
         [
@@ -71,10 +70,9 @@ def adoption_page(adoption: Json) -> Page:
             _CARRIED.get(each["carried"], f"the value {each['value']}"),
             some(each["managers"]),
         ]
-        for each in first(differences, _ROWS)
+        for each in differences
     ]
-    held = adoption["withheld"]
-    held_rows: list[list[str | int]] = [[each["field"], each["why"]] for each in first(held, _ROWS)]
+    held_rows: list[list[str | int]] = [[each["field"], each["why"]] for each in adoption["withheld"]]
     steps: list[list[str | int]] = [[at, step] for at, step in enumerate(adoption["beforeMerge"], 1)]
     return Page(
         f"Adopt {adoption['subject']}",
@@ -85,17 +83,14 @@ def adoption_page(adoption: Json) -> Page:
         [
             Section("Blockers", notice_blocks(adoption["blockers"], "bad", "Blocker", "blockers")),
             Section("Warnings", notice_blocks(adoption["warnings"], "warn", "Warning", "warnings")),
-            Section("Files", _table(["File", "Action", "Declares"], file_rows, len(files), "files")),
-            Section("Kept out of git", _table(["Value or file", "Why"], held_rows, len(held), "withheld")),
+            Section("Files", _table(["File", "Action", "Declares"], file_rows, "files")),
+            Section("Kept out of git", _table(["Value or file", "Why"], held_rows, "withheld")),
             Section("Checks", [Notes(checks)], in_terminal=not adoption["blockers"]),
             Section(
                 "Differences from the chart",
-                [
-                    *_table(_DIFFERENCE, difference_rows, len(differences), "differences"),
-                    *if_hidden(differences),
-                ],
+                [*_table(_DIFFERENCE, difference_rows, "differences"), *if_hidden(differences)],
             ),
-            Section("Before the merge", _table(["Step", "What to do"], steps, 0, "")),
+            Section("Before the merge", [Table(["Step", "What to do"], steps)] if steps else []),
             Section("After the merge", _bullets(adoption["afterMerge"])),
             Section("The way back", _bullets(adoption["wayBack"])),
         ],
@@ -124,8 +119,9 @@ def _shown(value: Any) -> str:
     return "(not set)" if value is None else str(value)
 
 
-def _table(headings: list[str], rows: list[list[str | int]], total: int, key: str) -> list[Block]:
-    return [Table(headings, rows), *left_out(total, len(rows), key)] if rows else []
+def _table(headings: list[str], rows: list[list[str | int]], key: str) -> list[Block]:
+    shown = first(rows, _ROWS)
+    return [Table(headings, shown), *left_out(len(rows), len(shown), key)] if rows else []
 
 
 def _bullets(items: list[str]) -> list[Block]:

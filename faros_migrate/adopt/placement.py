@@ -15,7 +15,7 @@ from faros_migrate.manifests.git import resolve_reference
 from faros_migrate.manifests.metadata import key_of
 from faros_migrate.manifests.programs import ProgramFailed
 from faros_migrate.manifests.remote import Remote, has_commit
-from faros_migrate.manifests.sources import KUSTOMIZATION_FILES
+from faros_migrate.manifests.sources import KUSTOMIZATION_FILES, is_under
 from faros_migrate.manifests.yaml_file import NotEditable, YamlFile
 from faros_migrate.tools.declarations import AppliedFolder
 from namespacecheck.errors import CannotTell
@@ -99,13 +99,13 @@ def find_place(adopting: Adopting, checkout: Checkout, file_name: str) -> Place:
         file = posixpath.join(applied_folder.path if folder is None else folder, file_name)
         try:
             listing = listing_of(checkout, applied_folder, [file])
-            if not (listing or _is_under(file, applied_folder.path)):
+            if not (listing or is_under(file, applied_folder.path)):
                 continue
             built = gitops.build(
                 applied_folder, checkout.with_files(listing | {file: to_yaml(_PROBE).encode()})
             )
         except ProgramFailed as failure:
-            causes += [f"{applied_folder.owner} fails to build: {excerpt(failure)}."] * _is_under(
+            causes += [f"{applied_folder.owner} fails to build: {excerpt(failure)}."] * is_under(
                 file, applied_folder.path
             )
             continue
@@ -121,7 +121,7 @@ def find_place(adopting: Adopting, checkout: Checkout, file_name: str) -> Place:
                     list(applied_folders),
                 )
             )
-        elif _is_under(file, applied_folder.path):
+        elif is_under(file, applied_folder.path):
             why = "it is ignored, not among the resources, or in a subfolder that is not read"
             causes.append(f"{applied_folder.owner} would leave out {file}: {why}.")
     remedy = (
@@ -155,17 +155,12 @@ def _reached(adopting: Adopting, checkout: Checkout) -> tuple[dict[AppliedFolder
     applied_folders: dict[AppliedFolder, str] = {}
     causes: list[str] = []
     everyone = list(adopting.gitops.folders(adopting.survey))
-    remotes = {
-        url: Remote.of(checkout.root, url)
-        for url in {applied_folder.repository for applied_folder in everyone}
-    }
-    ours = {url for url, remote in remotes.items() if remote and remote.is_at(url)}
+    urls = {applied_folder.repository for applied_folder in everyone}
+    ours = {url for url in urls if (remote := Remote.of(checkout.root, url)) and remote.is_at(url)}
     for applied_folder in everyone:
         if applied_folder.repository not in ours:
-            causes.insert(
-                0,
-                f"{applied_folder.owner} reads {applied_folder.repository}, which is no remote of the checkout.",
-            )
+            reads = f"{applied_folder.owner} reads {applied_folder.repository}"
+            causes.insert(0, f"{reads}, which is no remote of the checkout.")
             continue
         kind, name, commit = resolve_reference(checkout.root, applied_folder.reference)
         if kind == "branch" and commit and has_commit(checkout.root, commit):
@@ -190,7 +185,7 @@ def faults_of_build(adopting: Adopting, place: Place, files: Files, declared: li
             yield Fault(f"{path} {cause}.")
     built = {}
     for each in place.applied_folders:
-        if each is applied_folder or any(_is_under(path, each.path) for path in files):
+        if each is applied_folder or any(is_under(path, each.path) for path in files):
             try:
                 built[each] = {key_of(ObjectId.of(obj)): obj for obj in gitops.build(each, contents)}
             except ProgramFailed as failure:
@@ -205,7 +200,3 @@ def faults_of_build(adopting: Adopting, place: Place, files: Files, declared: li
         elif after != manifest:
             fields = some(change.field for change in changes(manifest, after)) or "an empty field"
             yield Fault(f"{applied_folder.owner} would change {fields} of {identity}.", [identity])
-
-
-def _is_under(path: str, folder: str) -> bool:
-    return not folder or path.startswith(f"{folder}/")

@@ -75,7 +75,7 @@ class Adopting:
     differences: list[Difference] = field(default_factory=list)
 
     def applier(self, folder: AppliedFolder, release: InstalledRelease | None) -> Applier:
-        """Returns who is going to apply the objects: the release's declaration, or else the folder's owner."""
+        """Returns who will apply the objects: the release's declaration, or else the folder's owner."""
         applier = self.survey.ownership.records.applier
         return self.gitops.release_applier(folder, release, applier) if release else applier(folder.owner)
 

@@ -73,15 +73,12 @@ class Survey:
             for verb, each in needs
             if (resource := self.reader.preferred.get(key_of(each)[:2]))
         ]
-        groups = (
+        groups = [
             "system:serviceaccounts",
             f"system:serviceaccounts:{account.namespace}",
             "system:authenticated",
-        )
-        subject = {
-            "user": f"system:serviceaccount:{account.namespace}:{account.name}",
-            "groups": list(groups),
-        }
+        ]
+        subject = {"user": f"system:serviceaccount:{account.namespace}:{account.name}", "groups": groups}
         try:
             return list(dict.fromkeys(map(str, denied_permissions(self.client, needed, subject))))
         except ApiError as error:

@@ -51,7 +51,7 @@ def guesses(values: Json, identity: ObjectId, edit: Edit) -> list[tuple[Path, An
     if identity.kind == "Secret" and names[0] == "data":
         edit = edit._replace(before=_decoded(edit.before), after=_decoded(edit.after))
     found = [guess for path, value in _paths(values) for guess in _guesses(path, value, edit, identity)]
-    return sorted({path: (path, value) for path, value in found}.values(), key=likeness)[:_GUESSES]
+    return sorted(dict(found).items(), key=likeness)[:_GUESSES]
 
 
 def _guesses(path: Path, value: Any, edit: Edit, identity: ObjectId) -> Iterator[tuple[Path, Any]]:

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from faros_migrate.owners.inventory_page import VOLUMES, WORKLOADS, facets, folded_after, gaps
+from faros_migrate.owners.inventory_page import VOLUMES, WORKLOADS, facets, folded_after, gaps, tree
 from faros_migrate.reports import folding
-from faros_migrate.reports.page import Block, Node, Page, Section, Tone, Tree
+from faros_migrate.reports.page import Node, Page, Section, Tone
 from faros_migrate.reports.wording import grouped, name_of
 from namespacecheck.objects import Json
 from namespacecheck.text import count, some
@@ -28,12 +28,12 @@ def page(removal: Json) -> Page:
         [("Read from", removal["source"])],
         [],
         [
-            Section("Volumes that are deleted", _tree(volumes)),
-            Section("Deleted, though marked to be kept or held by another", _tree(unwanted, _FEW)),
+            Section("Volumes that are deleted", tree(volumes)),
+            Section("Deleted, though marked to be kept or held by another", tree(unwanted, _FEW)),
             Section("Not seen", gaps(removal)),
-            Section("Deleted", _tree(losses and [Node(removal["owner"], children=losses)])),
-            Section("May be deleted", _tree(unknown, _FEW)),
-            Section("Kept", _tree(kept, _FEW)),
+            Section("Deleted", tree(losses and [Node(removal["owner"], children=losses)])),
+            Section("May be deleted", tree(unknown, _FEW)),
+            Section("Kept", tree(kept, _FEW)),
         ],
     )
 
@@ -55,10 +55,6 @@ def _verdict(removal: Json, volumes: int, unwanted: int) -> tuple[str, Tone]:
     if unwanted:
         return f"{verdict}. {unwanted:,} should stay", "bad"
     return verdict, "warn" if volumes or unknown or not removal["complete"] else "good"
-
-
-def _tree(nodes: list[Node], limit: int | None = None) -> list[Block]:
-    return [Tree(folded_after(limit, nodes, "object"))] if nodes else []
 
 
 def _objection(outcome: Json) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NoReturn
 
 from faros_migrate.manifests.git import GitFailed, ask_git, run_git
 from namespacecheck.dumps.state_files import state_entries
@@ -36,7 +37,7 @@ class Tree(Mapping[str, bytes]):
         try:
             return self._paths[path].read_bytes()
         except OSError as error:
-            raise _refusal(error) from error
+            _refuse(error)
 
     def __contains__(self, path: object) -> bool:
         return path in self._paths
@@ -127,12 +128,8 @@ def _submodules(root: Path) -> list[str]:
     return [entry.partition("\n")[2] for entry in (listing or "").split("\0") if entry]
 
 
-def _refusal(error: OSError) -> CannotTell:
-    return CannotTell(f"Cannot read {error.filename}: {error.strerror}.")
-
-
-def _refuse(error: OSError) -> None:
-    raise _refusal(error)
+def _refuse(error: OSError) -> NoReturn:
+    raise CannotTell(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
 def write_file(path: Path, content: bytes | None) -> None:

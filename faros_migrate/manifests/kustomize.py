@@ -28,7 +28,7 @@ def is_kustomization(path: str) -> bool:
 def read(
     files: Files, seen: Iterable[str], folder: str, budget: dialects.AliasBudget | None = None
 ) -> Reading:
-    """Returns what the files that are `seen` give. A folder with no kustomization file gets one, as in Flux."""
+    """Returns what the `seen` files give. A folder with no kustomization file gets one, as in Flux."""
     build = _Build(files, seen, budget or dialects.AliasBudget())
     build.folder(folder)
     reading = build.reading
@@ -45,7 +45,7 @@ def read(
 class _Build:
     def __init__(self, files: Files, seen: Iterable[str], budget: dialects.AliasBudget) -> None:
         self.files = files
-        self.present = dict.fromkeys(seen, b"")
+        self.present = set(seen)
         self.reading = Reading(budget=budget)
         self._visits = Counter[str]()
 

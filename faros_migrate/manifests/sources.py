@@ -56,5 +56,9 @@ def folder_of(path: str | None) -> str:
     return posixpath.normpath(f"/{(path or '').lstrip('/')}").strip("/")
 
 
+def is_under(path: str, folder: str) -> bool:
+    return not folder or path.startswith(f"{folder}/")
+
+
 def under(folder: str, files: Iterable[str]) -> list[str]:
-    return sorted(path for path in files if not folder or path.startswith(f"{folder}/"))
+    return sorted(path for path in files if is_under(path, folder))

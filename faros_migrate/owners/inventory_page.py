@@ -23,7 +23,7 @@ def page(inventory: Json) -> Page:
     entries, selection, unfolded = inventory["objects"], inventory["selection"], folding.shows_all()
     standing = grouped(entries, lambda entry: entry["standing"])
     if selection["objects"]:
-        sections = [Section("Objects", _tree([_object(entry, folded=False) for entry in entries]))]
+        sections = [Section("Objects", tree([_object(entry, folded=False) for entry in entries]))]
     else:
         listed = unfolded or bool(selection["owner"] or selection["only"])
         sections = _Overview(standing, listed=listed, unfolded=unfolded).sections()
@@ -55,6 +55,10 @@ def folded_after(limit: int | None, nodes: list[Node], noun: str) -> list[Node]:
     rest = nodes[limit:]
     hint = "" if folding.can_be_opened() else f" {folding.HINT}"
     return [*nodes[:limit], Node(f"… {count(len(rest), f'more {noun}')}{hint}", children=rest, folded=True)]
+
+
+def tree(nodes: list[Node], limit: int | None = None, noun: str = "object") -> list[Block]:
+    return [Tree(folded_after(limit, nodes, noun))] if nodes else []
 
 
 def facets(obj: Json) -> tuple[tuple[str, str], ...]:
@@ -106,10 +110,10 @@ class _Overview:
         dead = self._by_owner(standing["orphaned"], dead=True)
         unmanaged = [self._line(entry) for entry in sorted(standing["unmanaged"], key=_weight)]
         sections = [
-            Section("Conflicts", _tree(folded_after(self._few, conflicts, "object"))),
-            Section("Dead and stuck owners", _tree(folded_after(self._few, dead, "owner"))),
-            Section("Managed by nobody", _tree(folded_after(self._few, unmanaged, "object"))),
-            Section("Kept by a removal, but still at risk", _tree(self._warnings())),
+            Section("Conflicts", tree(conflicts, self._few)),
+            Section("Dead and stuck owners", tree(dead, self._few, "owner")),
+            Section("Managed by nobody", tree(unmanaged, self._few)),
+            Section("Kept by a removal, but still at risk", tree(self._warnings())),
         ]
         used = sum(
             _LINES_A_SECTION + sum(1 + (len(line.node.text) > 60) for line in trees.lines(block))
@@ -124,7 +128,7 @@ class _Overview:
             owners.append(
                 Node("Kubernetes itself", count(len(made), "object"), "plain", lines, not self._unfolded)
             )
-        blocks = _tree(owners)
+        blocks = tree(owners)
         if blocks and not self._listed:
             blocks.append(
                 Paragraph("For more, pass --owner OWNER, --if-removed OWNER, --only or --all.", quiet=True)
@@ -181,10 +185,6 @@ class _Overview:
                 warned, lambda pair: (pair[1]["cause"], pair[1]["warning"])
             ).items()
         ]
-
-
-def _tree(nodes: list[Node]) -> list[Block]:
-    return [Tree(nodes)] if nodes else []
 
 
 def _weight(entry: Json) -> tuple[bool, bool]:

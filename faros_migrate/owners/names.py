@@ -84,7 +84,7 @@ def parse_placed(text: str, namespace: str) -> tuple[ObjectName, str]:
 
 
 def owner_among(words: Sequence[str]) -> OwnerId | None:
-    """Returns the one owner that the words name, or None if they name objects, whose names may have colons."""
+    """Returns the one owner that the words name, or None for objects, whose names may have colons."""
     bare = (name for name, tool in TOOLS.items() if re.fullmatch(tool.name_pattern, ""))
     owners = [*{*words} & {*bare}, *(word for word in words if ":" in word.partition("/")[0])]
     if owners and len(words) > 1:

@@ -108,10 +108,7 @@ class Ownership:
 
     def resolve(self, owner: OwnerId, namespaces: Collection[str] = ()) -> OwnerId:
         """The owner that a user means. Raises if nothing is known of it, or if the name fits several."""
-        known = {
-            *self._holdings,
-            *(each for each, unit in self.records.units.items() if each.tool == owner.tool),
-        }
+        known = {*self._holdings, *self.records.units}
         if owner in known or not owner.name:
             return owner
         meant = {

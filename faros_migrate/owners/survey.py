@@ -24,7 +24,7 @@ from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.discovery import discover
 from namespacecheck.kube.errors import ApiError, Forbidden
-from namespacecheck.kube.resource import NAMESPACE, Resource
+from namespacecheck.kube.resource import NAMESPACE
 from namespacecheck.objects import GroupKind, Json, Obj, group_of
 from namespacecheck.text import some
 
@@ -50,7 +50,7 @@ def from_cluster(client: Client, namespaces: Collection[str] = ()) -> Ownership:
     evidence = _read_evidence(Reader(client, served), namespaces)
     _add_superseded_last(snapshot, evidence)
     if namespaces:
-        _add_surroundings(client, served, namespaces, snapshot, evidence)
+        _add_surroundings(snapshot, evidence)
     return Ownership(snapshot, evidence, source, lambda: _served_short_names(client, snapshot.served))
 
 
@@ -159,19 +159,13 @@ def _add_superseded_last(snapshot: Snapshot, evidence: Evidence) -> None:
             evidence.gaps.append(Gap(str(record), str(error)))
 
 
-def _add_surroundings(
-    client: Client,
-    served: list[Resource],
-    namespaces: Collection[str],
-    snapshot: Snapshot,
-    evidence: Evidence,
-) -> None:
+def _add_surroundings(snapshot: Snapshot, evidence: Evidence) -> None:
     """Owners from outside the namespaces. They only sharpen claims, so a refusal is no gap."""
     bodies = [body for kind, found in evidence.bodies.items() if kind[0] for body in found]
     # Faros 0.6 owns across namespaces.
-    for resource in (NAMESPACE, *(set(faros.TRACKS) & set(served))):
+    for resource in (NAMESPACE, *(set(faros.TRACKS) & set(evidence.reader.served))):
         with suppress(ApiError):
-            bodies += client.bodies(resource, metadata_only=True, patient=False)
+            bodies += evidence.reader.client.bodies(resource, metadata_only=True, patient=False)
     outside: list[Obj] = [*map(faros.reduce_whole, bodies), *filter(None, snapshot.lookups.values())]
     known = {obj.id.uid for obj in snapshot.objects}
     snapshot.objects += {obj.id.uid: obj for obj in outside if obj.id.uid not in known}.values()

@@ -1,4 +1,4 @@
-"""What an apply deletes: what the owner's record has and the manifests lack, and what goes with that."""
+"""What an apply deletes: what the manifests drop, what a controller then deletes, and what goes with it."""
 
 from collections.abc import Collection, Iterator, Mapping
 
@@ -9,12 +9,16 @@ from faros_migrate.manifests.metadata import CRD, Key, ObjectMeta, key_of
 from faros_migrate.owners.inventory import as_claim
 from faros_migrate.owners.kubernetes_made import (
     CLAIM,
+    STATEFUL_SET,
     VOLUME,
+    deletes_claims,
     is_made_by_kubernetes,
+    ordinals,
 )
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.tools.base import Applier
-from faros_migrate.tools.holds import Hold, merged, named_release
+from faros_migrate.tools.holds import Hold, OwnerId, merged, named_release
+from faros_migrate.tools.records import Records
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import ApiError
@@ -26,7 +30,7 @@ _WITH_DATA = {CLAIM, VOLUME, NAMESPACE.group_kind}
 
 
 def read_dropped(wanted: Collection[Key], to: Applier, gaps: list[Gap]) -> list[Json]:
-    """Those that still exist."""
+    """Returns what the owner's record has and the manifests lack, if it still exists."""
     keys, reader = set(), to.evidence.reader
     for group, kind, namespace, name in to.applied():
         if resource := reader.preferred.get((group, kind)):
@@ -61,6 +65,28 @@ def judge_dropped(meta: ObjectMeta, holds: list[Hold], to: Applier) -> Previewed
         taken_from=others if deleted else [],
         changes_owner=deleted and bool(others),
     )
+
+
+def by_controllers(live: Json, synced: Json, records: Records) -> Iterator[tuple[Key, str]]:
+    """What a controller deletes because an apply changes an object that stays, each with the cause."""
+    identity, spec = ObjectId.of(live), synced.get("spec") or {}
+    if identity.group_kind == STATEFUL_SET and deletes_claims(spec, "whenScaled"):
+        cause = f"{identity} is scaled down, and has the retention policy whenScaled: Delete."
+        for ordinal in set(ordinals(live["spec"])) - set(ordinals(spec)):
+            for template in spec.get("volumeClaimTemplates") or ():
+                name = f"{template['metadata']['name']}-{identity.name}-{ordinal}"
+                yield (*CLAIM, identity.namespace, name), cause
+    elif identity.group_kind == VOLUME and spec.get("persistentVolumeReclaimPolicy") == "Delete":
+        if (live.get("status") or {}).get("phase") == "Released":
+            yield key_of(identity), "It has no claim any more, and its reclaim policy becomes Delete."
+    elif (change := records.redeclared(live, synced)) and change.uninstalls:
+        release, why = change.uninstalls
+        yield from uninstalled(release, f"{identity} uninstalls it, as {why}.", records)
+
+
+def uninstalled(release: OwnerId, cause: str, records: Records) -> Iterator[tuple[Key, str]]:
+    holds = records.releases[release].holds if release in records.releases else {}
+    return ((key, cause) for key, hold in holds.items() if hold.removal_deletes is not False)
 
 
 def add_cascade(

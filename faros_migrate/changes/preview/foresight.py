@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from faros_migrate.changes.cascade import Forecast
 from faros_migrate.changes.disclosing import SecretsBeside
-from faros_migrate.changes.preview import advice, dropped, reactions
+from faros_migrate.changes.preview import advice, dropped
 from faros_migrate.changes.preview.creation import preview_creation
 from faros_migrate.changes.preview.verdicts import Preview, Previewed, Verdict
 from faros_migrate.changes.rendered import Rendered, Wanted, place
@@ -88,7 +88,7 @@ def foresee(
 
 
 def _listed(reader: Reader, wanted: list[Wanted]) -> dict[Key, Json]:
-    """Returns the objects that share their kind and namespace with many others. The rest are left to a get."""
+    """Returns the objects that share their kind and namespace with many. The rest are left to a get."""
     names: dict[tuple[Resource, str], set[str]] = defaultdict(set)
     for each in wanted:
         if each.resource:
@@ -120,11 +120,11 @@ def _deletions(
     """What the apply deletes by itself, or has a controller delete, each with the cause."""
     yield from ((key, entry.cause) for key, entry in entries.items() if entry.is_lost)
     if uninstalls := _uninstalls(to, records):
-        yield from reactions.uninstalled(uninstalls[0], f"It is uninstalled, as {uninstalls[1]}.", records)
+        yield from dropped.uninstalled(uninstalls[0], f"It is uninstalled, as {uninstalls[1]}.", records)
     for each in trials:
         key = key_of(each.id)
         if each.live and each.outcome.synced:
-            yield from reactions.deletions(each.live, each.outcome.synced, records)
+            yield from dropped.by_controllers(each.live, each.outcome.synced, records)
         # The pods of a hook's last run are meant to go with it.
         if each.live and each.hook and key[:2] not in _RUNS and _replaces_hook(each):
             yield key, entries[key].cause
@@ -256,7 +256,7 @@ def _has_applied(owner: OwnerId, meta: ObjectMeta, ownership: Ownership) -> bool
 
 
 def _has_let_go(hold: Hold, meta: ObjectMeta, ownership: Ownership) -> bool:
-    """As an Application has in a paused transfer: it lists the object, but neither tracks it nor can delete it."""
+    """As an Application in a paused transfer: it lists the object, but neither tracks nor can delete it."""
     is_harmless = hold.role == "applies" and hold.removal_deletes is False and not hold.warning
     return is_harmless and not _has_applied(hold.owner, meta, ownership)
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from faros_migrate.changes.pipes import as_stdin
 from faros_migrate.changes.preview.verdicts import Preview
-from faros_migrate.owners.inventory_page import facets, folded_after, gaps
+from faros_migrate.owners.inventory_page import facets, folded_after, gaps, tree
 from faros_migrate.owners.names import as_words
-from faros_migrate.reports.page import Block, Listing, Node, Page, Paragraph, Section, Tone, Tree
+from faros_migrate.reports.page import Block, Listing, Node, Page, Paragraph, Section, Tone
 from faros_migrate.reports.tables import differing_lines, if_hidden
 from faros_migrate.reports.wording import name_of
 from namespacecheck.formats.output import to_yaml
@@ -68,14 +68,14 @@ def page(preview: Json) -> Page:
         [("Owner", preview["owner"]), ("Cluster", preview["source"])],
         [],
         [
-            Section("It would fail on", _tree(failing)),
+            Section("It would fail on", tree(failing, _MANY)),
             Section("Adopted, taken or deleted", _ownership(moved)),
             Section("Not seen", gaps(preview)),
-            Section("Fields that would change", [*_tree(changed), *hidden]),
+            Section("Fields that would change", [*tree(changed, _MANY), *hidden]),
             Section("Fields that a controller writes", _controlled(objects)),
             Section("What a later prune or removal would delete", _later(objects)),
-            Section("Hooks, and what is left alone", _tree(left, _FEW)),
-            Section("All objects", _tree([_node(each, each["verdict"]) for each in objects], None), False),
+            Section("Hooks, and what is left alone", tree(left, _FEW)),
+            Section("All objects", tree([_node(each, each["verdict"]) for each in objects]), False),
         ],
         closing=_closing(preview),
     )
@@ -130,7 +130,7 @@ def _ownership(entries: list[Json]) -> list[Block]:
     others = [each for each in entries if each["verdict"] not in _LOST]
     nodes = folded_after(len(deleted) + _MANY, [*map(node, deleted), *map(node, others)], "object")
     generated = [node(each) for each in entries if is_generated(each)]
-    return _tree([*nodes, *folded_after(0, generated, "deleted object")], None)
+    return tree([*nodes, *folded_after(0, generated, "deleted object")])
 
 
 def _changed(entry: Json) -> Node:
@@ -158,7 +158,7 @@ def _controlled(objects: list[Json]) -> list[Block]:
     for each in objects:
         rule = _joined(rule, each["ignoreRule"] or {})
     advice = "Applying resets each of them. Leave them out of the manifests"
-    fields = _tree(nodes, _FEW, "field")
+    fields = tree(nodes, _FEW, "field")
     if not rule:
         return [*fields, Paragraph(f"{advice}.")]
     return [*fields, Listing(f"{advice}, or add this to the owner:", to_yaml(rule).splitlines())]
@@ -185,7 +185,7 @@ def _later(objects: list[Json]) -> list[Block]:
         " Of those, the ones below are stateful or shared. To keep one, add the annotation to its manifest."
         * bool(nodes)
     )
-    return [Paragraph(f"{count(doomed, 'object')}.{advice}"), *_tree(nodes, _FEW)]
+    return [Paragraph(f"{count(doomed, 'object')}.{advice}"), *tree(nodes, _FEW)]
 
 
 def _closing(preview: Json) -> list[str]:
@@ -211,10 +211,6 @@ def _closing(preview: Json) -> list[str]:
 def _node(entry: Json, remark: str, tone: Tone = "plain", lead: str = "") -> Node:
     meta = (*facets(entry["object"]), ("Verdict", entry["verdict"]))
     return Node(lead + name_of(entry["object"]), remark, tone, facets=meta)
-
-
-def _tree(nodes: Sequence[Node], limit: int | None = _MANY, noun: str = "object") -> list[Block]:
-    return [Tree(folded_after(limit, list(nodes), noun))] if nodes else []
 
 
 def _value(value: Any) -> str:
