@@ -36,7 +36,7 @@ def resources_for(client: Client, tracked: Sequence[Obj]) -> tuple[list[Resource
     ]
     # A group that is down matters only if it could hold a kind that was found nowhere else.
     placed = kinds <= {resource.kind.lower() for resource in resources}
-    return resources, [] if placed else [Gap(version, cause) for version, cause in found.failed.items()]
+    return resources, [] if placed else [Gap(version, str(error)) for version, error in found.failed.items()]
 
 
 def workloads_of(client: Client, tracked: Sequence[Obj]) -> Workloads:

@@ -91,8 +91,8 @@ def read_records(client: Client) -> Records:
     """For callers that have the objects that they ask about, and need no survey of the others."""
     found = discover(client)
     evidence = _read_evidence(Reader(client, found.served))
-    evidence.reader.failed = found.failed
-    evidence.gaps += [Gap(at, why) for at, why in found.failed.items() if group_of(at) in DECLARING_GROUPS]
+    evidence.reader.failed = failed = {version: str(error) for version, error in found.failed.items()}
+    evidence.gaps += [Gap(at, why) for at, why in failed.items() if group_of(at) in DECLARING_GROUPS]
     return Records(evidence)
 
 

@@ -12,7 +12,6 @@ from namespacecheck.kube.errors import ApiError, Cause, Conflict, NotFound, Unau
 from namespacecheck.objects import ObjectId
 
 Verdict = Literal["valid", "rejected", "unchecked"]
-ALTERED = "A mutating admission webhook would change it"
 
 
 class Rehearsed(Record, kw_only=True):
@@ -22,6 +21,8 @@ class Rehearsed(Record, kw_only=True):
     purpose: str
     verdict: Verdict
     message: str = ""
+    altered: bool = False
+    """Whether it is rejected only because a webhook would change it."""
 
 
 class DryRun(Record, kw_only=True):
@@ -65,7 +66,7 @@ def _validate(
 
     def validate(item: tuple[str, Write]) -> Rehearsed:
         step, write = item
-        verdict, message = _ask(view, write, (write.object.kind, write.object.path) in created)
+        answer, message = _ask(view, write, (write.object.kind, write.object.path) in created)
         done.append(write)
         advance(len(done), len(planned))
         return Rehearsed(
@@ -73,14 +74,15 @@ def _validate(
             verb=write.verb,
             object=write.object,
             purpose=write.purpose,
-            verdict=verdict,
+            verdict="rejected" if answer == "altered" else answer,
             message=message,
+            altered=answer == "altered",
         )
 
     return view.client.each(validate, planned)
 
 
-def _ask(view: View, write: Write, created_by_plan: bool) -> tuple[Verdict, str]:
+def _ask(view: View, write: Write, created_by_plan: bool) -> tuple[Verdict | Literal["altered"], str]:
     if view.client.minor < FIRST_WITH_DRY_RUN:
         return "unchecked", "Kubernetes before 1.13 has no dry run."
     if created_by_plan and write.verb != "create":
@@ -97,4 +99,6 @@ def _ask(view: View, write: Write, created_by_plan: bool) -> tuple[Verdict, str]
         if isinstance(error, NotFound) and write.verb != "create":
             return "unchecked", "The object has just been deleted. A real run looks again."
         return "unchecked" if Cause.NO_DRY_RUN in error.cause else "rejected", str(error)
-    return ("rejected", f"{ALTERED}: {altered}.") if altered else ("valid", "")
+    if altered:
+        return "altered", f"A mutating admission webhook would change it: {altered}."
+    return "valid", ""

@@ -104,8 +104,10 @@ def scan_all(
     """
     snapshot = Snapshot([], set(), minor=client.minor, live=True)
     found = discover(client)
-    for version, reason in found.failed.items():
-        snapshot.add_gap(version, reason, gaps.FORBIDDEN if reason.endswith("(403)") else gaps.API_DOWN)
+    for version, error in found.failed.items():
+        snapshot.add_gap(
+            version, str(error), gaps.FORBIDDEN if isinstance(error, Forbidden) else gaps.API_DOWN
+        )
     for resource in found.served:
         snapshot.served.setdefault(resource.api_version, []).append(resource)
     listable = {resource.group_kind for resource in found.listable}

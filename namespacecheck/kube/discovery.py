@@ -15,7 +15,7 @@ class Discovery:
     """Each kind that can be listed, once a group, at the most preferred version that has it."""
     collectable: set[tuple[str, str]] = field(default_factory=set)
     """The groups and kinds that the garbage collector watches: it must list, watch and delete them."""
-    failed: dict[str, str] = field(default_factory=dict)
+    failed: dict[str, ApiError] = field(default_factory=dict)
     """Why each API version that could not be read could not."""
 
 
@@ -37,7 +37,7 @@ def discover(client: Client) -> Discovery:
     listed: set[tuple[str, str]] = set()
     for version, answer in zip(versions, client.each(ask, versions), strict=True):
         if isinstance(answer, ApiError):
-            found.failed[version] = str(answer)
+            found.failed[version] = answer
             continue
         for resource, verbs in answer:
             found.served.append(resource)

@@ -14,6 +14,8 @@ class Cause(Flag):
     NONE = 0
     BY_POLICY = auto()
     """An admission webhook or policy has refused, where a 403 could also be a lack of rights."""
+    WEBHOOK = auto()
+    """One that is down fails each write with a 500."""
     LACK_OF_RIGHTS = auto()
     IMMUTABLE = auto()
     MISFIT = auto()
@@ -34,6 +36,7 @@ class Cause(Flag):
 _WORDS = (
     ("denied", Cause.BY_POLICY),
     ("cannot (create|patch) resource", Cause.LACK_OF_RIGHTS),
+    ("webhook", Cause.WEBHOOK),
     ("immutable", Cause.IMMUTABLE),
     ("failed to create (typed|manager for existing fields)", Cause.MISFIT),
     ("does not support dry run", Cause.NO_DRY_RUN),

@@ -9,6 +9,7 @@ from tests.sandbox.faros.records import owners_of
 from tests.sandbox.manifests import config_map, namespace
 from tests.sandbox.proxy import Proxy
 from tests.situations.handovers import (
+    FROM_ELSEWHERE,
     Handover,
     essence,
     live,
@@ -81,7 +82,7 @@ def test_a_killed_handoff_resumes(cluster, tmp_path, case, number, moment):
         sync_as_argo_cd(
             cluster, "search-indexer", namespace("archive"), config_map("search", "index-settings")
         )
-    handover.run().expect(0)
+    handover.run(*FROM_ELSEWHERE if case == "argocd" else ()).expect(0)
     handover.assert_nothing_is_lost()
     assert setups(cluster) == handover.faros[0]
 

@@ -7,7 +7,7 @@ import pytest
 from tests.running.operating import UNATTENDED
 from tests.running.owner_tools import run_printed
 from tests.sandbox.manifests import deployment, service
-from tests.situations.handovers import live, mark, printed_command, sync_as_argo_cd
+from tests.situations.handovers import FROM_ELSEWHERE, live, mark, printed_command, sync_as_argo_cd
 from tests.situations.released import FORMAT_1, FORMAT_2, plan_ids, restore
 from tests.situations.transfers import EDGE, GATEWAY, ROUTES, Release, backups, record_in
 
@@ -56,11 +56,12 @@ def test_a_hand_over_is_planned_and_rolled_back_with_the_released_ids(cluster_of
 def test_a_paused_hand_over_is_finished_and_a_finished_one_verified(cluster_of, tmp_path, tool):
     operator = restore(cluster_of(), FORMAT_1 / f"handoff-{tool}-paused", "not-impacted", tmp_path / "a")
     take_over(operator.cluster, tool, operator.run(*handoff(tool), "--yes").expect(3))
-    verified = operator.run(*handoff(tool), "--yes", "-o", "json").expect(0).json["verification"]
+    unseen = [] if tool == "helm" else FROM_ELSEWHERE
+    verified = operator.run(*handoff(tool), *unseen, "--yes", "-o", "json").expect(0).json["verification"]
     assert [verified["planId"]] == released_ids(f"handoff-{tool}-paused")
 
     operator = restore(cluster_of(), FORMAT_1 / f"handoff-{tool}-finished", "not-impacted", tmp_path / "b")
-    verified = operator.run("verify", "-o", "json").expect(0).json
+    verified = operator.run("verify", *unseen, "-o", "json").expect(0).json
     assert ([verified["planId"]], verified["uids"]["kept"]) == (released_ids(f"handoff-{tool}-finished"), 2)
 
 

@@ -1,4 +1,4 @@
-"""Hand-overs to Flux and Argo CD. Neither's controllers run: a test writes the marks that they would."""
+"""Hand-overs to Flux and Argo CD. Neither's controllers run: a test writes what they would."""
 
 import json
 
@@ -11,6 +11,7 @@ from tests.sandbox.api import identity
 from tests.sandbox.manifests import config_map, deployment, service
 from tests.sandbox.proxy import Proxy, Reply
 from tests.situations.handovers import (
+    FROM_ELSEWHERE,
     Handover,
     accept,
     essence,
@@ -24,6 +25,19 @@ from tests.situations.handovers import (
 )
 
 WEB = [deployment("shop", "web"), service("shop", "web")]
+
+
+def inventory_id(manifest):
+    kind, namespace, name = identity(manifest)
+    return f"{namespace or ''}_{name}_{manifest['apiVersion'].rpartition('/')[0]}_{kind}"
+
+
+def report_synced(cluster, name, entries):
+    ready = {"type": "Ready", "status": "True", "reason": "ReconciliationSucceeded", "message": ""}
+    conditions = [ready | {"lastTransitionTime": "2026-01-01T00:00:00Z"}]
+    status = {"observedGeneration": 1, "conditions": conditions, "inventory": {"entries": entries}}
+    words = "kustomization", name, "-n", "flux-system", "--subresource=status", "--type=merge"
+    cluster.kubectl("patch", *words, "-p", json.dumps({"status": status}))
 
 
 def test_flux_accepts_the_declaration_and_builds_the_objects_that_we_list(cluster_of, tmp_path):
@@ -58,7 +72,7 @@ def test_flux_accepts_the_declaration_and_builds_the_objects_that_we_list(cluste
     )
     assert source["spec"]["url"] == "ssh://git@git.example.com/orchard/manifests.git"
     assert (source["spec"]["ref"], sync["spec"]["prune"]) == ({"branch": "master"}, False)
-    assert "Kustomization flux-system/shop-storefront exists" in handover.rollback().expect(1).text
+    assert "flux-kustomization:flux-system/shop-storefront exists" in handover.rollback().expect(1).text
     assert "has not yet taken" in handover.run().expect(3).text
 
     (tmp_path / "sync.json").write_text(json.dumps(sync))
@@ -80,6 +94,10 @@ def test_flux_accepts_the_declaration_and_builds_the_objects_that_we_list(cluste
     as_flux = ("--server-side", "--force-conflicts", "--field-manager=kustomize-controller")
     cluster.kubectl("apply", *as_flux, "-f", "-", input=yaml.safe_dump_all(built))
 
+    assert "no sync of it has succeeded" in handover.run().expect(3).text
+    entries = [{"id": inventory_id(manifest), "v": "v1"} for manifest in built]
+    report_synced(cluster, "shop-storefront", entries)
+
     assert "ConfigMap shop/skipped has none" in handover.run().expect(0).text
     assert essence(cluster, manifests) == before
 
@@ -93,19 +111,20 @@ def test_argo_cd_has_taken_over_when_it_alone_tracks_each_object(cluster, tmp_pa
     assert application["spec"]["source"]["path"] == "storefront"
 
     sync_as_argo_cd(cluster, "shop-storefront", WEB[0])
-    assert "not yet taken Service shop/web" in handover.run().expect(3).text
-    assert "argocd shop-storefront claims Deployment shop/web" in handover.rollback().expect(1).text
+    assert "whose record was not seen" in handover.run().expect(3).text
+    assert "not yet taken Service shop/web" in handover.run(*FROM_ELSEWHERE).expect(3).text
+    assert "argocd:shop-storefront holds Deployment shop/web" in handover.rollback().expect(1).text
     assert cluster.api.list("GitTrack", "shop") == []
     sync_as_argo_cd(cluster, "shop-storefront", WEB[1])
     mark(cluster, WEB[1], labels={"fluxcd.io/sync-gc-mark": "sha256.abc"})
-    assert "Service shop/web has flux-v1, argocd" in handover.run().expect(1).text
+    assert "Service shop/web has flux-v1" in handover.run(*FROM_ELSEWHERE).expect(1).text
     mark(cluster, WEB[1], labels={"fluxcd.io/sync-gc-mark": None})
 
     # The pause may last long enough for Faros to be upgraded. A resume leaves it so.
     runbook.upgrade(cluster, "Enabled", "Disabled")
     cluster.settle()
     upgraded = setups(cluster)
-    handover.run().expect(0)
+    handover.run(*FROM_ELSEWHERE).expect(0)
     assert setups(cluster) == upgraded
     assert handover.run("-o", "json").expect(0).json["state"] == "done"
     handover.rollback().expect(1)
@@ -120,13 +139,13 @@ def test_an_object_that_the_new_owner_never_takes_can_be_left_stranded(cluster, 
     handover = Handover(cluster, tmp_path, "shop/storefront", "argocd")
     handover.run(*accept("stranded-objects")).expect(3)  # That does not stand in for starting it.
     sync_as_argo_cd(cluster, "shop-storefront", WEB[0])
-    assert "has not yet taken Service shop/web." in handover.run().expect(3).text
-    result = handover.run(*accept("stranded-objects"), "-o", "json")
+    assert "has not yet taken Service shop/web." in handover.run(*FROM_ELSEWHERE).expect(3).text
+    result = handover.run(*FROM_ELSEWHERE, *accept("stranded-objects"), "-o", "json")
     checks = result.expect(0).json["verification"]["checks"]
     warned = {
         check["name"]: [obj["kind"] for obj in check["objects"]] for check in checks if check["warning"]
     }
-    assert warned == {"one-owner": ["Service"]}
+    assert warned == {"one-owner": ["Deployment", "Service"]}
     handover.command("verify").expect(0)
     # The acceptance covers the Service, and not an object that loses its owner later.
     mark(cluster, WEB[0], annotations={"argocd.argoproj.io/tracking-id": None})

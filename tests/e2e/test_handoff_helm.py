@@ -142,7 +142,7 @@ def test_a_failed_install_is_continued_by_an_upgrade_and_a_changed_spec_is_caugh
     broken.unlink()
 
     paused = handover.run().expect(3)
-    assert "is failed, not deployed" in paused.text
+    assert "helm:shop/storefront has failed" in paused.text
     run_printed(cluster.plane, printed_command(paused, "Helm 3")).expect(0)
     assert essence(cluster, manifests) == before
 

@@ -1,4 +1,4 @@
-"""The pause ends though the new owner never marks some objects, and says why it does not end."""
+"""The pause ends though the new owner never labels some objects, and says why it does not end."""
 
 import json
 
@@ -41,6 +41,13 @@ def declare(cluster, path):
 
 
 def report(cluster, kind, namespace, **status):
+    """As of its present spec. These definitions have no status subresource, so a report is a generation."""
+    live = cluster.api.get(kind, "app", namespace)
+    current = {"observedGeneration": live["metadata"]["generation"] + 1}
+    if kind == "Application":
+        status["sync"] = {"status": "Synced", "comparedTo": {"source": live["spec"]["source"]}}
+    elif status["conditions"]:
+        status |= current | {"conditions": [condition | current for condition in status["conditions"]]}
     cluster.api.patch(kind, "app", namespace, {"status": status})
 
 
@@ -64,7 +71,7 @@ def test_flux_has_an_unmarked_object_once_it_lists_it_and_its_failures_are_quote
     mark(cluster, PLAIN, labels={f"{FLUX}/name": "app", f"{FLUX}/namespace": "flux-system"})
     paused = handover.run().expect(3).text
     assert "not yet taken ConfigMap shop/seed." in paused and "hunter2" not in paused
-    assert "GitRepository flux-system/app has failed: no login at" in paused
+    assert "GitRepository flux-system/app is not ready. no login at" in paused
 
     captured = json.loads((ROOT / "tests/captures/flux/no-managers-immutable/sync-2.json").read_text())
     (failed,) = (obj["status"] for obj in captured["items"] if obj["metadata"]["name"] == "job")
@@ -78,9 +85,7 @@ def test_flux_has_an_unmarked_object_once_it_lists_it_and_its_failures_are_quote
         inventory={"entries": entries},
     )
     paused = handover.run().expect(3).text
-    assert (
-        "Kustomization flux-system/app has failed: Job/no-managers-immutable/migrate apply failed" in paused
-    )
+    assert "flux-system/app has failed: Job/no-managers-immutable/migrate apply failed" in paused
     assert "not yet taken" not in paused and "registry.example" not in paused
 
     report(cluster, "Kustomization", "flux-system", conditions=[{"type": "Ready", "status": "True"}])
@@ -117,7 +122,7 @@ def test_argo_cd_has_a_crd_once_it_has_synced_it_and_never_an_excluded_kind(clus
     )
     paused = handover.run().expect(3).text
     assert "not yet taken CustomResourceDefinition baskets.example.com." in paused
-    assert "Application argocd/app has failed: one or more objects" in paused
+    assert "argocd:app has failed: one or more objects" in paused
     report(
         cluster,
         "Application",

@@ -46,7 +46,7 @@ def test_every_row_of_the_collector_table_is_repaired(plane_of, tmp_path, versio
     assert "no longer be cleaned up" in result.expect(0).text
     assert "Verified: every check passed" in result.out
     assert sorted(patched(requests)) == sorted(RULES)
-    assert json.loads((user.state / "state.json").read_text())["formatVersion"] == 2
+    assert json.loads((user.state / "state.json").read_text())["formatVersion"] == 3
     assert report(plane, "--all-resources", code=0)["findings"] == []
     assert user.repair("--yes")["repairs"] == []
 

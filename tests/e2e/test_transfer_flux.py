@@ -107,7 +107,7 @@ def test_an_owner_that_takes_the_object_back_is_frozen_and_cut_again(cluster, fl
     assert other["objects"][0]["cause"] == f"A transfer is moving it to {new.owner}."
     notes = old.live["metadata"]["annotations"]
     assert "@" in notes["faros-migrate/frozen-by"] and notes["faros-migrate/frozen-at"].endswith("Z")
-    assert "Frozen Kustomization flux-system/core, for " in transfer.command("status").expect(3).text
+    assert "Suspended Kustomization flux-system/core, for " in transfer.command("status").expect(3).text
 
     new.upgrade(EDGE, GATEWAY)
     old.sync()  # It fetches the commit, which has left the Service in its folder.

@@ -110,9 +110,9 @@ def test_a_rollback_restores_the_records_until_an_owner_has_another_revision(clu
     assert real_writes(cluster) == writes and not transfer.operator.state.exists()
     cut = next(step for step in plan["steps"] if step["name"] == "cut-claims")
     assert cut["changes"] == [
-        "Secret platform/sh.helm.release.v1.core.v1: cut the objects from revision 1",
-        "ClusterRole system:gateway: guard it against pruning",
-        "Service platform/gateway: guard it against pruning",
+        "Secret platform/sh.helm.release.v1.core.v1: remove the objects from revision 1",
+        "ClusterRole system:gateway: add a keep annotation",
+        "Service platform/gateway: add a keep annotation",
     ]
     assert {write["verdict"] for write in plan["writes"] if write["step"] != "unlock"} == {"valid"}
 
@@ -146,7 +146,7 @@ def test_a_whole_tiller_release_moves_and_its_records_are_retired(cluster, tmp_p
         cluster, tmp_path, "tiller:kube-system/orders", "helm:platform/orders", web, GATEWAY, namespace=""
     )
 
-    assert "Deployment kube-system/tiller-deploy is FROZEN" in transfer.run().expect(3).text
+    assert "Deployment kube-system/tiller-deploy is SUSPENDED" in transfer.run().expect(3).text
     assert live(cluster, tiller)["spec"]["replicas"] == 0
     Release(cluster, tmp_path, "orders").upgrade(web, GATEWAY)
     cluster.api.delete("Pod", pod["metadata"]["name"], HOME)
@@ -229,9 +229,10 @@ def test_each_danger_blocks_the_transfer_before_any_write(cluster, tmp_path):
 
     for words, said in [
         ("svc/gateway --to tiller:kube-system/a", "Objects cannot be given to tiller:kube-system/a"),
-        ("svc/gatewy -n platform --to kubectl", "There is no svc/gatewy in namespace platform"),
+        ("svc/gatewy -n platform --to kubectl", "No svc/gatewy was found in namespace platform"),
         ("svc/gateway helm:platform/core --to kubectl", "Name either some objects, or one owner"),
         ("helm:platform/cor --to kubectl", "Did you mean helm:platform/core"),
+        (f"svc/gateway -n platform --to helm:platform/{'a' * 54}", "53 characters at most"),
         ("kubectl --to helm:platform/edge", "Name a namespace with -n"),
         ("cm/parent --to kubectl", "fits several objects"),
     ]:

@@ -65,7 +65,7 @@ def test_claims_that_cannot_be_seen_block_and_an_owner_out_of_reach_leaves_the_g
     with Proxy(cluster.plane) as proxy:
         proxy.before = lambda request: Reply(403) if "/secrets" in request.path else None
         refused = transfer.operator.through(proxy).run(*transfer.words, "--yes").expect(1).text
-    assert "claims-unseen: Not every claim on the objects could be seen" in refused
+    assert "claims-unseen: Not every owner of the objects could be seen" in refused
 
     (blocker,) = transfer.plan()["blockers"]
     assert blocker["id"] == "claims-unseen" and "flux-kustomization:hub/far" in blocker["message"]

@@ -52,6 +52,10 @@ def accept(*ids):
     return [word for name in ids for word in ("--accept", name)]
 
 
+FROM_ELSEWHERE = accept("claims-unseen")
+"""For a new owner that runs in another cluster, so that only the objects speak for it."""
+
+
 def cluster_track(cluster, files, *namespaces):
     """ClusterGitTrack `app` of the folder `app`, applied by Faros 0.7."""
     cluster.namespaces(*namespaces)
@@ -99,6 +103,7 @@ def mark(cluster, manifest, **metadata):
 
 
 def sync_as_argo_cd(cluster, application, *manifests):
+    """Leaves no Application, as one in another cluster would not."""
     for manifest in manifests:
         kind, namespace, name = identity(manifest)
         group = manifest["apiVersion"].rpartition("/")[0]

@@ -11,6 +11,8 @@ from faros_migrate.faros.backup import Backup
 from faros_migrate.operations import find_operation
 from faros_migrate.operations.migrate import plan_file
 from faros_migrate.operations.migrate.plan import Options
+from faros_migrate.owners.inventory import OwnerClaim
+from faros_migrate.runs import formats
 from faros_migrate.runs.history import Histories
 from faros_migrate.runs.plan_id import plan_id
 from namespacecheck.errors import CannotTell
@@ -71,6 +73,17 @@ def test_a_plan_from_dumps_has_its_released_id(capture, released_id):
         faros_migrate("plan", "--from", CAPTURES / capture / "before", "--jq", ".id").out.strip()
         == released_id
     )
+
+
+def test_the_migration_adds_only_what_an_earlier_format_lacks():
+    given = {"object": {"apiVersion": "v1", "kind": "Service"}, "resource": {}}
+    rival = {"tool": "helm", "name": "shop/web", "removalDeletes": True}
+    stored = {"rivals": [rival]}, {"owners": []}, {"owners": [], "others": []}
+    handed, moved, noted = formats.current({"objects": [given | each for each in stored]})["objects"]
+    claim = msgspec.convert(handed["rivals"][0], OwnerClaim)
+    assert (claim.owner, claim.exists, claim.removal_deletes) == ("helm:shop/web", None, True)
+    assert "kubectl" in moved["others"] and noted["others"] == []
+    assert formats.current([handed, moved, noted]) == [handed, moved, noted]
 
 
 def test_status_reads_a_paused_run_of_format_1(tmp_path):

@@ -159,9 +159,7 @@ def _out_of_sight(trials: list[Trial], to: Applier, ownership: Ownership) -> Ite
 
 
 def _doubts(wanted: list[Wanted], to: Applier, records: Records) -> Iterator[str]:
-    if to.unseen_steps and not all(
-        to.own_labels.items() <= ObjectMeta.of(w.manifest).labels.items() for w in wanted
-    ):
+    if not all(to.is_as_applied(each.manifest) for each in wanted):
         yield to.unseen_steps
     if uninstalls := _uninstalls(to, records):
         yield f"It first uninstalls its release, because {uninstalls[1]}."

@@ -10,7 +10,7 @@ from faros_migrate.faros.planned_controllers import restore_replicas
 from faros_migrate.faros.survey import list_tracks
 from faros_migrate.runs.context import Context
 from namespacecheck.errors import Problem
-from namespacecheck.kube.errors import ApiError, Unauthorized, Unavailable
+from namespacecheck.kube.errors import ApiError, Cause, Unauthorized, Unavailable
 
 _PAST_RETURN = ("stop-in-git", "edit-git", "restore-tracks", "remove-additions", "start-faros")
 
@@ -18,7 +18,7 @@ _PAST_RETURN = ("stop-in-git", "edit-git", "restore-tracks", "remove-additions",
 def is_refusal(problem: Problem) -> bool:
     """Whether the server answered, and would answer the same again."""
     if isinstance(problem, Unavailable):
-        return "webhook" in str(problem)  # A webhook that is down fails each write with a 500.
+        return Cause.WEBHOOK in problem.cause
     return isinstance(problem, ApiError | Undone) and not isinstance(problem, Unauthorized)
 
 

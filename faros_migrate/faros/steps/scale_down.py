@@ -25,7 +25,7 @@ from faros_migrate.faros.steps.back_up import supplement
 from faros_migrate.faros.survey import list_tracks
 from faros_migrate.faros.tracked import list_tracked
 from faros_migrate.runs.context import Context, View
-from faros_migrate.runs.dry_run import ALTERED, rejected_writes
+from faros_migrate.runs.dry_run import rejected_writes
 from faros_migrate.runs.permissions import Permission
 from faros_migrate.runs.plan import Plan
 from faros_migrate.runs.step import Step
@@ -105,7 +105,7 @@ def refuse_rejected(view: View, advance: Callable[[int, int], None]) -> None:
     following = view.plan.steps[view.plan.steps.index(stop) :]
     if not (rejected := rejected_writes(view, following, advance)):
         return
-    rewritten = all(write.message.startswith(ALTERED) and faros.is_track(write.object) for write in rejected)
+    rewritten = all(write.altered and faros.is_track(write.object) for write in rejected)
     raise Problem(
         f"In a dry run, the API server does not take {count(len(rejected), 'write')} as planned, so the run "
         "could not be finished once Faros is stopped.",

@@ -57,7 +57,10 @@ class Tracking:
             return None if may_be_labelled and not self._is_seen_to_annotate() else False
         if self._methods:
             return None if "label" in self._methods and len(self._methods) > 1 else "label" in self._methods
-        return False if self._is_seen_to_annotate() else (has_synced or was_written(meta) or None)
+        if self._is_seen_to_annotate():
+            return False
+        # Charts set the default label too.
+        return has_synced or was_written(meta) or meta.labels.get(INSTANCE) not in instances or None
 
     def labels_written(self, live: ObjectMeta, instances: Collection[str]) -> list[str]:
         """Returns the labels that a sync sets to the Application's name."""
