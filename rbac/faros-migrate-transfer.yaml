@@ -32,7 +32,7 @@ rules:
     resources: [secrets, configmaps]
     verbs: [patch, delete]
 
-  # Freezes and thaws the old owner, and cuts the objects from a Kustomization's inventory.
+  # Suspends and resumes the old owner, and removes the objects from a Kustomization's inventory.
   - apiGroups: [kustomize.toolkit.fluxcd.io]
     resources: [kustomizations, kustomizations/status]
     verbs: [patch]

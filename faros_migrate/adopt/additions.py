@@ -18,7 +18,7 @@ from faros_migrate.manifests.lists import item_key
 from faros_migrate.manifests.managed_fields import without_managers, writers_of
 from faros_migrate.manifests.patches import merge_patch
 from faros_migrate.manifests.restored import with_restored
-from faros_migrate.tools.own_metadata import owner_marks
+from faros_migrate.tools.own_metadata import ownership_metadata_on
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.objects import Json, ObjectId
 
@@ -65,7 +65,7 @@ def _from_manifest(survey: Survey, seen: Preview) -> Json:
     wanted["metadata"] = before["metadata"] | {
         part: wanted["metadata"].get(part) or {} for part in ("labels", "annotations")
     }
-    for part, names in owner_marks(live).items():
+    for part, names in ownership_metadata_on(live).items():
         wanted = with_metadata(wanted, part, {name: live["metadata"][part][name] for name in names})
     wanted = content(wanted)
     if not resource or wanted == before:

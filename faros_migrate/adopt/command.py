@@ -91,7 +91,7 @@ def _propose(adopting: Adopting, subject: Subject, checkout: Checkout, beside: S
     adopting.findings.check(
         "other-manager",
         selection.managed_otherwise(adopting.survey, subject),
-        "First have it give them up without deleting them. Its marks are left out of what is written.",
+        "First have it give them up without deleting them. Its labels and annotations are not written.",
     )
     adopting.withheld.learn_secrets(beside.if_readable(), only_credentials=True)
     for identity in subject.objects:

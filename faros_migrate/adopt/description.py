@@ -19,8 +19,8 @@ from namespacecheck.text import MASK, count, shell, some
 
 _CHANGING = ("would-change", "would-create", "autoscaled", "hook-replaces")
 _BEGIN_THE_CUT_OVER = (
-    "Begin the cut-over, with the command at the end of this page. It marks the objects for their new owner, "
-    "and pauses with exit code 3."
+    "Begin the cut-over, with the command at the end of this page. It prepares the objects for their new "
+    "owner, and pauses with exit code 3."
 )
 _OF_A_RELEASE = "It accepts no-manifests because the step before has rendered the chart and previewed that."
 _OF_MANIFESTS = "Before that, it previews the file once more."

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from faros_migrate.manifests import restored
 from faros_migrate.manifests.fields import content, with_metadata
 from faros_migrate.manifests.lists import item_key
-from faros_migrate.tools.own_metadata import owner_marks
+from faros_migrate.tools.own_metadata import ownership_metadata_on
 from namespacecheck.kube.resource import amount_of
 from namespacecheck.objects import Json
 from namespacecheck.secrecy.known import is_secret
@@ -28,11 +28,11 @@ def with_encoded_data(manifest: Json) -> Json:
 
 
 def marked_like(body: Json, manifest: Json, annotations: Json) -> Json:
-    """With the manifest's version of the marks of owners, and with these annotations."""
-    for part, names in owner_marks(body).items():
+    """With the manifest's version of the ownership metadata, and with these annotations."""
+    for part, names in ownership_metadata_on(body).items():
         theirs = manifest["metadata"].get(part) or {}
         body = with_metadata(
-            body, part, {name: theirs.get(name) for name in names + owner_marks(manifest)[part]}
+            body, part, {name: theirs.get(name) for name in names + ownership_metadata_on(manifest)[part]}
         )
     return with_metadata(body, "annotations", annotations)
 

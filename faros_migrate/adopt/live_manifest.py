@@ -8,7 +8,7 @@ from typing import Any
 
 from faros_migrate.manifests import fields, restored
 from faros_migrate.manifests.metadata import key_of
-from faros_migrate.tools.own_metadata import owner_marks
+from faros_migrate.tools.own_metadata import ownership_metadata_on
 from namespacecheck.objects import Json, ObjectId
 
 _WRITTEN = re.compile(
@@ -73,7 +73,7 @@ def manifest_of(live: Json) -> Json:
     identity = ObjectId.of(live)
     kind, manifest = key_of(identity)[:2], fields.cleaned(live, namespaced=bool(identity.namespace))
     manifest = {name: manifest[name] for name in ("apiVersion", "kind", "metadata")} | manifest
-    metadata, meta = manifest["metadata"], owner_marks(live)
+    metadata, meta = manifest["metadata"], ownership_metadata_on(live)
     metadata.pop("finalizers", None)
     for part in ("labels", "annotations"):
         dropped = {*meta[part], *restored.ANNOTATIONS}

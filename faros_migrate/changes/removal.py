@@ -94,7 +94,7 @@ def _outcome(
 def _unseen_records(ownership: Ownership, changes: ChangeSet) -> Iterator[Gap]:
     holds = {hold for owner in changes.removed for _, hold in ownership.holdings(owner)}
     for owner in unseen_owners(ownership, map(as_claim, holds)):
-        yield Gap(owner, "Its record was not seen, so it may hold more than the objects that have its mark.")
+        yield Gap(owner, "Its record was not seen, so it may hold more than the objects that name it.")
 
 
 def _listed_but_unseen(ownership: Ownership, changes: ChangeSet) -> Iterator[Outcome]:

@@ -52,7 +52,7 @@ class ObjectMeta(msgspec.Struct, frozen=True, gc=False):
     appliers: list[str]
     """The field managers that used server-side apply, and not only on its status."""
     seen: bool = True
-    """False for an object that must exist but was not read, so that its marks are unknown."""
+    """False for an object that must exist but was not read, so that its labels are unknown."""
 
     @staticmethod
     def of(body: Json) -> "ObjectMeta":

@@ -66,7 +66,7 @@ class Inventory(msgspec.Struct, rename="camel"):
     objects: list[Entry]
     """In the order of their standing, worst first."""
     unseen_owners: list[str]
-    """Those that marks name, and whose records were not seen. Any of them may hide a conflict."""
+    """Those that objects name, and whose records were not seen. Any of them may hide a conflict."""
 
     @property
     def exit_code(self) -> int:
@@ -133,7 +133,7 @@ def take_inventory(
     gaps, notes = ownership.gaps, [*ownership.notes, *_absent_owners(chosen)]
     if not ownership.snapshot.live:
         # A cluster lacks the records of a tool that runs elsewhere. Dumps lack what was left out.
-        gaps += [Gap(owner, "Objects have its marks, but the dumps lack its record.") for owner in unseen]
+        gaps += [Gap(owner, "Objects name it, but the dumps lack its record.") for owner in unseen]
     elif unseen:
         notes.insert(
             0, f"The records of {some(unseen, 3)} were not seen, so claims may be missing or out of date."
@@ -168,7 +168,7 @@ def _entry(meta: ObjectMeta, holds: list[Hold], shown: Callable[[Hold], tuple[Ow
 
 
 def unseen_owners(ownership: Ownership, claims: Iterable[OwnerClaim]) -> list[str]:
-    """Those whose records were not seen, unless a reference or a mark says all that a record could."""
+    """Those whose records were not seen, unless a reference or a label says all that a record could."""
     owners, releases = set(), set()
     for claim in claims:
         if claim.exists is None and claim.name and not claim.removal_deletes:

@@ -16,7 +16,7 @@ class Outcome:
     """What a tool's first syncs make of one object."""
 
     synced: Json | None = None
-    """The object afterwards, without the tool's own marks. None if a sync fails, or if that is not known."""
+    """The object afterwards, without the tool's own metadata. None if a sync fails, or is not known."""
     faults: list[str] = field(default_factory=list)
     """What the tool fails on in the manifest itself, such as "the unknown field spec.replcas"."""
     refusal: str = ""

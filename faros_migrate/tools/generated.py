@@ -10,7 +10,7 @@ _GENERATED_KINDS |= {"PersistentVolumeClaim", "ResourceClaim"}
 
 
 def generator(meta: ObjectMeta) -> OwnerRef | None:
-    """The built-in object that this one was generated from, and whose marks it may carry."""
+    """The built-in object that this one was generated from, and whose labels it may carry."""
     if meta.id.kind not in _GENERATED_KINDS:
         return None
     owners = [meta.controller] if meta.controller else meta.owners

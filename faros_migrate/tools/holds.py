@@ -86,7 +86,7 @@ class Hold(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def is_unseen(self) -> bool:
-        """Whether only a mark speaks of the owner, which may yet delete the object from out of sight."""
+        """Whether only the object speaks of the owner, which may yet delete the object from out of sight."""
         return self.exists is None or self.is_unrecorded
 
     @property
@@ -222,11 +222,11 @@ def without_nulls(body: Json) -> Json:
     }
 
 
-def by_mark(owner: OwnerId, exists: Literal[False] | None, noun: str) -> Hold:
-    """The hold of an owner that an object's mark names, and whose record is not there."""
+def by_metadata(owner: OwnerId, exists: Literal[False] | None, noun: str) -> Hold:
+    """The hold of an owner that an object's metadata names, and whose record is not there."""
     if exists is False:
-        return Hold(owner, False, False, f"Its mark names {noun} that no longer exists.")
-    return Hold(owner, None, None, f"Its mark names {noun} that was not seen.")
+        return Hold(owner, False, False, f"Its metadata names {noun} that no longer exists.")
+    return Hold(owner, None, None, f"Its metadata names {noun} that was not seen.")
 
 
 def named_release(meta: ObjectMeta) -> OwnerId | None:
@@ -235,7 +235,7 @@ def named_release(meta: ObjectMeta) -> OwnerId | None:
 
 
 def merged(holds: Iterable[Hold]) -> list[Hold]:
-    """One for each owner: a release gives way to what runs it, and a dead owner's mark to a live owner."""
+    """One for each owner: a release gives way to what runs it, and a dead owner to a live one."""
     holds = list(holds)
     if len(holds) < 2:
         return holds

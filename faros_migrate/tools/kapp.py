@@ -7,7 +7,7 @@ import msgspec
 
 from faros_migrate.manifests.metadata import ObjectMeta, key_from
 from faros_migrate.tools.base import UnlistingTool
-from faros_migrate.tools.holds import Evidence, Hold, OwnerId, Read, Unit, by_mark
+from faros_migrate.tools.holds import Evidence, Hold, OwnerId, Read, Unit, by_metadata
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.objects import ObjectId
 
@@ -57,7 +57,7 @@ class Kapp(UnlistingTool):
         owner, exists = self._by_label.get(label), True
         if not owner:
             if self.evidence.absence(self.reads, has_neighbours=bool(self._by_label)) is False:
-                yield by_mark(OwnerId(self.name, label), False, "an app")
+                yield by_metadata(OwnerId(self.name, label), False, "an app")
                 return
             owner, exists = OwnerId(self.name, label), False
         orphaned = self.is_marked_to_keep(meta)

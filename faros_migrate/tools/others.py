@@ -25,7 +25,7 @@ class Manager(NamedTuple):
     runs_helm: bool = False
     """Whether it installs Helm releases, which then look like plain Helm's."""
     is_hint: bool = False
-    """Whether its marks are often on what another tool holds, without a fight."""
+    """Whether its labels are often on what another tool holds, without a fight."""
     renews: bool = False
     """Whether it keeps replacing a Secret's data, so that no copy stays right."""
 
@@ -150,7 +150,7 @@ class Others(UnlistingTool):
         released = [hold for hold in found if hold.exists and hold.owner.tool == "helm"]
         run = [hold for hold in released if hold.owner in self._runners]
         yield from (_through(self._runners[hold.owner].owner, hold, meta) for hold in run)
-        # A controller's reference says all that its marks could.
+        # A controller's reference says all that its labels could.
         if run or any(hold.role == "controls" for hold in found):
             return
         is_held = any(hold.contends for hold in found)
@@ -160,7 +160,7 @@ class Others(UnlistingTool):
             if manager.runs_helm and released:
                 yield from (_through(owner, hold, meta) for hold in released)
             else:
-                yield _by_sign(owner, "It has that manager's marks", beside=is_held and manager.is_hint)
+                yield _by_sign(owner, "Its metadata names that manager", beside=is_held and manager.is_hint)
             return
         for name in dict.fromkeys(meta.appliers):
             if not _is_among(name.lower(), _TOOL_APPLIERS + _OF_KUBERNETES):
@@ -194,7 +194,7 @@ def renewer(meta: ObjectMeta) -> str:
     return next((each.name for each in MANAGERS if each.renews and _fits(each, meta)), "")
 
 
-def marks_on(meta: ObjectMeta) -> dict[str, list[str]]:
+def metadata_of_managers(meta: ObjectMeta) -> dict[str, list[str]]:
     """The labels and annotations that the object's managers wrote, and by which they would delete it."""
     managers = [each for each in MANAGERS if _fits(each, meta)]
     domains = [domain for each in managers for domain in each.domains]
@@ -212,7 +212,7 @@ def marks_on(meta: ObjectMeta) -> dict[str, list[str]]:
 
 
 def _fitting(meta: ObjectMeta) -> tuple[Manager, str] | None:
-    """With the name of its unit, where a mark gives one."""
+    """With the name of its unit, where a label gives one."""
     # Most objects have no such sign, and a survey asks this of each.
     signed = not (_WATCHED.isdisjoint(meta.labels) and _WATCHED.isdisjoint(meta.annotations))
     if signed or any(name.startswith(_FIELD_MANAGERS) for name in meta.managers):

@@ -16,28 +16,28 @@ _OF_OLD_CHARTS = ("heritage", "release", "chart")
 
 
 def own_metadata(body: Json) -> Json:
-    """For a copy of the object. With a tool's marks, that tool would take it for its own, and prune it."""
+    """For a copy of the object. With a tool's labels, that tool would take it for its own, and prune it."""
     metadata = body["metadata"]
     names = (*_NAMES, *(_OF_OLD_CHARTS if "heritage" in (metadata.get("labels") or {}) else ()))
 
-    def is_mark(name: str) -> bool:
+    def is_a_tools(name: str) -> bool:
         domain, slash, rest = name.partition("/")
         in_domain = bool(slash) and any(f".{domain}".endswith(f".{each}") for each in _DOMAINS)
         return in_domain or name in names or rest == "last-applied-configuration"
 
     parts = {
-        part: {name: value for name, value in (metadata.get(part) or {}).items() if not is_mark(name)}
+        part: {name: value for name, value in (metadata.get(part) or {}).items() if not is_a_tools(name)}
         for part in ("labels", "annotations")
     }
     return {part: entries for part, entries in parts.items() if entries}
 
 
-def owner_marks(body: Json) -> dict[str, list[str]]:
+def ownership_metadata_on(body: Json) -> dict[str, list[str]]:
     """Returns the labels and annotations that only say who has the object, and that a new owner rewrites."""
     meta = ObjectMeta.of(body)
     names = [name for tool in TOOLS.values() for name in tool.ownership_metadata]
     names += [MANAGED_BY] * (meta.labels.get(MANAGED_BY) in ("Helm", "Tiller"))
-    theirs = others.marks_on(meta)
+    theirs = others.metadata_of_managers(meta)
     return {
         part: [name for name in names if name in entries] + theirs[part]
         for part, entries in (("labels", meta.labels), ("annotations", meta.annotations))

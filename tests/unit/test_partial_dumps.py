@@ -28,7 +28,7 @@ def test_without_a_release_s_record_no_headline_says_that_all_is_well(tmp_path):
     assert removal.text.startswith("Cannot tell: removing helm:shop/web may delete 1 object")
     for narrowed in ((), ("--only", "conflicts"), ("--only", "unmanaged")):
         said = faros_migrate("owners", "--from", dump, *narrowed).expect(2).text
-        assert "helm:shop/web: Objects have its marks, but the dumps lack its record." in said
+        assert "helm:shop/web: Objects name it, but the dumps lack its record." in said
     assert not api.owners(dump).complete
 
 

@@ -72,6 +72,6 @@ class _Created(ServerDryRuns):
         if style == "strategic-merge" and is_custom(self.live):
             raise Unsupported
         patched = self.live
-        for part in ("labels", "annotations"):  # The tool adds marks of its own.
+        for part in ("labels", "annotations"):  # The tool adds some of its own.
             patched = with_metadata(patched, part, (patch.get("metadata") or {}).get(part) or {})
         return patched

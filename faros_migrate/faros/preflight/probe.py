@@ -33,7 +33,7 @@ class Probe:
     finalizers: dict[ObjectId, list[str]] = field(default_factory=dict)
     """Of tracked objects, where the plan deletes any."""
     records: Records = field(default_factory=Records)
-    """What other tools hold, as far as it could be read. For the rest, an object's marks speak."""
+    """What other tools hold, as far as it could be read. For the rest, its own metadata speaks."""
     lock_holder: str | None = None
     unchecked: dict[str, str] = field(default_factory=dict)
     """Why each question that went unanswered did."""

@@ -33,7 +33,7 @@ Released = list[tuple[Controller, Rendered]]
 
 
 def find_released(client: Client | None, controllers: Sequence[Controller]) -> Released:
-    """With no client, as for dumps, only Helm's marks on a controller speak."""
+    """With no client, as for dumps, only Helm's annotations on a controller speak."""
     records = _records(client) if client and controllers else None
     histories = None if records is None else History.of_each_release(records)
     return [

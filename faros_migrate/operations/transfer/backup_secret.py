@@ -1,4 +1,4 @@
-"""The Secret that holds a copy of one record. It has none of the record's marks, so no tool looks at it."""
+"""The Secret that holds a copy of one record. It has none of the record's labels, so no tool looks at it."""
 
 import base64
 import gzip

@@ -83,8 +83,8 @@ def _previews(facts: Facts) -> Iterator[Objection]:
         yield blocker("no-manifests", f"{cause}, so what {new} would change is not known.", missing, remedy)
     for subject in facts.subjects:
         one = [subject.id]
-        if subject.old_marks:
-            message = f"The manifest of {subject.id} names the old owner, in {some(subject.old_marks)}."
+        if subject.old_metadata:
+            message = f"The manifest of {subject.id} names the old owner, in {some(subject.old_metadata)}."
             yield blocker("old-marks", message, one, "Take that out of the manifest.")
         if trial := subject.trial:
             yield from (

@@ -24,7 +24,7 @@ class Exposure:
 
 def exposure(owners: Owners, live: Iterable[Json]) -> Exposure:
     bodies, declared = list(live), owners.new.declaration
-    # An owner that has dropped an object and left its mark is an old owner too.
+    # An owner that has dropped an object and left its labels is an old owner too.
     former = {owner for body in bodies for owner in owners.records.named_by(ObjectMeta.of(body))}
     former -= {owners.new.id, owners.new.release, *owners.old}
     if not (feared := [*(side.owner for side in owners.giving), *sorted(former)]):

@@ -26,7 +26,7 @@ class Subject:
     """What Kubernetes generated it from."""
     trial: Trial | None = None
     """Set once it has been previewed."""
-    old_marks: list[str] = field(default_factory=list)
+    old_metadata: list[str] = field(default_factory=list)
     """Those of an old owner that its manifest has."""
 
     @property

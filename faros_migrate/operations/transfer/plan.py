@@ -67,7 +67,7 @@ class Side(Record, kw_only=True):
     owner: OwnerId
     revision: str
     unseen: bool = False
-    """Only marks speak of it, so nothing can show that it has let go."""
+    """Only the objects speak of it, so nothing can show that it has let go."""
     absent: list[Key] = []
     """What its record has and the cluster lacks, and the new owner will create."""
     spared: list[Key] = []

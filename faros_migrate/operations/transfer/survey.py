@@ -195,7 +195,7 @@ def _compare_metadata(subject: Subject, wanted: ObjectMeta, old: list[Owner]) ->
     for owner in old:
         subject.moved.kept_labels += [name for name in owner.common_labels if name in same]
         names = (name for names in owner.metadata_on(wanted).values() for name in names)
-        subject.old_marks += [name for name in names if name not in owner.common_labels]
+        subject.old_metadata += [name for name in names if name not in owner.common_labels]
 
 
 def _without(body: Json, patches: list[Json]) -> Json:

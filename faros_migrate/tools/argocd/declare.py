@@ -196,13 +196,13 @@ class ArgoCd(GitOps):
         by_hand = not Declaration.of(folder.declaration).spec.sync_policy.is_automated
         return [
             *[f"{folder.owner} has no automated sync. Sync it, without --force or --replace."] * by_hand,
-            "Argo CD applies the objects in place, and puts its tracking mark on each.",
+            "Argo CD applies the objects in place, and puts its tracking metadata on each.",
             *["It keeps no Helm release, so `helm list` no longer shows this one."] * bool(release),
         ]
 
     def way_back(self, declared: Json | None, hooks: list[Json], flags: list[str]) -> list[str]:
         if not declared:
-            return ["Argo CD shows the objects as out of sync until you remove its tracking mark from them."]
+            return ["Argo CD shows the objects as out of sync until you remove its tracking metadata."]
         identity = ObjectId.of(declared)
         words = "delete", f"applications.{GROUP}", identity.name, "--namespace", identity.namespace, *flags
         first = ""

@@ -9,7 +9,7 @@ from faros_migrate.tools.argocd import metadata
 from faros_migrate.tools.argocd.owner import Application
 from faros_migrate.tools.argocd.spec import APPLICATION, Declaration, Resource, places_of
 from faros_migrate.tools.base import Redeclared, Tool
-from faros_migrate.tools.holds import Evidence, Hold, OwnerId, Read, Role, Unit, by_mark, named_release
+from faros_migrate.tools.holds import Evidence, Hold, OwnerId, Read, Role, Unit, by_metadata, named_release
 from namespacecheck.objects import Json, ObjectId
 
 
@@ -71,7 +71,7 @@ class Applications(Tool):
         if certain and not named:
             exists = self.evidence.absence(self.reads[:1], has_neighbours=bool(self._applications))
             owner = OwnerId(self.name, instance.replace("_", "/"))
-            hold = by_mark(owner, exists if self._all_read else None, "an Application")
+            hold = by_metadata(owner, exists if self._all_read else None, "an Application")
             spared = metadata.spared_by_removal(meta, ()) if hold.exists is None else ""
             yield Hold(owner, None, False, spared) if spared else hold
 

@@ -181,7 +181,7 @@ class Kustomization(_Declared):
         if not self._spec.get("prune"):
             return False, "The Kustomization leaves it behind, because it does not prune."
         if metadata.is_kept(meta):
-            return False, "The Kustomization leaves it behind, because it has Flux's mark against pruning."
+            return False, "The Kustomization leaves it behind, because it has Flux's keep annotation."
         if not self.metadata_on(meta):
             return False, "The Kustomization leaves it behind, because it lacks the Kustomization's labels."
         return True, "The Kustomization's inventory has it and the manifests do not, so the sync prunes it."

@@ -18,7 +18,16 @@ from faros_migrate.tools.flux.spec import (
     inventory_key,
     source_of,
 )
-from faros_migrate.tools.holds import SUSPENDED, Evidence, Hold, OwnerId, Read, Unit, by_mark, named_release
+from faros_migrate.tools.holds import (
+    SUSPENDED,
+    Evidence,
+    Hold,
+    OwnerId,
+    Read,
+    Unit,
+    by_metadata,
+    named_release,
+)
 from namespacecheck.objects import Json, ObjectId
 
 
@@ -101,9 +110,9 @@ class Kustomizations(_Flux):
             # Until a first sync has ended there is no inventory, and the labels are all there is.
             yield self._hold(labelled, meta, labelled)
         elif (exists := self._absence(labelled)) is None and metadata.is_kept(meta):
-            yield Hold(labelled, None, False, "It has Flux's mark against pruning.")
+            yield Hold(labelled, None, False, "It has Flux's keep annotation.")
         else:
-            yield by_mark(labelled, exists, "a Kustomization")
+            yield by_metadata(labelled, exists, "a Kustomization")
 
     def listed(self, owner: OwnerId) -> Collection[Key]:
         return self._inventories.get(owner, ())
@@ -121,11 +130,11 @@ class Kustomizations(_Flux):
             return Hold(owner, True, False, cause, warning=warning)
 
         if labelled != owner and metadata.opt_out(meta):
-            return Hold(owner, True, False, "It has Flux's mark against any write.", "installed")
+            return Hold(owner, True, False, "It tells Flux not to write to it.", "installed")
         if metadata.is_kept(meta):
             by_hand = any(manager.startswith("kubectl") for manager in meta.managers)
-            warning = "If kubectl set that mark and git lacks it, the next sync removes the mark."
-            return kept("It has Flux's mark against pruning.", warning if by_hand else "")
+            warning = "If kubectl set that and git lacks it, the next sync removes it."
+            return kept("It has Flux's keep annotation.", warning if by_hand else "")
         pruned = "A sync prunes it once it leaves the Kustomization's source." if spec.prune else ""
         if spec.suspend:
             return kept("The Kustomization is suspended.", pruned)
@@ -189,7 +198,8 @@ class HelmReleases(_Flux):
         elif not any(hold.exists and hold.owner.tool == "helm" for hold in found):
             exists = False if released and released.exists is False else self._absence(labelled)
             if exists is None or not released or released.exists is False:
-                yield replace(by_mark(labelled, exists, "a HelmRelease"), through=released and released.owner)
+                hold = by_metadata(labelled, exists, "a HelmRelease")
+                yield replace(hold, through=released and released.owner)
 
     def listed(self, owner: OwnerId) -> Collection[Key]:
         """Its release has the record."""

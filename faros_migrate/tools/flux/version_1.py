@@ -1,4 +1,4 @@
-"""Flux v1 and its Helm operator. Neither keeps a record, so their marks are all there is to go by."""
+"""Flux v1 and its Helm operator. Neither keeps a record, so only the objects speak of them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.tools.base import UnlistingTool
-from faros_migrate.tools.holds import Hold, OwnerId, Unit, by_mark
+from faros_migrate.tools.holds import Hold, OwnerId, Unit, by_metadata
 
 _SYNC_MARKS = ("fluxcd.io/sync-gc-mark", "flux.weave.works/sync-gc-mark")
 _ANTECEDENTS = ("helm.fluxcd.io/antecedent", "flux.weave.works/antecedent")
@@ -33,8 +33,8 @@ class FluxV1(UnlistingTool):
                 exists = False if release.exists is False else None
                 yield replace(release, owner=owner, exists=exists, through=release.owner)
             elif not releases:
-                yield by_mark(owner, None, "a HelmRelease")
+                yield by_metadata(owner, None, "a HelmRelease")
         if any(map(meta.labels.get, _SYNC_MARKS)):
-            # The mark is a hash, and names nothing.
+            # The label is a hash, and names nothing.
             warning = "With garbage collection on, Flux deletes it once it leaves git."
             yield Hold(OwnerId(self.name), None, False, "Removing Flux v1 deletes nothing.", warning=warning)

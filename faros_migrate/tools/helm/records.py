@@ -23,12 +23,12 @@ from faros_migrate.releases.records import (
 )
 from faros_migrate.tools.base import Redeclared, Tool
 from faros_migrate.tools.helm.owner import PlainRelease, TillerRelease
-from faros_migrate.tools.holds import Evidence, Hold, OwnerId, Read, Release, Unit, by_mark, named_release
+from faros_migrate.tools.holds import Evidence, Hold, OwnerId, Read, Release, Unit, by_metadata, named_release
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.objects import Json
 
 _UNREADABLE = "A record of the release cannot be read."
-_NO_RECORD = "Its mark names a release that has no record here: it is gone, or in Helm's SQL storage."
+_NO_RECORD = "Its metadata names a release that has no record here: it is gone, or in Helm's SQL storage."
 _UPGRADE_DELETES = (
     f"An upgrade whose chart lacks it deletes it, because the live object's {POLICY} is not keep."
 )
@@ -129,7 +129,7 @@ class Helm(_Releases):
     name, example, applier = "helm", "helm:shop/web", PlainRelease
     reads = tuple(Read(kind, selector("helm", "status!=superseded")) for kind in STORES)
     ownership_metadata = (metadata.RELEASE_NAME, metadata.RELEASE_NAMESPACE)
-    absence_note = "Objects have the marks of Helm release {}, which is not installed."
+    absence_note = "Objects have the annotations of Helm release {}, which is not installed."
     default_hook_policy = metadata.DEFAULT_HOOK_POLICY
 
     def __init__(self, evidence: Evidence) -> None:
@@ -155,7 +155,7 @@ class Helm(_Releases):
         if exists is False and named not in self._by_annotations:
             yield Hold(named, False, None, _NO_RECORD)
         else:
-            yield by_mark(named, exists, "a release")
+            yield by_metadata(named, exists, "a release")
 
     def named_by(self, meta: ObjectMeta) -> list[OwnerId]:
         return [
