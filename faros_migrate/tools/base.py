@@ -36,6 +36,8 @@ class Tool(ABC):
     """Empty for a tool that does not keep running, and so undoes no change made by hand."""
     ownership_metadata: ClassVar[tuple[str, ...]] = ()
     """The labels and annotations that only name its owner, and that a new owner of this tool rewrites."""
+    if_named: ClassVar[str] = "Take that out of the manifest."
+    """What to do where a new owner's manifest has the label or annotation of one of its owners."""
     absence_note: ClassVar[str] = ""
     """What a report should say of dead owners of this tool, with a place for their names."""
     applier: ClassVar["type[Applier] | None"] = None
@@ -106,8 +108,8 @@ class Owner(ABC):
     """How its record follows its source. Only comparing goes on while it is suspended."""
     memos: ClassVar[tuple[str, ...]] = ()
     """The annotations that it keeps for itself, and that other tools may write too."""
-    common_labels: ClassVar[tuple[str, ...]] = ()
-    """Those of its labels that manifests often have for reasons of their own."""
+    common_labels: tuple[str, ...] = ()
+    """Those of its labels that manifests often have, and by which alone it would claim no object."""
 
     def __init__(self, owner: OwnerId, evidence: Evidence) -> None:
         self.id, self.evidence = owner, evidence

@@ -1,11 +1,14 @@
 """Every tool goes through the same cases. FLUX_BINARIES and ARGOCD_BINARIES run the real controllers."""
 
+from configparser import ConfigParser
+
 import pytest
 
 from faros_migrate.tools.registry import TOOLS
 from tests.contract import big_tools, small_tools
 from tests.contract.driver import DRIVERS
 from tests.running import operating
+from tests.running.commands import ROOT
 from tests.running.owner_tools import helm, marked
 from tests.sandbox.api import wait_for
 from tests.sandbox.manifests import cluster_role, cluster_role_binding, namespace, service
@@ -98,6 +101,14 @@ def without_its_records(tool):
 
 def test_every_tool_in_the_registry_has_a_driver():
     assert {driver.tool for driver in DRIVERS} == set(TOOLS)
+
+
+def test_no_tool_may_be_imported_but_by_the_registry():
+    rules = ConfigParser()
+    rules.read(ROOT / ".importlinter")
+    protected = rules["importlinter:contract:tools"]["protected_modules"].split()
+    homes = {".".join(tool.__module__.split(".")[:3]) for tool in TOOLS.values()}
+    assert homes - set(protected) == {"faros_migrate.tools.others"}  # A table, which others consult.
 
 
 @tools()

@@ -173,7 +173,7 @@ def test_a_checkout_whose_edits_could_not_reach_faros_blocks_the_plan(operator):
     cluster.repo.git("tag", "master")
     assert blocked_by().startswith("pinned-track: GitTrack gitops/root is pinned")
     cluster.repo.git("tag", "--delete", "master")
-    assert "cannot be used as a git checkout" in operator.run("plan", "--checkout", ".").expect(2).text
+    assert "is not a git checkout" in operator.run("plan", "--checkout", ".").expect(2).text
 
 
 def test_a_push_to_a_fork_is_rolled_back_and_a_track_that_leaves_git_is_not_kept_alive(operator):

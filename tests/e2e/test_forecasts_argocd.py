@@ -11,8 +11,8 @@ from tests.running.owner_tools import marked
 from tests.running.tunnel import tunnel_to
 from tests.sandbox.argocd import INSTANCE, SYNC_OPTIONS, TRACKING_ID, URL
 from tests.sandbox.crds import crd
-from tests.sandbox.manifests import cluster_role_binding, config_map, secret
-from tests.situations.handovers import essence, live, mark, notices
+from tests.sandbox.manifests import cluster_role_binding, config_map, namespace, secret, service
+from tests.situations.handovers import Handover, cluster_track, essence, live, mark, notices
 from tests.situations.losses import refer
 from tests.situations.previews import by_name, happened, preview, shown, state, verdicts
 from tests.situations.transfers import EDGE, GATEWAY, HOME, ROUTES, Release, Transfer, kubectl_apply, marks
@@ -68,6 +68,12 @@ def sync(argocd, *manifests):
     argocd.sync(*CORE, prune=True)
 
 
+def delete_without_a_cascade(argocd):
+    """As `argocd app delete --cascade=false` does."""
+    argocd.api.patch("Application", "core", "argocd", {"metadata": {"finalizers": None}})
+    argocd.delete(*CORE)
+
+
 def lost(cluster, before, *manifests):
     """The names of those that no longer have the UID that `before` has."""
     now = essence(cluster, manifests)
@@ -108,18 +114,20 @@ def test_a_sync_does_not_remove_the_mark_of_its_own_application(cluster, argocd,
     assert (result.json["objects"][0]["changes"], result.code) == ([], 0)
 
 
-def test_a_hook_stays_behind_when_all_of_an_application_moves(cluster, argocd, tmp_path):
+@pytest.mark.parametrize("cascade", [True, False])
+def test_a_hook_stays_behind_when_all_of_an_application_moves(cluster, argocd, tmp_path, cascade):
     hook = marked(config_map(HOME, "migrate"), annotations={"argocd.argoproj.io/hook": "PreSync"})
     install(argocd, GATEWAY, hook)
     before = essence(cluster, [GATEWAY])
     transfer = Transfer(cluster, tmp_path, "argocd:core", f"helm:{HOME}/edge", GATEWAY)
     plan = transfer.run("--dry-run", *JSON).json
     assert notices(plan) == {} and notices(plan, "warnings")["left-behind"] == {"migrate"}
-    transfer.run().expect(3)
+    assert "Removing the old owner deletes ConfigMap platform/migrate" in plan["warnings"][0]["message"]
+    assert "argocd app delete core --cascade=false" in transfer.run().expect(3).text
     Release(cluster, tmp_path, "edge").upgrade(GATEWAY)
-    argocd.delete(*CORE)
+    argocd.delete(*CORE) if cascade else delete_without_a_cascade(argocd)
     transfer.run().expect(0)
-    assert live(cluster, hook) is None and essence(cluster, [GATEWAY]) == before
+    assert (live(cluster, hook) is None) == cascade and essence(cluster, [GATEWAY]) == before
 
 
 def test_a_copy_that_has_the_tracking_annotation_goes_with_the_application(cluster, argocd, operator):
@@ -234,23 +242,68 @@ def test_the_remedy_for_a_parent_that_would_resume_the_owner_leads_past_the_bloc
     assert "automated" not in argocd.refresh(*CORE)["spec"].get("syncPolicy", {})
 
 
-def test_under_tracking_by_label_a_move_to_a_release_of_the_same_name_ends(cluster, argocd, tmp_path):
-    """The chart's instance label is the Application's mark. Either a blocker says so, or the move is safe."""
+@pytest.mark.parametrize("remedy", ["track by annotation", "delete it without a cascade"])
+def test_under_tracking_by_label_a_release_of_the_same_name_blocks_until_the_remedy(
+    cluster, argocd, tmp_path, remedy
+):
+    """The Application would take all that has the chart's instance label for its own, and prune it."""
     argocd.track_by("label")
     declare(argocd, GATEWAY, ROUTES, syncPolicy=AUTOMATED)
-    before, charted = essence(cluster, [GATEWAY]), marked(GATEWAY, {INSTANCE: "core"})
-    transfer = Transfer(cluster, tmp_path, "svc/gateway", f"helm:{HOME}/core", charted)
-    if (first := transfer.run(*JSON)).code == 1:
-        assert {"gateway"} in notices(first.json).values() and "difference" not in notices(first.json)
+    charted = [marked(each, {INSTANCE: "core"}) for each in (GATEWAY, EDGE)]
+    transfer = Transfer(cluster, tmp_path, "svc/gateway", f"helm:{HOME}/core", *charted)
+    assert notices(transfer.plan()) == {"old-marks": {"gateway"}}
+
+    if remedy == "track by annotation":
+        argocd.track_by("annotation+label")
+        argocd.sync(*CORE)
     else:
-        first.expect(3)
-        Release(cluster, tmp_path, "core").upgrade(charted)
+        delete_without_a_cascade(argocd)
+    transfer.run().expect(3)
+    Release(cluster, tmp_path, "core").upgrade(*charted)
+    before = essence(cluster, charted)
+    if remedy == "track by annotation":
         argocd.repo.write("core/all.yaml", ROUTES)
         argocd.refresh(*CORE)
-        transfer.run().expect(0)
+    transfer.run().expect(0)
+    if remedy == "track by annotation":
         assert argocd.sync(*CORE, prune=True)["spec"]["syncPolicy"] == AUTOMATED
         argocd.delete(*CORE)
-    assert essence(cluster, [GATEWAY]) == before
+    assert essence(cluster, charted) == before and all(before.values())
+
+
+def test_a_namespace_that_is_a_hook_blocks_whatever_its_sync_options(cluster, argocd, tmp_path):
+    annotations = {"helm.sh/hook": "pre-install", SYNC_OPTIONS: "Prune=false,Delete=false"}
+    ledger = config_map("shop", "ledger")
+    install(argocd, marked(namespace("shop"), annotations=annotations), ledger, ROUTES)
+    plan = Transfer(cluster, tmp_path, "cm/ledger", "kubectl", ledger, namespace="shop").plan()
+    assert notices(plan) == {"container-stays": {"shop"}}
+    assert "ordinary object" in plan["blockers"][0]["remedy"]
+
+
+def test_a_server_side_apply_removes_what_the_last_sync_applied_on_the_client(cluster, argocd):
+    install(argocd, config_map(HOME, "routes", a="1", b="2"))
+    argocd.update(*CORE, syncPolicy={"syncOptions": ["ServerSideApply=true"]})
+    wanted = config_map(HOME, "routes", a="1")
+    before = state(cluster.plane, [wanted])
+    result = preview(cluster.plane, [wanted], "argocd:core", "--show-values", *JSON)
+    sync(argocd, wanted)
+    assert live(cluster, wanted)["data"] == {"a": "1"}
+    assert shown(by_name(result, 0)) == happened(before, state(cluster.plane, [wanted]))
+
+
+def test_a_sync_option_counts_with_spaces_around_it_but_not_inside(cluster, argocd):
+    inside, around = (
+        marked(each, annotations={SYNC_OPTIONS: text})
+        for each, text in ((GATEWAY, "Prune = false"), (EDGE, "Validate=true , Prune=false "))
+    )
+    install(argocd, inside, around, ROUTES)
+    assert_sync_deletes({"gateway"}, argocd, [ROUTES], inside, around)
+
+
+def test_a_hook_that_becomes_an_ordinary_object_changes_no_owner(cluster, argocd):
+    install(argocd, marked(EDGE, annotations={"argocd.argoproj.io/hook": "PreSync"}), ROUTES)
+    result = preview(cluster.plane, [EDGE, ROUTES], "argocd:core", *JSON).expect(0)
+    assert {each["verdict"] for each in result.json["objects"]} == {"keeps"}
 
 
 @pytest.mark.usefixtures("with_port")
@@ -282,3 +335,24 @@ def test_the_last_applied_annotation_of_argo_cd_does_not_show_that_kubectl_appli
     transfer.run().expect(0)
     argocd.delete(*CORE)
     assert essence(cluster, [GATEWAY]) == before
+
+
+def test_a_hand_over_quotes_a_sync_that_is_retried_and_ends_once_one_succeeds(cluster, argocd, tmp_path):
+    cluster_track(cluster, {"all.yaml": [GATEWAY, ROUTES]})
+    cluster.api.patch("ClusterGitTrack", "app", None, {"spec": {"repository": URL}})
+    cluster.settle()
+    before, handover = essence(cluster, [GATEWAY, ROUTES]), Handover(cluster, tmp_path, "app", "argocd")
+    handover.run().expect(3)
+    invalid = service(HOME, "invalid")
+    invalid["spec"]["ports"][0]["port"] = 99999
+    cluster.repo.write("app/invalid.yaml", invalid)
+    cluster.kubectl("apply", "-f", handover.out / "application.yaml")
+    argocd.refresh("argocd", "app")
+    paused = handover.run("--timeout", "1s").expect(3).text
+    assert "must be between 1 and 65535" in paused and "Start the new owner" not in paused
+
+    argocd.terminate("argocd", "app")
+    cluster.repo.remove("app/invalid.yaml")
+    argocd.sync("argocd", "app")
+    handover.run().expect(0)
+    assert essence(cluster, [GATEWAY, ROUTES]) == before

@@ -97,7 +97,7 @@ def test_damage_is_refused_with_its_cause_but_a_cut_off_line_is_normal(operator,
         ("runs/0001/journal.jsonl", lambda data: b"", "journal.jsonl is damaged"),
         ("runs/0001/plan.json", lambda data: data.replace(b"v0.7.0", b"v0.7.1"), "plan.json is damaged"),
         ("runs/0001/backup.json", lambda data: data[:-9], "backup.json is damaged"),
-        ("state.json", lambda data: data.replace(b":1", b":99", 1), "format 99, which is newer"),
+        ("state.json", lambda data: data.replace(b":3", b":99", 1), "format 99, which is newer"),
     ]:
         file = operator.state / name
         intact = file.read_bytes()

@@ -224,9 +224,8 @@ def _judge(wanted: Wanted, trial: Trial, forecast: Forecast, disclosure: Disclos
 
     rivals = [hold for hold in holds if hold.contends and hold not in own and not hold.is_by_hand]
     # One that compares lists an object before it has ever applied it.
-    is_only_listed = (
-        to.follows == "by comparing" and not trial.hook and not _has_applied(to.id, meta, ownership)
-    )
+    is_hook = trial.hook or any(hold.role == "hook" for hold in own)
+    is_only_listed = to.follows == "by comparing" and not (is_hook or _has_applied(to.id, meta, ownership))
     is_promised = _is_promised(meta, to)
     is_own = (bool(own) and not is_only_listed) or is_promised
     if is_promised:

@@ -8,6 +8,7 @@ from faros_migrate.operations.transfer.facts import Facts
 from faros_migrate.operations.transfer.notices import Absolute, Acceptable, blocker, warning
 from faros_migrate.owners.kubernetes_made import STATEFUL_SET
 from faros_migrate.runs.notices import Objection
+from faros_migrate.tools.registry import TOOLS
 from namespacecheck.objects import ObjectId
 from namespacecheck.text import count, some
 
@@ -70,9 +71,13 @@ def _objects(facts: Facts) -> Iterator[Objection]:
         yield blocker(
             "part-of-release", message, facts.staying, "Name the old owner in place of its objects."
         )
-    if facts.left_behind:
-        message = "The old owner has these as hooks, or only installed them. They stay as they are."
-        yield warning("left-behind", message, facts.left_behind, "The new owner may run the hooks again.")
+    if left := sorted(facts.left_behind):
+        message = "The old owner has these as hooks, or only installed them. They do not move."
+        remedy = "The new owner may run the hooks again."
+        if doomed := [each for each in left if facts.left_behind[each].removal_deletes is not False]:
+            message += f" Removing the old owner deletes {some(doomed)}."
+            remedy += " If what moves needs them, delete the old owner without a cascade."
+        yield warning("left-behind", message, left, remedy)
 
 
 def _previews(facts: Facts) -> Iterator[Objection]:
@@ -83,9 +88,9 @@ def _previews(facts: Facts) -> Iterator[Objection]:
         yield blocker("no-manifests", f"{cause}, so what {new} would change is not known.", missing, remedy)
     for subject in facts.subjects:
         one = [subject.id]
-        if subject.old_metadata:
-            message = f"The manifest of {subject.id} names the old owner, in {some(subject.old_metadata)}."
-            yield blocker("old-marks", message, one, "Take that out of the manifest.")
+        for owner, names in subject.old_metadata.items():
+            message = f"The manifest of {subject.id} names {owner}, in {some(names)}."
+            yield blocker("old-marks", message, one, TOOLS[owner.tool].if_named)
         if trial := subject.trial:
             yield from (
                 blocker(_IDS[each.trouble], each.message, one, each.remedy) for each in trial.findings()
@@ -127,7 +132,9 @@ def _owners(facts: Facts) -> Iterator[Objection]:
         remedy = (
             "Move it too" + f", or give it {keep} in that owner's source and let it sync" * bool(keep) + "."
         )
-        if container.group_kind == STATEFUL_SET:
+        if container in facts.hooks:
+            remedy = "It is a hook, which is deleted whenever it runs. Make it an ordinary object first."
+        elif container.group_kind == STATEFUL_SET:
             remedy = "Move it too, or have it retain its claims, in its retained revisions as well."
         yield blocker("container-stays", message, [container], remedy)
     for owner, standing in facts.standings.items():
@@ -161,7 +168,8 @@ def _owners(facts: Facts) -> Iterator[Objection]:
             yield blocker("unprotected", message, objects, remedy)
         for switch, parents in standing.undone_by.items():
             message = f"{some(parents)} holds {switch}, and would resume it."
-            remedy = " ".join(f"First stop {parent}. {how}" for parent, how in parents.items())
+            remedy = " ".join(f"For {parent}: {how}" for parent, how in parents.items())
+            remedy += " If a parent of its own reverts that, start there. Undo it all after the transfer."
             yield blocker("freeze-undone", message, [switch], remedy)
         for switch, by in ((ObjectId.of(s.body), s.suspended_by) for s in state.switches if s.suspended_by):
             remedy = "Finish that transfer or roll it back. If accepted, this one resumes it."

@@ -17,6 +17,7 @@ from namespacecheck.objects import Json, ObjectId
 class Exposure:
     containers: dict[ObjectId, list[ObjectId]] = field(default_factory=dict)
     """What an old owner can delete, each with the moving objects that would or might go with it."""
+    hooks: set[ObjectId] = field(default_factory=set)
     kept: dict[Key, Json] = field(default_factory=dict)
     """All else that they depend on."""
     unseen: list[str] = field(default_factory=list)
@@ -45,6 +46,7 @@ def exposure(owners: Owners, live: Iterable[Json]) -> Exposure:
     for identity, lost in sorted(causes.items()):
         *_, first = changes.chain(lost)
         found.containers.setdefault(first, []).append(identity)
+    found.hooks = {at for at in found.containers if any(h.role == "hook" for h in ownership.holds_on(at))}
     staying = (
         obj for obj in ownership.snapshot.objects if obj.id not in moving and obj.id not in changes.losses
     )

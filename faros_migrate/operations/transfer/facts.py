@@ -26,8 +26,8 @@ class Subject:
     """What Kubernetes generated it from."""
     trial: Trial | None = None
     """Set once it has been previewed."""
-    old_metadata: list[str] = field(default_factory=list)
-    """Those of an old owner that its manifest has."""
+    old_metadata: dict[OwnerId, list[str]] = field(default_factory=dict)
+    """The labels and annotations of each old owner that its manifest has."""
 
     @property
     def id(self) -> ObjectId:
@@ -71,12 +71,14 @@ class Facts:
     resources: dict[GroupKind, Resource]
     containers: dict[ObjectId, list[ObjectId]]
     """What an old owner could still delete, each with the objects that it would take along."""
+    hooks: set[ObjectId]
+    """Those among them that no annotation keeps."""
     keep_annotations: dict[str, str]
     """Those with which the old owners keep an object."""
     unseen: list[str]
     unsupported: dict[OwnerId, list[ObjectId]]
     """The owners that cannot give objects up."""
-    left_behind: list[ObjectId]
+    left_behind: dict[ObjectId, Hold]
     """What an owner that gives up everything holds without applying it."""
     staying: list[ObjectId]
     """The rest of a release that passes to the new owner whole."""

@@ -5,7 +5,7 @@ from faros_migrate.operations.transfer.plan import Request
 from faros_migrate.owners.names import parse_placed
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.owners.survey import from_cluster
-from faros_migrate.tools.holds import OwnerId
+from faros_migrate.tools.holds import Hold, OwnerId
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import ObjectId
@@ -17,7 +17,7 @@ class NothingNamed(CannotTell):
 
 def objects_of(
     client: Client, owner: OwnerId, namespace: str
-) -> tuple[Ownership, OwnerId, list[ObjectId], list[ObjectId]]:
+) -> tuple[Ownership, OwnerId, list[ObjectId], dict[ObjectId, Hold]]:
     """What the owner applies, and what else it holds. Its objects may be in any namespace."""
     if not (owner.name or namespace):
         raise CannotTell(f"Name a namespace with -n: {owner} keeps no list of the objects that it holds.")
@@ -27,20 +27,16 @@ def objects_of(
     except CannotTell as error:
         raise NothingNamed(str(error), *getattr(error, "__notes__", ())) from error
     held = [
-        (identity, hold.role)
+        (identity, hold)
         for identity, hold in ownership.holdings(owner)
         if identity in ownership.objects and (owner.name or identity.namespace == namespace)
     ]
-    by_key = {key_of(identity): identity for identity, role in held if role in ("applies", "controls")}
+    by_key = {key_of(identity): identity for identity, hold in held if hold.role in ("applies", "controls")}
     applied = sorted(by_key.values())
     if not applied:
         raise NothingNamed(f"{owner} holds no object in {ownership.source}.")
-    return (
-        ownership,
-        owner,
-        applied,
-        sorted(identity for identity, role in held if role in ("hook", "installed")),
-    )
+    left = {identity: hold for identity, hold in held if hold.role in ("hook", "installed")}
+    return ownership, owner, applied, left
 
 
 def named_objects(client: Client, request: Request) -> tuple[Ownership, list[ObjectId]]:

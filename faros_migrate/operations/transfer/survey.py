@@ -22,7 +22,7 @@ from faros_migrate.releases.history import UnreadableRecord
 from faros_migrate.runs.cluster import identify
 from faros_migrate.tools.base import Owner
 from faros_migrate.tools.dry_runs import Outcome
-from faros_migrate.tools.holds import OwnerId, Unknown
+from faros_migrate.tools.holds import Hold, OwnerId, Unknown
 from faros_migrate.tools.records import Records
 from faros_migrate.tools.registry import DECLARING_GROUPS, TOOLS, applier_class, parse_owner
 from faros_migrate.tools.suspension import ABSENT, State, Switch
@@ -34,7 +34,7 @@ from namespacecheck.objects import Json, ObjectId, group_of
 def gather(client: Client, request: Request) -> Facts:
     whole, new = owner_among(request.subjects), parse_owner(request.to)
     rendered = read_manifests(request.manifests, applier_class(new).dialect)
-    left_behind: list[ObjectId] = []
+    left_behind: dict[ObjectId, Hold] = {}
     if whole:
         ownership, whole, chosen, left_behind = selection.objects_of(client, whole, request.namespace)
     else:
@@ -99,6 +99,7 @@ def gather(client: Client, request: Request) -> Facts:
         [ObjectId.of(record) for side in giving for record in owners.old[side.owner].records()],
         reader.preferred,
         exposed.containers,
+        exposed.hooks,
         {k: v for side in giving for k, v in owners.old[side.owner].keep_annotations(bare).items()},
         sorted({*_unseen(ownership, whole), *exposed.unseen, *unlisted}),
         unsupported,
@@ -195,7 +196,8 @@ def _compare_metadata(subject: Subject, wanted: ObjectMeta, old: list[Owner]) ->
     for owner in old:
         subject.moved.kept_labels += [name for name in owner.common_labels if name in same]
         names = (name for names in owner.metadata_on(wanted).values() for name in names)
-        subject.old_metadata += [name for name in names if name not in owner.common_labels]
+        if telling := [name for name in names if name not in owner.common_labels]:
+            subject.old_metadata[owner.id] = telling
 
 
 def _without(body: Json, patches: list[Json]) -> Json:

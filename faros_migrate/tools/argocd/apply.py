@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from faros_migrate.manifests.managed_fields import without_managers
+from faros_migrate.manifests.managed_fields import without_managers, writers_of
 from faros_migrate.manifests.metadata import CRD, ObjectMeta
 from faros_migrate.tools import dry_runs
 from faros_migrate.tools.argocd.metadata import OPTIONS, options_of, skips
 from faros_migrate.tools.dry_runs import DryRuns, Outcome, Refused, Unsupported
-from faros_migrate.tools.last_applied import applied_by_the_client
+from faros_migrate.tools.last_applied import LAST_APPLIED, applied_by_the_client
 from namespacecheck.objects import Json
 
 MANAGER = "argocd-controller"
@@ -42,8 +42,15 @@ def preview(server: DryRuns, manifest: Json, of_the_application: Sequence[str]) 
 
 
 def _applied_on_the_server(server: DryRuns, manifest: Json) -> Json:
-    synced = server.apply(manifest, MANAGER)
-    pruned = without_managers(synced, lambda entry: entry.get("manager") == "kubectl-client-side-apply")
+    """It takes over the fields of whoever applied on the client, itself included, and drops the surplus."""
+    synced, field = server.apply(manifest, MANAGER), f"metadata.annotations.{LAST_APPLIED}"
+    clients = {
+        "kubectl-client-side-apply",
+        *(each.manager for each in writers_of(synced) if each.field == field),
+    }
+    pruned = without_managers(
+        synced, lambda entry: entry.get("manager") in clients and entry.get("operation") == "Update"
+    )
     return dry_runs.after_removals(server, synced, pruned)
 
 

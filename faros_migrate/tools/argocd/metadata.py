@@ -62,6 +62,9 @@ class Tracking:
         # Charts set the default label too.
         return has_synced or was_written(meta) or meta.labels.get(INSTANCE) not in instances or None
 
+    def may_go_by_label(self) -> bool:
+        return "label" in self._methods if self._methods else not self._is_seen_to_annotate()
+
     def labels_written(self, live: ObjectMeta, instances: Collection[str]) -> list[str]:
         """Returns the labels that a sync sets to the Application's name."""
         if live.key[:2] == CRD:
@@ -108,7 +111,7 @@ def hook(meta: ObjectMeta) -> str:
 
 
 def options_of(meta: ObjectMeta) -> list[str]:
-    return list(filter(None, meta.annotations.get(OPTIONS, "").replace(" ", "").split(",")))
+    return list(filter(None, map(str.strip, meta.annotations.get(OPTIONS, "").split(","))))
 
 
 def spared_by_removal(meta: ObjectMeta, of_the_application: Iterable[str]) -> str:

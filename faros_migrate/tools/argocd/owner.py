@@ -26,7 +26,7 @@ _AUTOMATED = ("spec", "syncPolicy", "automated")
 class Application(Applier):
     title, unit, dialect, longest_name = "Argo CD", "Application", source.DIALECT, 253
     managers, follows = (apply.MANAGER, "argocd-application-controller"), "by comparing"
-    memos, common_labels = (LAST_APPLIED,), (metadata.INSTANCE,)
+    memos = (LAST_APPLIED,)
 
     def __init__(
         self,
@@ -46,6 +46,8 @@ class Application(Applier):
             bool(declared.status.history),
         )
         self.namespace, self.replaces = declared.spec.destination.namespace, "Replace=true" in self._options
+        if not (declaration and tracking.may_go_by_label()):
+            self.common_labels = (metadata.INSTANCE,)
         if "RespectIgnoreDifferences=true" in self._options and declaration["spec"].get("ignoreDifferences"):
             self.notes = [
                 f"{owner} has ignoreDifferences, so a sync may leave some of the fields that are shown."
@@ -61,11 +63,13 @@ class Application(Applier):
         is_syncing = body.get("operation") or operation.get("phase") in ("Running", "Terminating")
         errors = errors_of(body) or [operation] * (operation.get("phase") in ("Failed", "Error"))
         failure, doubt = excerpt(" ".join(each.get("message", "") for each in errors), 500), doubt_of(body)
+        retried = excerpt(operation.get("message", ""), 500) if operation.get("retryCount") else ""
+        last_try = retried and f", and has failed so far: {retried}"
         is_off = not declared.spec.sync_policy.is_automated
         return State(
             revision=f"{compared} (spec {short_digest(body['spec'] | {'syncPolicy': None})})",
             switches=[Switch(body, _AUTOMATED, None, is_off, "turn its automated sync off")],
-            busy=f"{self.id} is syncing" if is_syncing else "",
+            busy=f"{self.id} is syncing{last_try}" if is_syncing else "",
             failure=failure if failure or doubt is None else doubt,
             can_take_back=True,  # A sync to an earlier revision tracks the objects again.
             remediations=[],
@@ -139,6 +143,8 @@ class Application(Applier):
         return [
             "Take them out of its source, and refresh the Application. Do not sync it before that.",
             f"  {shell('argocd', 'app', 'get', self.id.name, '--refresh')}",
+            "Or, if it is no longer needed and no parent makes it again, delete it without its objects:",
+            f"  {shell('argocd', 'app', 'delete', self.id.name, '--cascade=false')}",
         ]
 
     def how_to_stop(self, parent: OwnerId, usually: str) -> str:

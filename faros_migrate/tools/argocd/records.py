@@ -34,6 +34,10 @@ class Applications(Tool):
         Read(("", "ConfigMap"), "", f"metadata.name={metadata.SETTINGS}", APPLICATION, reveals_claims=False),
     )
     how_to_suspend, ownership_metadata = "Turn its automated sync off.", (metadata.TRACKING_ID,)
+    if_named = (
+        "Take that out of the manifest. If it is a label that must stay, have Argo CD track by annotation "
+        "and sync, or first delete the Application without a cascade."
+    )
 
     def __init__(self, evidence: Evidence) -> None:
         super().__init__(evidence)
@@ -128,6 +132,8 @@ class Applications(Tool):
         role: Role = "hook" if metadata.hook(meta) else "applies"
 
         def hold(deletes: bool | None, cause: str, warning: str = "") -> Hold:
+            if role == "hook" and not deletes:
+                warning = "Each sync that runs the hook deletes it first, whatever its sync options."
             return Hold(application.owner, True, deletes, cause, role, warning)
 
         if cause := metadata.spared_by_removal(meta, options):
@@ -136,9 +142,6 @@ class Applications(Tool):
                 return hold(
                     False, cause, "A sync with pruning deletes it once it leaves the Application's source."
                 )
-            listed = application.resources.get(meta.key)
-            if listed and listed.requires_pruning and metadata.TRACKING_ID not in meta.annotations:
-                role = "installed"  # It has left the source, and its next owner has the same instance label.
             return hold(False, cause)
         if not declared.cascades:
             warning = "`argocd app delete` and the web interface add that finalizer, and then delete it."

@@ -22,7 +22,8 @@ class AwaitNewOwner(LookingStep, tag="await-new-owner", kw_only=True):
 def _instructions(plan: HandoffPlan, to: Applier, context: Context) -> list[str]:
     lines = ["You must supply:", *(f"  {item}" for item in plan.supply)] if plan.supply else []
     commands = plan.owner.declarer.start_commands(to, plan.request.out, context.invocation.cluster_flags)
-    for program, command in commands.items():
+    is_started = plan.owner.gitops and to.exists
+    for program, command in () if is_started else commands.items():
         lines += [f"Start the new owner with {program}:", f"  {command}"]
     return [*lines, "Avoid:", *(f"  {item}" for item in plan.avoid)]
 
