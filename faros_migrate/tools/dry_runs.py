@@ -1,10 +1,12 @@
 """What the previews of all tools share: the dry runs that they may ask for, and the outcome."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from faros_migrate.manifests import fields, patches
+from faros_migrate.manifests.managed_fields import without_managers
 from faros_migrate.manifests.metadata import is_custom
 from faros_migrate.manifests.restored import with_restored
 from faros_migrate.manifests.three_way import as_merge_patch, as_strategic_patch
@@ -82,6 +84,14 @@ def after_removals(server: DryRuns, synced: Json, pruned: Json) -> Json:
         return synced
     patch = patches.merge_patch(fields.content(server.live), left)
     return server.patch(patch, "merge")
+
+
+def after_taking_over(server: DryRuns, synced: Json, managers: Collection[str]) -> Json:
+    """Of a server-side apply that first makes its own what these managers wrote from the client."""
+    pruned = without_managers(
+        synced, lambda entry: entry.get("manager") in managers and entry.get("operation") == "Update"
+    )
+    return after_removals(server, synced, pruned)
 
 
 def unknown_fields(manifest: Json, synced: Json) -> list[str]:

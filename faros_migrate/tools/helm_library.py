@@ -10,7 +10,6 @@ from dataclasses import replace
 
 from faros_migrate.manifests import dialects, fields, patches
 from faros_migrate.manifests.differences import changes
-from faros_migrate.manifests.managed_fields import without_managers
 from faros_migrate.manifests.metadata import Key, ObjectMeta, is_custom
 from faros_migrate.releases.metadata import HOOK, MANAGED_BY, POLICY, is_kept, ownership_metadata
 from faros_migrate.releases.records import objects_of
@@ -110,10 +109,4 @@ def _on_the_server(server: DryRuns, manifest: Json, manager: str, *, installing:
         synced = server.apply(manifest, manager)
     except Unsupported:
         return Outcome(unknown="It applies on the server, which this API server cannot do.")
-    if installing:
-        # An install first makes its own the fields that a manager of its name wrote from the client.
-        pruned = without_managers(
-            synced, lambda entry: (entry.get("manager"), entry.get("operation")) == (manager, "Update")
-        )
-        synced = dry_runs.after_removals(server, synced, pruned)
-    return Outcome(synced)
+    return Outcome(dry_runs.after_taking_over(server, synced, [manager]) if installing else synced)

@@ -11,10 +11,9 @@ from faros_migrate.changes.disclosing import SecretsBeside
 from faros_migrate.changes.trial import try_out
 from faros_migrate.engine.files import unwritable
 from faros_migrate.faros import tracks
-from faros_migrate.faros.controllers import Controller
 from faros_migrate.faros.installation import Installation
 from faros_migrate.faros.plan import as_planned
-from faros_migrate.faros.survey import get_controller
+from faros_migrate.faros.planned_controllers import present_controllers
 from faros_migrate.manifests import dialects, fields
 from faros_migrate.manifests.checkout import Checkout, files_in
 from faros_migrate.manifests.metadata import key_of
@@ -137,7 +136,6 @@ def with_present_controllers(client: Client, history: History) -> HandoffPlan:
     plan = history.plan_as(HandoffPlan)
     if not history.run.journal.has("done", "start-faros"):
         return plan
-    bodies = ((planned, get_controller(client, planned.key)) for planned in plan.controllers)
-    present = [Controller(body, planned.container) for planned, body in bodies if body]
+    present = present_controllers(client, plan).values()
     controllers = [as_planned(live, live.setup, held=True) for live in present]
     return replace(plan, controllers=controllers)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from faros_migrate.manifests.managed_fields import without_managers, writers_of
+from faros_migrate.manifests.managed_fields import writers_of
 from faros_migrate.manifests.metadata import CRD, ObjectMeta
 from faros_migrate.tools import dry_runs
 from faros_migrate.tools.argocd.metadata import OPTIONS, options_of, skips
@@ -44,14 +44,8 @@ def preview(server: DryRuns, manifest: Json, of_the_application: Sequence[str]) 
 def _applied_on_the_server(server: DryRuns, manifest: Json) -> Json:
     """It takes over the fields of whoever applied on the client, itself included, and drops the surplus."""
     synced, field = server.apply(manifest, MANAGER), f"metadata.annotations.{LAST_APPLIED}"
-    clients = {
-        "kubectl-client-side-apply",
-        *(each.manager for each in writers_of(synced) if each.field == field),
-    }
-    pruned = without_managers(
-        synced, lambda entry: entry.get("manager") in clients and entry.get("operation") == "Update"
-    )
-    return dry_runs.after_removals(server, synced, pruned)
+    clients = [each.manager for each in writers_of(synced) if each.field == field]
+    return dry_runs.after_taking_over(server, synced, [*clients, "kubectl-client-side-apply"])
 
 
 def _role(body: Json) -> list[object]:
