@@ -10,6 +10,7 @@ from benchmarks import (
     fleet,
     formats,
     markdown,
+    merging,
     migrating,
     mixed,
     previewing,
@@ -24,7 +25,7 @@ from benchmarks.population import Population
 from tests.sandbox.control_plane import DEFAULT_VERSION, ControlPlane
 
 PARTS = ("startup", "check", "dump", "migration", "fleet", "repair", "survey", "preview", "window")
-PARTS += ("scale", "formats", "dry-runs")
+PARTS += ("repository", "scale", "formats", "dry-runs")
 
 
 def _number(name, default, least, meaning):
@@ -37,9 +38,10 @@ def _number(name, default, least, meaning):
 @_number("--manifest-bytes", 1500, 200, "The size of a manifest, except in the parts that use --large.")
 @_number("--large", 100_000, 100, "Objects in the clusters of scale and dry-runs, and the dumps of formats.")
 @_number("--window-objects", 150, 5, "Tracked objects in window, which runs at the real Faros's speed.")
+@_number("--releases", 100, 10, "HelmReleases in the repository.")
 @_number("--runs", 3, 1, "Runs of each command. The quick ones get five times as many.")
 @_number("--large-runs", 1, 1, "Runs of each command on the large cluster.")
-def main(parts, objects, manifest_bytes, large, window_objects, runs, large_runs):
+def main(parts, objects, manifest_bytes, large, window_objects, releases, runs, large_runs):
     """Measures the parts that are named, or all, and prints the results as Markdown."""
     parts, started = set(parts or PARTS), time.monotonic()
     markdown.hardware()
@@ -71,6 +73,9 @@ def main(parts, objects, manifest_bytes, large, window_objects, runs, large_runs
                     surveying.survey(bench, objects, runs)
                 if "preview" in parts:
                     previewing.preview(bench, objects // 20, runs)
+        if "repository" in parts:
+            with ControlPlane(mixed.VERSION, bench.folder / "flux-plane") as bench.plane:
+                merging.repository(bench, releases, runs)
         if "window" in parts:
             with ControlPlane(DEFAULT_VERSION, bench.folder / "window-plane") as bench.plane:
                 window.window(bench, window_objects)

@@ -3,17 +3,21 @@
 floors.py page KUBECONFIG PATH...   pages through the metadata of each list, side by side
 floors.py replay KUBECONFIG FILE    pages through each [path, Accept header] of the JSON list in FILE
 floors.py strip KUBECONFIG FILE     removes the owners of each object whose path is a line of FILE
+floors.py send KUBECONFIG FILE      sends each [method, path, body] of the JSON list in FILE
+floors.py render KUBECONFIG FILE    runs each command of the JSON list in FILE
 """
 
 import http.client
 import json
 import re
 import ssl
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 CONNECTIONS = 8
+PROGRAMS = 4
 PAGE_SIZE = 500
 _TOKEN = re.compile(rb'"continue":"([^"]+)"')
 
@@ -42,10 +46,17 @@ class Server:
     def strip(self, path):
         self._ask("PATCH", path, _as("PartialObjectMetadata"), b'{"metadata":{"ownerReferences":null}}')
 
-    def _ask(self, method, path, accept, body=None):
+    def send(self, request):
+        method, path, body = request
+        self._ask(method, path, "application/json", body and json.dumps(body).encode(), "apply-patch+yaml")
+
+    def render(self, command):
+        subprocess.run(command, check=True, capture_output=True)
+
+    def _ask(self, method, path, accept, body=None, style="merge-patch+json"):
         if not hasattr(self._own, "connection"):
             self._own.connection = http.client.HTTPSConnection(self._address, context=self._tls)
-        content = {"Content-Type": "application/merge-patch+json"} if body else {}
+        content = {"Content-Type": f"application/{style}"} if body else {}
         self._own.connection.request(method, path, body, self._headers | content | {"Accept": accept})
         reply = self._own.connection.getresponse()
         if reply.status != 200:
@@ -67,6 +78,6 @@ if __name__ == "__main__":
     work, kubeconfig, *paths = sys.argv[1:]
     if work != "page":
         with open(paths[0]) as file:
-            paths = json.load(file) if work == "replay" else file.read().split()
-    with ThreadPoolExecutor(CONNECTIONS) as pool:
+            paths = file.read().split() if work == "strip" else json.load(file)
+    with ThreadPoolExecutor(PROGRAMS if work == "render" else CONNECTIONS) as pool:
         list(pool.map(getattr(Server(kubeconfig), work), paths))

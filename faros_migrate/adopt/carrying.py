@@ -6,9 +6,9 @@ from contextlib import suppress
 from faros_migrate.adopt import additions, drift, value_search
 from faros_migrate.adopt.previews import Preview, Previewer
 from faros_migrate.adopt.proposal import Adopting, Carried, Difference, Part
-from faros_migrate.adopt.value_search import merged
 from faros_migrate.manifests.differences import Change, changes
 from faros_migrate.manifests.managed_fields import without_managers
+from faros_migrate.manifests.patches import merged
 from faros_migrate.manifests.programs import ProgramFailed
 from faros_migrate.releases.program import Renderer
 from faros_migrate.tools.declarations import Patch, Rendering

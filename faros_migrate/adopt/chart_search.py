@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from faros_migrate.adopt.placement import Place, objects_in
 from faros_migrate.adopt.proposal import Adopting
-from faros_migrate.adopt.value_search import merged, nested
+from faros_migrate.adopt.value_search import nested
+from faros_migrate.manifests.patches import merged
 from faros_migrate.manifests.programs import ProgramFailed
 from faros_migrate.releases import charts, program
 from faros_migrate.releases.installed import InstalledRelease

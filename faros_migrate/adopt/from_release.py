@@ -10,8 +10,9 @@ from faros_migrate.adopt.placement import Place
 from faros_migrate.adopt.previews import Preview, Previewer, check_previews
 from faros_migrate.adopt.proposal import Adopting, Proposal
 from faros_migrate.adopt.selection import Subject
-from faros_migrate.adopt.value_search import defaults_of, merged
+from faros_migrate.adopt.value_search import defaults_of
 from faros_migrate.manifests.metadata import key_of
+from faros_migrate.manifests.patches import merged
 from faros_migrate.manifests.programs import ProgramFailed, staged
 from faros_migrate.releases import charts, program
 from faros_migrate.releases.installed import InstalledRelease, read_release
@@ -65,15 +66,16 @@ def propose(adopting: Adopting, subject: Subject, release: InstalledRelease, pla
     chart = find_chart(adopting, release, place)
     to = adopting.applier(place.applied_folder, release)
     previewer = Previewer(survey, to, release.namespace)
-    apis = sorted(
-        {name for r in survey.reader.served for name in (r.api_version, f"{r.api_version}/{r.kind}")}
-    )
     try:
         with program.readable():
             defaults, definitions = defaults_of(chart.files), charts.definitions(chart.files)
         with staged(chart.files) as folder:
             renderer = Renderer(
-                release, folder, adopting.invocation.cluster_flags, survey.client.version, apis
+                release,
+                folder,
+                adopting.invocation.cluster_flags,
+                survey.client.version,
+                survey.reader.api_versions,
             )
             carrier = Carrier(adopting, renderer, previewer, merged(chart.taken_out, release.values))
             rendering, previews = carrier.carry(defaults)

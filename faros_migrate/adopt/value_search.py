@@ -7,18 +7,13 @@ from typing import Any
 
 from faros_migrate.adopt.drift import ABSENT, Edit
 from faros_migrate.manifests.checkout import Files
+from faros_migrate.manifests.patches import merged
 from faros_migrate.releases import charts
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.secrecy.names import sign_of
 from namespacecheck.secrecy.rule import Path
 
 _GUESSES = 4
-
-
-def merged(base: Json, over: Json) -> Json:
-    """As Helm and Flux put values together: maps are merged, and a list is replaced."""
-    both = (key for key in over if isinstance(over[key], dict) and isinstance(base.get(key), dict))
-    return base | over | {key: merged(base[key], over[key]) for key in both}
 
 
 def nested(path: Path, value: Any) -> Json:

@@ -2,6 +2,9 @@
 
 import json
 import os
+import posixpath
+import re
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +16,14 @@ from faros_migrate.manifests import dialects, fields, kustomize
 from faros_migrate.manifests.checkout import files_in
 from faros_migrate.manifests.folders import manifests_among
 from faros_migrate.manifests.metadata import CRD, Key, key_of
+from faros_migrate.manifests.programs import ProgramFailed
+from faros_migrate.manifests.reach import is_within
 from faros_migrate.tools.base import Applier
 from namespacecheck.dumps.files import STDIN, label
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.resource import Resource
 from namespacecheck.objects import GroupKind, Json, ObjectId
+from namespacecheck.text import excerpt
 
 _MAX_REQUEST = 3 * 2**20
 """An API server hangs up on a larger one, which looks like an outage and would be tried again."""
@@ -91,6 +97,11 @@ def place(rendered: Rendered, to: Applier, served: Iterable[Resource], namespace
     return list(placed.values())
 
 
+def is_named_validly(wanted: Wanted) -> bool:
+    """False where a variable was left in a name, or gave it an empty part. The server then refuses it."""
+    return all(re.fullmatch(r"(?:[^\W_](?:[^${}]*[^\W_])?)?", each) for each in wanted.key[2:])
+
+
 def _defined_scopes(rendered: Rendered) -> dict[GroupKind, bool]:
     specs = [obj.get("spec") for _, obj in rendered if ObjectId.of(obj).group_kind == CRD]
     return {
@@ -127,14 +138,30 @@ def _in_folder(
     folder: str, dialect: dialects.Dialect, budget: dialects.AliasBudget
 ) -> Iterator[tuple[str, Json]]:
     files = files_in(Path(folder), with_state=False)
-    if problem := dialects.needs_rendering(folder, files):
+    has_program = any(map(shutil.which, kustomize.PROGRAMS))
+    homes = {posixpath.dirname(name) for name in dialect.sees(files) if kustomize.is_kustomization(name)}
+    # The outermost kustomization speaks for everything below it.
+    built = {home for home in homes if has_program and not is_within(home, homes - {home})}
+    for home in sorted(built):
+        yield from _built(os.path.join(folder, home), dialect)
+    seen = [name for name in dialect.sees(files) if not is_within(name, built)]
+    if problem := dialects.needs_rendering(folder, seen):
         raise CannotTell(*problem)
-    if dialect.is_kustomize or any(map(kustomize.is_kustomization, files)):
-        reading = kustomize.read(files, dialect.sees(files), "", budget)
+    if dialect.is_kustomize or homes:
+        reading = kustomize.read(files, seen, "", budget)
         for name, cause in (reading.opaque | reading.failures).items():
-            advice = dialects.how_to_build(folder) if kustomize.is_kustomization(name) else []
+            advice = ["Install kustomize or kubectl to have it built."] * kustomize.is_kustomization(name)
             raise CannotTell(f"Cannot read {label(os.path.join(folder, name))}: {cause}.", *advice)
         yield from ((label(os.path.join(folder, name)), obj) for name, obj in reading.objects)
         return
     for name in manifests_among(files):
         yield from _in_file(os.path.join(folder, name), files[name], dialect, budget)
+
+
+def _built(folder: str, dialect: dialects.Dialect) -> list[tuple[str, Json]]:
+    # Flux lets a kustomization read files outside its folder.
+    flags = ["--load-restrictor=LoadRestrictionsNone"] * dialect.is_kustomize
+    try:
+        return [(label(folder), obj) for obj in kustomize.build(Path(folder).resolve(), *flags)]
+    except ProgramFailed as error:
+        raise CannotTell(f"Cannot build {label(folder)}: {excerpt(error, 500)}") from error

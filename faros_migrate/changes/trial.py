@@ -1,12 +1,16 @@
 """Tries one manifest on the live object by dry runs, and judges what its owner's first syncs make of that."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import msgspec
 
+from faros_migrate.manifests.applied import after_apply, differs
+from faros_migrate.manifests.encrypted import is_encrypted, with_live_values
 from faros_migrate.manifests.metadata import ObjectMeta
+from faros_migrate.manifests.patches import contains
 from faros_migrate.tools.base import Applier
 from faros_migrate.tools.dry_runs import Outcome, Refused, Unsupported
 from namespacecheck.kube.client import Client
@@ -18,6 +22,10 @@ from namespacecheck.text import some
 
 _ATTEMPTS = 8
 _BAD_REQUEST, _UNSUPPORTED_MEDIA_TYPE, _INVALID, _SERVER_ERROR = 400, 415, 422, 500
+_KEEP_THE_SELECTOR = (
+    "A selector cannot be changed. Give the manifest the live spec.selector, and its pods those labels. "
+    "Where a chart makes them from its own name or the release's, keep those names or override them."
+)
 
 Trouble = Literal["hook", "skipped", "recreated", "refused", "unknown", "invalid"]
 
@@ -49,6 +57,13 @@ class Trial:
             filter(None, (self.to.skips(ObjectMeta.of(b)) for b in (self.manifest, self.live) if b)), ""
         )
 
+    @property
+    def expected(self) -> Json | None:
+        """The object afterwards: as the server says, or else as far as can be told without it."""
+        if self.outcome.synced or self.outcome.refusal or not (self.live and self.manifest) or self.skipped:
+            return self.outcome.synced
+        return after_apply(self.live, self.manifest, self.to.managers)
+
     def findings(self) -> Iterator[Finding]:
         title, outcome, obj = self.to.title, self.outcome, self.id
         if self.hook:
@@ -77,6 +92,7 @@ def try_out(
     *,
     listed: Json | None = None,
     caveats: bool = False,
+    dry_runs: bool = True,
 ) -> Trial:
     """`listed` is the object as a recent list gave it, which saves a request."""
     reader = to.evidence.reader
@@ -95,9 +111,9 @@ def try_out(
                 outcome = Outcome(live)
                 break
             server = ServerDryRuns(reader.client, resource, live)
-            found = to.preview(server, manifest)
-            more = to.caveats(server, manifest, found.synced) if caveats and found.synced else []
-            outcome = replace(found, caveats=[*found.caveats, *more])
+            outcome = (
+                _tried(to, server, manifest, caveats=caveats) if dry_runs else _untried(to, live, manifest)
+            )
         except (Conflict, NotFound):
             continue
         except Refused as refused:
@@ -107,7 +123,56 @@ def try_out(
         except ApiError as error:
             outcome = Outcome(unknown=reason_of(error, live, manifest))
         break
+    if manifest and to.cannot_decrypt and is_encrypted(manifest):
+        outcome = Outcome(refusal=to.cannot_decrypt, remedy="Give it spec.decryption.")
+    elif outcome.refusal and live and manifest and _changes_selector(live, manifest):
+        outcome = replace(outcome, remedy=_KEEP_THE_SELECTOR)
     return replace(trial, live=live, outcome=outcome)
+
+
+def _tried(to: Applier, server: "ServerDryRuns", manifest: Json, *, caveats: bool) -> Outcome:
+    manifest, encrypted = with_live_values(manifest, server.live)
+    found = to.preview(server, manifest)
+    more = to.caveats(server, manifest, found.synced) if caveats and found.synced else []
+    more += [f"Not compared, since it is encrypted: {some(encrypted)}."] * bool(encrypted)
+    return replace(found, caveats=[*found.caveats, *more], encrypted=encrypted)
+
+
+def _untried(to: Applier, live: Json, manifest: Json) -> Outcome:
+    """With no dry run, all that matters is whether the tool would delete the object to apply it."""
+    server, (plain, encrypted) = _Refusing(live), with_live_values(manifest, live)
+    with suppress(Refused):
+        if (outcome := to.preview(server, plain)).recreates and not server.was_asked:
+            return outcome
+        if outcome.recreates and differs(live, after_apply(live, manifest, to.managers)):
+            return Outcome(
+                unknown="It is applied with force, and only a dry run shows whether that recreates it."
+            )
+    return Outcome(encrypted=encrypted)
+
+
+@dataclass
+class _Refusing:
+    """Takes every field for immutable."""
+
+    live: Json
+    minor: int = 0
+    was_asked: bool = False
+
+    def patch(self, patch: Json, style: str) -> Json:
+        self.was_asked = True
+        raise Refused("", invalid=True)
+
+    def apply(self, manifest: Json, manager: str) -> Json:
+        return self.patch(manifest, "apply")
+
+
+def _changes_selector(live: Json, manifest: Json) -> bool:
+    now, wanted = (
+        spec.get("selector") if isinstance(spec := b.get("spec"), dict) else None for b in (live, manifest)
+    )
+    is_fixed = ObjectId.of(live).group_kind[0] in ("apps", "batch")
+    return bool(is_fixed and wanted) and not (contains(now, wanted) and contains(wanted, now))
 
 
 @dataclass

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from faros_migrate.cli.chart_options import without_settings
 from namespacecheck.commands.commandline import refuse_beside_contexts, setting
 
 if TYPE_CHECKING:
@@ -33,7 +34,8 @@ def invocation(given: dict[str, Any]) -> "Invocation":
         qps=setting("qps"),
         concurrency=setting("concurrency"),
         checkout=given.pop("git_checkout", None),
-        words=tuple(sys.argv[1:]),
+        chart=given.pop("chart_flags", None),
+        words=without_settings(sys.argv[1:]),
     )
 
 

@@ -4,25 +4,34 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from faros_migrate.cli import calling, options
+from faros_migrate.cli import calling, chart_options, options
 
 if TYPE_CHECKING:
     from faros_migrate.changes.preview.verdicts import Gate
 
 _EPILOG = """\b
 Examples:
-  helm template ledger ./chart -n pay |
-    faros-migrate preview - --as helm:pay/ledger
+  faros-migrate preview --checkout . --base origin/main -o markdown
+  faros-migrate preview --chart ./ledger -f prod.yaml --as helm:pay/ledger
   faros-migrate preview edge/ --as flux-kustomization:flux-system/edge
-  faros-migrate preview till.yaml --as argocd:till -n shop -o markdown
 """
 
 
-@click.command(short_help="Shows what applying manifests would take, change or delete.", epilog=_EPILOG)
-@click.argument("paths", nargs=-1, required=True, type=click.Path(allow_dash=True), metavar="FILE|DIR|-...")
+@click.command(short_help="Shows what a merge or an apply would take, change or delete.", epilog=_EPILOG)
+@click.argument("paths", nargs=-1, type=click.Path(allow_dash=True), metavar="[FILE|DIR|-]...")
 @click.option(
-    "--as", "owner", required=True, metavar="OWNER", help="The owner that would apply the manifests."
+    "--as", "owner", metavar="OWNER", help="The owner that applies. With --checkout, the only one to show."
 )
+@click.option(
+    "--checkout",
+    type=click.Path(exists=True, file_okay=False),
+    metavar="DIR",
+    help="Render every Kustomization, HelmRelease and Application that this git clone feeds.",
+)
+@click.option(
+    "--base", metavar="REF", help="The branch to merge into. Only what differs from it is rendered."
+)
+@chart_options.options
 @click.option(
     "-n",
     "--namespace",
@@ -40,19 +49,24 @@ Examples:
 @click.option(
     "--allow-deletion", multiple=True, metavar="OBJECT", help="An object that is meant to go. Repeatable."
 )
+@click.option("--verdicts-only", is_flag=True, help="Send no dry runs, so that no right to write is needed.")
 @options.show_values
 @options.common
 def preview(
     *,
     paths: tuple[str, ...],
-    owner: str,
+    owner: str | None,
+    checkout: str | None,
+    base: str | None,
     namespace: str | None,
     fail_on: tuple["Gate", ...],
     allow_deletion: tuple[str, ...],
+    verdicts_only: bool,
     show_values: bool,
     **given: Any,
 ) -> int:
-    """Shows what an owner would create, keep, adopt, take or delete if it applied these rendered manifests.
+    """Shows what would be created, kept, adopted, taken or deleted: by merging a checkout, by installing or
+    upgrading a chart, or by applying manifests.
 
     An OWNER is written as `owners` prints it, such as helm:shop/web, argocd:till or kubectl. It need not
     exist yet.
@@ -60,20 +74,28 @@ def preview(
     Changes nothing, and needs no Faros. Exits 1 if applying would delete data, change who owns an object,
     delete another owner's, or fail. Exits 2 if none of that was found, but something could not be seen.
     """
-    from faros_migrate.changes.preview import page
-    from faros_migrate.changes.preview.foresight import foresee
-    from faros_migrate.changes.preview.gates import apply_gates
-    from faros_migrate.changes.rendered import read_manifests
-    from faros_migrate.owners.names import parse_placed
-    from faros_migrate.reports.output import Report
-    from faros_migrate.tools.registry import applier_class, parse_owner
+    from faros_migrate.changes import previewing
+    from faros_migrate.changes.preview.applies import Depth
+    from faros_migrate.tools.registry import parse_owner
 
-    applier, invocation = parse_owner(owner), calling.invocation(given)
-    for text in allow_deletion:  # A misspelt argument should not wait for the cluster.
-        parse_placed(text, "")
-    rendered = read_manifests(paths, applier_class(applier).dialect)
-    found = foresee(invocation.connect(), rendered, applier, namespace or "", show_values=show_values)
-    apply_gates(found, fail_on, allow_deletion)
-    commands = page.transfer_commands(found, paths, namespace or "", invocation.suggest)
-    report = Report(found, page.page, exit_code=found.exit_code, beside={"transfer": commands})
-    return calling.output(given).show(report)
+    chart = chart_options.chart_flags(given)
+    misuses = {
+        "Give manifests, --chart or --checkout, and only one of them.": sum(
+            map(bool, (paths, chart, checkout))
+        )
+        != 1,
+        "Name the owner that applies with --as.": not (owner or checkout),
+        "--base needs --checkout.": base is not None and not checkout,
+        "--base is empty.": base == "",
+        "-n is for manifests. A chart's or a checkout's owners have their own namespaces.": namespace
+        and not paths,
+        "--fail-on change needs the dry runs that --verdicts-only leaves out.": verdicts_only
+        and "change" in fail_on,
+    }
+    for message in filter(misuses.get, misuses):
+        raise click.UsageError(message)
+    depth, applier = Depth(not verdicts_only, show_values), parse_owner(owner) if owner else None
+    request = previewing.Request(
+        applier, paths, chart, checkout, base, namespace or "", depth, fail_on, allow_deletion
+    )
+    return calling.output(given).show(previewing.preview(calling.invocation(given), request))

@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from faros_migrate.cli import calling, options
+from faros_migrate.cli import calling, chart_options, options
 
 _EPILOG = """\b
 Examples:
-  faros-migrate transfer svc/api -n pay --to helm:pay/edge --manifests edge/
-  faros-migrate transfer helm:shop/web --to argocd:shop --manifests shop/
+  faros-migrate transfer svc/api -n pay --to helm:pay/edge --chart ./edge
+  faros-migrate transfer helm:shop/web --to argocd:shop --checkout .
 """
 _MANIFESTS = click.Path(allow_dash=True)
 
@@ -32,6 +32,13 @@ _MANIFESTS = click.Path(allow_dash=True)
     metavar="FILE|DIR|-",
     help="The rendered manifests that the new owner will apply. Those of the objects that move are enough.",
 )
+@click.option(
+    "--checkout",
+    type=click.Path(exists=True, file_okay=False),
+    metavar="DIR",
+    help="Render what the new owner will apply from this git clone.",
+)
+@chart_options.options
 @click.option(
     "--remaining",
     multiple=True,
@@ -59,7 +66,12 @@ def transfer(**given: Any) -> int:
     from faros_migrate.operations.transfer.plan import Request
     from faros_migrate.owners.names import with_slashes
 
-    if [*given["manifests"], *given["remaining"]].count("-") > 1:
+    chart = given["chart_flags"] = chart_options.chart_flags(given)
+    if sum(map(bool, (given["manifests"], chart, given["checkout"]))) > 1:
+        raise click.UsageError("Give only one of --manifests, --chart and --checkout.")
+    given["chart"] = chart.words() if chart else []
+    given["checkout"] = os.path.realpath(given["checkout"]) if given["checkout"] else ""
+    if [*given["manifests"], *given["remaining"], *(chart.values if chart else ())].count("-") > 1:
         raise click.UsageError("Standard input can be read only once.")
     given["subjects"] = with_slashes(given["subjects"])
     for name in ("manifests", "remaining"):

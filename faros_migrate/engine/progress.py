@@ -1,6 +1,10 @@
 """What a run tells whoever is watching."""
 
+from collections.abc import Callable
 from typing import Protocol
+
+Advance = Callable[[str, int, int], None]
+"""The method `advance` of a Progress."""
 
 
 class Progress(Protocol):

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NoReturn
+from typing import Generic, NoReturn, TypeVar
 
 from faros_migrate.manifests.git import GitFailed, ask_git, run_git
 from namespacecheck.dumps.state_files import state_entries
 from namespacecheck.errors import CannotTell
 
+T = TypeVar("T")
 Files = Mapping[str, bytes]
 """A checkout, by path from its root."""
 
@@ -27,26 +28,43 @@ class Contents:
     submodule_files: Files = field(default_factory=dict)
 
 
-class Tree(Mapping[str, bytes]):
+class _Lazy(Mapping[str, bytes], Generic[T]):
     """Reads a file only when it is asked for: a repository may hold much else."""
 
-    def __init__(self, paths: dict[str, Path]) -> None:
-        self._paths = paths
+    def __init__(self, places: Mapping[str, T]) -> None:
+        self._places = places
 
+    def __contains__(self, path: object) -> bool:
+        return path in self._places
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+
+class Tree(_Lazy[Path]):
     def __getitem__(self, path: str) -> bytes:
         try:
-            return self._paths[path].read_bytes()
+            return self._places[path].read_bytes()
         except OSError as error:
             _refuse(error)
 
-    def __contains__(self, path: object) -> bool:
-        return path in self._paths
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._paths)
+class Aliases(_Lazy[str]):
+    """Some of the files of others, under any paths."""
 
-    def __len__(self) -> int:
-        return len(self._paths)
+    def __init__(self, places: Mapping[str, str], files: Files) -> None:
+        super().__init__(places)
+        self._files = files
+
+    def __getitem__(self, path: str) -> bytes:
+        return self._files[self._places[path]]
+
+
+def overlaid(upper: Files, lower: Files) -> Files:
+    return ChainMap(upper, lower)  # type: ignore[arg-type]
 
 
 @dataclass
@@ -73,7 +91,7 @@ class Checkout:
         return contents_of(self.root, is_git=self.head is not None)
 
     def with_files(self, files: Files) -> Contents:
-        return replace(self.contents, files=ChainMap(dict(files), self.contents.files))  # type: ignore[arg-type]
+        return replace(self.contents, files=overlaid(files, self.contents.files))
 
     def refuses(self, path: str) -> str:
         """Says why a file at this path would not be in a commit, if so."""

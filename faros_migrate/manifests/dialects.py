@@ -15,7 +15,6 @@ from namespacecheck.formats.nesting import TOO_DEEP, within_depth
 from namespacecheck.formats.reading_rules import AliasBudget as AliasBudget
 from namespacecheck.formats.reading_rules import Rules
 from namespacecheck.objects import Json
-from namespacecheck.text import shell
 
 _TIMESTAMP = re.compile(
     r"(\d{4})-(\d\d?)-(\d\d?)"
@@ -133,15 +132,8 @@ def needs_rendering(folder: str, files: Iterable[str]) -> list[str]:
     """The lines of a message, if the folder holds a chart."""
     for chart in sorted((name for name in files if posixpath.basename(name) == "Chart.yaml"), key=len):
         path = posixpath.normpath(posixpath.join(folder, posixpath.dirname(chart)))
-        return [
-            f"{path} is a chart. Render it, and pass - to read the output:",
-            f"  {shell('helm', 'template', 'RELEASE', path, '--namespace', 'NAMESPACE')}",
-        ]
+        return [f"{path} is a chart. Pass it with --chart."]
     return []
-
-
-def how_to_build(folder: str) -> list[str]:
-    return ["Build the folder, and pass - to read the output:", f"  {shell('kubectl', 'kustomize', folder)}"]
 
 
 class _Metadata(msgspec.Struct):

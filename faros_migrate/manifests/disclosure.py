@@ -67,3 +67,9 @@ class Disclosure:
         ):
             return bool(_NAME.fullmatch(text))
         return bool(_LOCATING.fullmatch(path[-1]) and _LOCATION.fullmatch(text)) and not looks_made_up(text)
+
+
+def shown_setting(setting: str) -> str:
+    """The KEY=VALUE of one of helm's --set flags."""
+    key, _, value = setting.partition("=")
+    return f"{key}={Disclosure().shown(value, key, tuple(key.split('.')))}"

@@ -77,9 +77,18 @@ def unknown_fields(manifest: Json, reply: Json) -> list[str]:
             for name, value in wanted.items():
                 if name in stored:
                     yield from walk(value, stored[name], child_path(path, name))
-                elif value and child_path(path, name) != "stringData":
+                # A patch loses the items of a list whose merge key repeats.
+                elif (
+                    value
+                    and child_path(path, name) != "stringData"
+                    and not (name in ("env", "ports") and "image" in stored)
+                ):
                     yield child_path(path, name)
-        elif isinstance(wanted, list) and isinstance(stored, list):
+        elif (
+            isinstance(wanted, list)
+            and isinstance(stored, list)
+            and (len(wanted) <= len(stored) or item_key(wanted, stored))
+        ):
             for label, one, other in pairs(wanted, stored):
                 yield from walk(one, other, f"{path}[{label}]")
 

@@ -1,17 +1,20 @@
-"""Reads a folder of manifests as Kustomize would, where it can be followed without running it."""
+"""Has Kustomize build a folder, or reads one as it would where no build is needed to know that."""
 
 import posixpath
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from faros_migrate.manifests import dialects
 from faros_migrate.manifests.checkout import Files
 from faros_migrate.manifests.metadata import Key, ObjectMeta, key_of
+from faros_migrate.manifests.programs import ProgramFailed, find_program, run_program
 from faros_migrate.manifests.sources import KUSTOMIZATION_FILES, Reading, under
 from namespacecheck.formats.reading_rules import Rules
 from namespacecheck.objects import Json, ObjectId
 
+PROGRAMS = ("kustomize", "kubectl")
 _SETTINGS = dialects.Dialect("Kustomize", Rules("is refused", json="as YAML"))
 """It reads a kustomization file with kubectl's types, unlike the resources."""
 
@@ -23,6 +26,19 @@ def _is_local(obj: Json) -> bool:
 
 def is_kustomization(path: str) -> bool:
     return posixpath.basename(path) in KUSTOMIZATION_FILES
+
+
+def build(folder: Path, *flags: str, root: Path | None = None) -> list[Json]:
+    """Raises ProgramFailed."""
+    program = find_program(*PROGRAMS, purpose="build a kustomization")
+    built = run_program(
+        program, "kustomize" if Path(program).name == "kubectl" else "build", *flags, str(folder), root=root
+    )
+    try:
+        documents = dialects.documents(built)
+        return [obj for each in documents for obj in dialects.objects_in(dialects.with_generated_name(each))]
+    except dialects.Unreadable as error:
+        raise ProgramFailed(f"what it gave cannot be read: {error}") from error
 
 
 def read(

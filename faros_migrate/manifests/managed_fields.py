@@ -47,11 +47,14 @@ def writers_of(body: Json) -> list[Written]:
 
 def without_managers(body: Json, is_taken: Callable[[Json], bool]) -> Json:
     """Less each field that only the chosen entries of the object's managedFields hold."""
-    entries = body["metadata"].get("managedFields") or []
-    taken = _union(entry.get("fieldsV1") or {} for entry in entries if is_taken(entry))
-    kept = _union(entry.get("fieldsV1") or {} for entry in entries if not is_taken(entry))
+    taken, kept = fields_of(body, is_taken), fields_of(body, lambda entry: not is_taken(entry))
     pruned: Json = _pruned(body, taken, kept)
     return pruned
+
+
+def fields_of(body: Json, is_chosen: Callable[[Json], bool]) -> Json:
+    entries = body["metadata"].get("managedFields") or []
+    return _union(entry.get("fieldsV1") or {} for entry in entries if is_chosen(entry))
 
 
 def _pruned(value: Any, taken: Json, kept: Json) -> Any:

@@ -1,5 +1,6 @@
 """Works out patches, and what a client-side apply removes."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from faros_migrate.manifests.lists import ITEM_KEYS, are_records, pairs
@@ -24,6 +25,36 @@ def merge_patch(before: Any, after: Any) -> Any:
     return dict.fromkeys(before.keys() - after.keys()) | changed
 
 
+def merged(base: Json, over: Json) -> Json:
+    """As Helm and Flux put values together: maps are merged, and a list is replaced."""
+    both = (key for key in over if isinstance(over[key], dict) and isinstance(base.get(key), dict))
+    return base | over | {key: merged(base[key], over[key]) for key in both}
+
+
+def with_values_of(body: Any, other: Any, pointers: Iterable[str]) -> Any:
+    """With what `other` has, or lacks, at each of these JSON pointers."""
+
+    def taken(value: Any, theirs: Any, steps: list[str]) -> Any:
+        if not steps:
+            return theirs
+        step, *rest = steps
+        if isinstance(value, list) and isinstance(theirs, list) and step.isdecimal():
+            at = int(step)
+            new = taken(next(iter(value[at:]), None), next(iter(theirs[at:]), None), rest)
+            return [*value[:at], *[new] * (new is not None), *value[at + 1 :]]
+        mine, others = (each if isinstance(each, dict) else {} for each in (value, theirs))
+        if step not in mine and step not in others:
+            return value
+        entries = mine | {step: taken(mine.get(step), others.get(step), rest)}
+        return {name: child for name, child in entries.items() if child is not None or name != step}
+
+    for pointer in pointers:
+        body = taken(
+            body, other, [each.replace("~1", "/").replace("~0", "~") for each in pointer.split("/")[1:]]
+        )
+    return body
+
+
 def mergeable(wanted: Any, live: Any) -> Any:
     """Leaves out the lists that already agree and that a strategic merge would garble.
 
@@ -33,7 +64,7 @@ def mergeable(wanted: Any, live: Any) -> Any:
         return {
             name: mergeable(value, live.get(name))
             for name, value in wanted.items()
-            if not (_may_repeat_keys(name, value) and _contains(live.get(name), value))
+            if not (_may_repeat_keys(name, value) and contains(live.get(name), value))
         }
     if isinstance(wanted, list) and isinstance(live, list):
         return [mergeable(one, other) for _, one, other in pairs(wanted, live) if one is not None]
@@ -48,7 +79,7 @@ def with_repeated_keys(stored: Any, wanted: Any) -> Any:
     if isinstance(stored, dict) and isinstance(wanted, dict):
         return {
             name: wanted[name]
-            if _may_repeat_keys(name, wanted.get(name)) and not _contains(value, wanted[name])
+            if _may_repeat_keys(name, wanted.get(name)) and not contains(value, wanted[name])
             else with_repeated_keys(value, wanted.get(name))
             for name, value in stored.items()
         }
@@ -64,9 +95,9 @@ def _may_repeat_keys(name: str, items: Any) -> bool:
     return len({str(item.get(key)) for item in items}) < len(items)
 
 
-def _contains(live: Any, wanted: Any) -> bool:
+def contains(live: Any, wanted: Any) -> bool:
     if isinstance(wanted, dict) and isinstance(live, dict):
-        return all(_contains(live.get(name), value) for name, value in wanted.items())
+        return all(contains(live.get(name), value) for name, value in wanted.items())
     if isinstance(wanted, list) and isinstance(live, list):
-        return len(live) == len(wanted) and all(map(_contains, live, wanted))
+        return len(live) == len(wanted) and all(map(contains, live, wanted))
     return bool(live == wanted or not (live or wanted))

@@ -20,25 +20,41 @@ class ProgramFailed(Exception):
     """Its text is the program's own, whole, and may quote a Secret."""
 
 
+class ProgramMissing(CannotTell):
+    pass
+
+
 def find_program(*names: str, purpose: str) -> str:
     """The first of them that is installed."""
     if path := next(filter(None, map(shutil.which, names)), None):
         return path
-    raise CannotTell(f"There is no {' or '.join(names)} on the PATH. Install it: it is needed to {purpose}.")
+    raise ProgramMissing(
+        f"There is no {' or '.join(names)} on the PATH. Install it: it is needed to {purpose}."
+    )
 
 
-def run_program(*words: str, stdin: bytes = b"") -> bytes:
+def run_program(
+    *words: str, stdin: bytes = b"", folder: Path | None = None, root: Path | None = None
+) -> bytes:
+    """`root` is a copy of a repository. Its place means nothing to the reader of a failure."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith(_REDIRECTING)}
     try:
         done = subprocess.run(
-            words, env=environment, input=stdin, capture_output=True, timeout=_TIMEOUT, check=False
+            words,
+            cwd=folder,
+            env=environment,
+            input=stdin,
+            capture_output=True,
+            timeout=_TIMEOUT,
+            check=False,
         )
     except OSError as error:
-        raise CannotTell(f"Cannot run {words[0]}: {error.strerror}.") from error
+        raise ProgramMissing(f"Cannot run {words[0]}: {error.strerror}.") from error
     except subprocess.TimeoutExpired:
         raise ProgramFailed(f"{Path(words[0]).name} gave no answer in {_TIMEOUT} s") from None
     if done.returncode:
         said = done.stderr.decode(errors="replace")
+        said = said.replace(str(root), ".") if root else said
         # Warnings come first, and would crowd the cause out of an excerpt.
         raise ProgramFailed(said.partition("Error: ")[2] or said)
     return done.stdout

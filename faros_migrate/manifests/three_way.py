@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from faros_migrate.manifests import repeated_keys
 from faros_migrate.manifests.lists import are_records
 from namespacecheck.objects import Json
 
@@ -27,25 +28,30 @@ def as_merge_patch(applied: Any, wanted: Any) -> Any:
     return dict.fromkeys(applied.keys() - wanted.keys()) | kept
 
 
-def as_strategic_patch(applied: Json, wanted: Json) -> Json:
+def as_strategic_patch(applied: Json, wanted: Json, live: Json) -> Json:
     """One patch, since a field and the one that replaces it may not be valid together."""
-    patch = _merged_map(applied, wanted, "")
+    patch = _merged_map(applied, wanted, live, "")
     spec = patch.get("spec")
     if wanted["kind"] == "Deployment" and isinstance(spec, dict) and isinstance(spec.get("strategy"), dict):
         spec["strategy"] = _exclusive(spec["strategy"])
     return patch
 
 
-def _merged_map(applied: Any, wanted: Json, holder: str) -> Json:
-    applied = applied if isinstance(applied, dict) else {}
+def _merged_map(applied: Any, wanted: Json, live: Any, holder: str) -> Json:
+    applied, live = (each if isinstance(each, dict) else {} for each in (applied, live))
     patch: Json = dict.fromkeys(applied.keys() - wanted.keys())
     for name, value in wanted.items():
-        before = applied.get(name)
+        before: Any = applied.get(name)
+        now: Any = live.get(name)
         key = _PORT_KEYS.get(holder) if name == "ports" else _MERGE_KEYS.get(name)
         if isinstance(value, dict):
-            patch[name] = _merged_map(before, value, name)
+            patch[name] = _merged_map(before, value, now, name)
         elif key and are_records(value):
-            patch[name] = _merged_list(before if are_records(before) else [], value, name, key)
+            before, now = (each if are_records(each) else [] for each in (before, now))
+            if repeated_keys.repeats(key, before, value, now):
+                patch |= repeated_keys.patch_of(name, key, before, value, now)
+            else:
+                patch[name] = _merged_list(before, value, now, name, key)
         else:
             patch[name] = value
             both = name == "finalizers" and isinstance(before, list) and isinstance(value, list)
@@ -54,9 +60,11 @@ def _merged_map(applied: Any, wanted: Json, holder: str) -> Json:
     return patch
 
 
-def _merged_list(applied: list[Json], wanted: list[Json], name: str, key: str) -> list[Json]:
-    before = {str(item.get(key)): item for item in applied if key in item}
-    items = [_merged_map(before.get(str(item.get(key))), item, name) for item in wanted]
+def _merged_list(
+    applied: list[Json], wanted: list[Json], live: list[Json], name: str, key: str
+) -> list[Json]:
+    before, now = ({str(item[key]): item for item in items if key in item} for items in (applied, live))
+    items = [_merged_map(before.get(at := str(item.get(key))), item, now.get(at), name) for item in wanted]
     staying = {str(item.get(key)) for item in wanted}
     withdrawn = [{key: item[key], "$patch": "delete"} for at, item in before.items() if at not in staying]
     return [*(map(_exclusive, items) if name == "volumes" else items), *withdrawn]

@@ -61,13 +61,13 @@ def helm_flags(kubectl_flags: Sequence[str]) -> list[str]:
 
 
 @contextmanager
-def readable() -> Iterator[None]:
-    """For what a program has put out."""
+def readable(what: str = "what it gave") -> Iterator[None]:
+    """For what a program has put out, or is to be given."""
     try:
         with records.reading("it is malformed"):
             yield
     except records.BadRecord as error:
-        raise ProgramFailed(f"what it gave cannot be read: {error}") from error
+        raise ProgramFailed(f"{what} cannot be read: {error}") from error
 
 
 def pull(repository: ChartRepository, name: str, version: str) -> dict[str, bytes]:
@@ -82,7 +82,8 @@ def pull(repository: ChartRepository, name: str, version: str) -> dict[str, byte
             run_program(find_helm(), "repo", "update", *words)
             words.append(f"chosen/{name}")
         else:
-            words = [f"--repo={url}", "--", name]
+            # With no URL, the name is one of a repository that helm knows, or an archive's URL.
+            words = [*[f"--repo={url}"] * bool(url), "--", name]
         run_program(find_helm(), "pull", f"--version={version}", f"--destination={folder}", *words)
         with readable():
             (archive,) = folder.iterdir()
@@ -99,35 +100,58 @@ def _login_files(repository: ChartRepository) -> dict[str, bytes]:
     }
 
 
+class Destination(NamedTuple):
+    """A release that may not be installed yet."""
+
+    name: str
+    namespace: str
+    storage_namespace: str
+    is_upgradable: bool
+
+
 @dataclass(frozen=True)
 class Renderer:
     """Renders one chart for one release, with any values."""
 
-    release: InstalledRelease
+    release: InstalledRelease | Destination
     chart: Path
     cluster_flags: Sequence[str]
     """As for kubectl."""
     kubernetes: str
     api_versions: Sequence[str]
 
-    def dry_run(self, values: Json) -> tuple[str, list[Json]]:
+    def dry_run(self, values: Json | None, *more: str) -> tuple[str, list[Json]]:
         """The manifest and the hooks, with the true revision and capabilities, and with `lookup` answered."""
         release = self.release
-        verb = ["upgrade", "--reset-values"] if release.is_upgradable else ["install"]
+        verb = (
+            ["upgrade", *["--reset-values"] * (values is not None)] if release.is_upgradable else ["install"]
+        )
         flags = [*helm_flags(self.cluster_flags), "--dry-run=server", "--take-ownership", "--output=json"]
-        reply = self._run(values, release.storage_namespace, *verb, *flags)
+        reply = self._run(
+            values,
+            release.storage_namespace if release.is_upgradable else release.namespace,
+            *verb,
+            *flags,
+            *more,
+        )
         with readable():
             rendered = msgspec.json.decode(reply)
             hooks = [hook for each in rendered.get("hooks") or () for hook in hooks_of(each["manifest"])]
             return rendered.get("manifest") or "", hooks
 
-    def template(self, values: Json) -> list[Json]:
-        """Without a cluster. Hooks and the crds folder are among the documents."""
+    def template(self, values: Json | None, *more: str) -> list[Json]:
+        """Without a cluster. Hooks are among the documents."""
         flags = [f"--kube-version={self.kubernetes}", *(f"--api-versions={v}" for v in self.api_versions)]
-        reply = self._run(values, self.release.namespace, "template", "--include-crds", *flags)
+        reply = self._run(values, self.release.namespace, "template", *flags, *more)
         with readable():
             return hooks_of(reply.decode())
 
-    def _run(self, values: Json, namespace: str, *words: str) -> bytes:
-        rest = f"--namespace={namespace}", "--values=-", "--", self.release.name, str(self.chart)
-        return run_program(find_helm(), *words, *rest, stdin=to_yaml(values).encode())
+    def _run(self, values: Json | None, namespace: str, *words: str) -> bytes:
+        rest = (
+            f"--namespace={namespace}",
+            *["--values=-"] * (values is not None),
+            "--",
+            self.release.name,
+            str(self.chart),
+        )
+        return run_program(find_helm(), *words, *rest, stdin=to_yaml(values or {}).encode(), root=self.chart)

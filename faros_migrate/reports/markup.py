@@ -7,13 +7,19 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from faros_migrate.reports import code_spans, drawing, markdown, trees
+from faros_migrate.reports import code_spans, comment, drawing, markdown, trees
 from faros_migrate.reports.page import Page
 from namespacecheck.text import count, plain
 
 
 def render(page: Page, output_format: str) -> bytes:
     """`output_format` is "markdown" or "html". A file is UTF-8 whatever the locale."""
+    if output_format == "markdown" and page.is_comment:
+        return comment.fitted(page, lambda each: _drawn(each, output_format))
+    return _drawn(page, output_format)
+
+
+def _drawn(page: Page, output_format: str) -> bytes:
     html = output_format == "html"
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),

@@ -187,6 +187,8 @@ class Page:
     next_command: str | None = None
     closing: list[str] = field(default_factory=list)
     """Sentences and commands, one a line. A command is never wrapped."""
+    is_comment: bool = False
+    """Whether its Markdown is for a pull request: with the verdict first, and of a limited length."""
 
     def __post_init__(self) -> None:
         self.sections = [section for section in self.sections if section.blocks]

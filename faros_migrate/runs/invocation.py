@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from faros_migrate.engine.state import StateDirectory
+from faros_migrate.releases.chart_flags import ChartFlags
 from namespacecheck import DEFAULT_STATE_DIR
 from namespacecheck.kube import DEFAULT_CONCURRENCY, DEFAULT_QPS
 from namespacecheck.kube.client import Client, connect
@@ -25,6 +26,8 @@ class Invocation:
     concurrency: int = DEFAULT_CONCURRENCY
     checkout: str | None = None
     """Of the repository whose manifests a run, or its rollback, has to edit."""
+    chart: ChartFlags | None = None
+    """Its settings may be secret, so no plan has it."""
     words: tuple[str, ...] = ()
     """The command line, without the name of the program."""
     connector: Callable[[], Client] | None = None

@@ -23,6 +23,12 @@ class Redeclared(NamedTuple):
     """The release that it then uninstalls, and why."""
 
 
+class IgnoreRule(NamedTuple):
+    name: str
+    pointers: list[str]
+    """The fields of one object that it covers."""
+
+
 class Tool(ABC):
     """Which records to read, and which owners they show. An instance knows those of one cluster."""
 
@@ -73,6 +79,10 @@ class Tool(ABC):
     @abstractmethod
     def redeclared(self, live: Json, synced: Json) -> Redeclared | None:
         """Returns None for an object that declares none of its owners."""
+
+    def declared_by(self, body: Json) -> "Applier | None":
+        """Returns the owner that an object declares, as that object has it and not the cluster."""
+        return None
 
     def really_holds(self, owner: OwnerId, meta: ObjectMeta) -> bool:
         """Whether more speaks for the owner than a label or annotation, which may have been copied."""
@@ -212,6 +222,10 @@ class Applier(Owner):
     """The labels and annotations that its declaration adds to every object."""
     replaces = False
     """Whether it replaces objects whole, with the annotations that others gave them."""
+    respects_ignore_rules = False
+    """Whether a sync leaves the fields that its rules cover. If not, those only start no sync."""
+    cannot_decrypt = ""
+    """Says why it fails on an encrypted manifest, where that is known."""
     notes: Sequence[str] = ()
 
     def __init__(
@@ -262,9 +276,17 @@ class Applier(Owner):
     def how_to_add(self, manifests: Sequence[str], namespace: str, flags: Sequence[str]) -> list[str]:
         """`manifests` are the files that were previewed, and `namespace` is that of those that name none."""
 
+    def obstacles(self) -> Mapping[ObjectId, str]:
+        """Returns the objects in its record for which it refuses to apply anything, each with the cause."""
+        return {}
+
     def caveats(self, server: DryRuns, manifest: Json, synced: Json) -> list[str]:
         """Says where another version of the tool would not give `synced`. It may take more dry runs."""
         return []
+
+    def ignore_rules(self, live: Json, synced: Json) -> Iterable[IgnoreRule]:
+        """Returns those that it has for the object."""
+        return ()
 
     def ignore_rule(self, identity: ObjectId, written: Sequence[Written]) -> Json | None:
         """Returns what to add to its declaration so that it leaves these fields alone, if it can."""

@@ -13,6 +13,8 @@ from faros_migrate.releases.program import ChartRepository, Renderer
 from faros_migrate.tools import To
 from faros_migrate.tools.base import Applier, Tool
 from faros_migrate.tools.holds import OwnerId
+from faros_migrate.tools.rendering import Inputs, Recipe
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import GroupKind, Json, ObjectId
 from namespacecheck.text import shell
@@ -132,6 +134,8 @@ class GitOps(Declarer):
     file: ClassVar[str]
     kinds: ClassVar[tuple[GroupKind, ...]]
     """Those of a folder's declaration."""
+    rendered_kinds: ClassVar[tuple[GroupKind, ...]]
+    """Those that declare an owner for which it has a `recipe`."""
     schemes: ClassVar[tuple[str, ...]]
     """Those of the URLs that it fetches from."""
     chart_repository_kinds: ClassVar[tuple[GroupKind, ...]]
@@ -171,6 +175,18 @@ class GitOps(Declarer):
 
     @abstractmethod
     def folders(self, cluster: Surveyed) -> Iterator[AppliedFolder]: ...
+
+    @abstractmethod
+    def followed(self, inputs: Inputs) -> Iterator[tuple[str, str]]:
+        """Returns the URL and the reference of each git repository that it reads."""
+
+    @abstractmethod
+    def recipe(self, to: Applier, inputs: Inputs) -> Recipe:
+        """Returns how to render what that owner applies after a merge."""
+
+    @abstractmethod
+    def unrendered(self, inputs: Inputs) -> Iterable[Gap]:
+        """Returns what else of it the merge may reach, and no recipe covers."""
 
     @abstractmethod
     def ignored(self, folder: AppliedFolder, contents: Contents) -> set[str]:

@@ -8,6 +8,7 @@ from typing import Protocol
 from faros_migrate.manifests import fields, patches
 from faros_migrate.manifests.managed_fields import without_managers
 from faros_migrate.manifests.metadata import is_custom
+from faros_migrate.manifests.repeated_keys import NoPatch
 from faros_migrate.manifests.restored import with_restored
 from faros_migrate.manifests.three_way import as_merge_patch, as_strategic_patch
 from namespacecheck.objects import Json
@@ -30,6 +31,8 @@ class Outcome:
     remedy: str = "If the object was changed by hand, make it and its manifest agree."
     caveats: list[str] = field(default_factory=list)
     """What else the operator should know, such as where another version of the tool does otherwise."""
+    encrypted: list[str] = field(default_factory=list)
+    """The fields that were taken to keep their live values."""
 
 
 class Refused(Exception):
@@ -70,10 +73,11 @@ def three_way(server: DryRuns, applied: Json, manifest: Json) -> Json:
     """A merge patch replaces lists whole, and so invents differences. Custom resources take no other."""
     before = fields.content(applied)
     if not is_custom(manifest):
-        patch = patches.mergeable(as_strategic_patch(before, manifest), server.live)
-        with suppress(Unsupported):
-            merged: Json = patches.with_repeated_keys(server.patch(patch, "strategic-merge"), manifest)
-            return merged
+        try:
+            with suppress(Unsupported):
+                return server.patch(as_strategic_patch(before, manifest, server.live), "strategic-merge")
+        except NoPatch as error:
+            raise Refused(str(error)) from error
     return server.patch(as_merge_patch(before, manifest), "merge")
 
 

@@ -11,13 +11,15 @@ from dataclasses import replace
 from faros_migrate.manifests import dialects, fields, patches
 from faros_migrate.manifests.differences import changes
 from faros_migrate.manifests.metadata import Key, ObjectMeta, is_custom
+from faros_migrate.releases.installed import InstalledRelease, read_release
 from faros_migrate.releases.metadata import HOOK, MANAGED_BY, POLICY, is_kept, ownership_metadata
+from faros_migrate.releases.program import Destination
 from faros_migrate.releases.records import objects_of
 from faros_migrate.tools import dry_runs
 from faros_migrate.tools.base import Applier
 from faros_migrate.tools.dry_runs import DryRuns, Outcome, Unsupported
 from faros_migrate.tools.holds import OwnerId
-from namespacecheck.objects import Json
+from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import some
 
 
@@ -25,10 +27,10 @@ class ThroughHelm(Applier):
     dialect = dialects.KUBECTL
     applies_on_the_server: bool
 
-    def go_by(self, release: OwnerId, namespace: str = "") -> None:
+    def go_by(self, release: OwnerId, namespace: str = "", *, is_uninstalled: bool = False) -> None:
         """`namespace` is where a release that is not installed yet would be, if not beside its records."""
         found = self.evidence.releases.get(release)
-        self._installed = found if found and found.history.is_installed else None
+        self._installed = found if found and found.history.is_installed and not is_uninstalled else None
         self._applied: dict[Key, Json] | None = None
         stored_in, _, name = release.name.partition("/")
         self.release = release
@@ -43,6 +45,20 @@ class ThroughHelm(Applier):
     def exists(self) -> bool:
         return bool(self._installed)
 
+    @property
+    def destination(self) -> Destination:
+        stored_in, _, name = (self.release or self.id).name.partition("/")
+        return Destination(name, self.namespace, stored_in, self.exists)
+
+    def deployed(self) -> InstalledRelease | None:
+        """Returns its last revision, if that is deployed. Raises BadRecord."""
+        history = self._installed and self._installed.history
+        return (
+            read_release(history.last, history.bodies[history.last])
+            if history and history.deployed == history.last
+            else None
+        )
+
     def applied(self) -> Mapping[Key, Json]:
         if self._applied is None:
             applied = {}
@@ -53,6 +69,21 @@ class ThroughHelm(Applier):
                     applied = {key: obj for obj in objects for key in record.keys_of(ObjectMeta.of(obj))}
             self._applied = applied
         return self._applied
+
+    def obstacles(self) -> Mapping[ObjectId, str]:
+        reader = self.evidence.reader
+        cause = (
+            "The release's record has it at {}, which the server does not serve, so Helm refuses every "
+            "upgrade. Mend the record, as with `helm mapkubeapis`."
+        )
+        stored = {ObjectId.of(obj) for obj in self.applied().values()}
+        return {
+            ObjectId(at.api_version, at.kind, at.namespace or self.namespace, at.name): cause.format(
+                at.api_version
+            )
+            for at in sorted(stored)
+            if (at.api_version, at.kind) not in reader.by_version and at.api_version not in reader.failed
+        }
 
     def skips(self, meta: ObjectMeta) -> str:
         return ""
@@ -79,6 +110,9 @@ class ThroughHelm(Applier):
         live = ObjectMeta.of(server.live)
         if on_the_server:
             outcome = _on_the_server(server, sent, self.managers[0], installing=anew)
+        elif self.replaces:
+            whole = dry_runs.after_removals(server, server.live, sent)
+            outcome = Outcome(whole, dry_runs.unknown_fields(sent, whole))
         else:
             outcome = _on_the_client(server, sent, self.applied().get(live.key), installing=anew)
         if not outcome.synced:
@@ -101,6 +135,8 @@ def _on_the_client(server: DryRuns, manifest: Json, applied: Json | None, *, ins
     whole = dry_runs.three_way(server, before, manifest)
     left = [change.field for change in changes(synced, whole) if not change.field.startswith("metadata.")]
     caveat = f"An upgrade leaves {some(left)} unlike the chart: in a custom resource it sees no drift."
+    if not applied:
+        caveat = f"Helm adopts it as it is. Only an install with --take-ownership changes {some(left)}."
     return Outcome(synced, dry_runs.unknown_fields(manifest, whole), caveats=[caveat] if left else [])
 
 

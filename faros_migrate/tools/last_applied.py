@@ -9,6 +9,7 @@ from namespacecheck.formats.nesting import TOO_DEEP, within_depth
 from namespacecheck.objects import Json
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_MOST_IN_ANNOTATIONS = 256 * 2**10
 
 
 class _Name(msgspec.Struct):
@@ -49,5 +50,16 @@ def applied_by_the_client(server: DryRuns, manifest: Json) -> Json:
         raise Refused(f"Its annotation {LAST_APPLIED} is not a JSON object.") from error
     except RecursionError as error:
         raise Refused(f"Its annotation {LAST_APPLIED} cannot be read: {TOO_DEEP}.") from error
+    others = ObjectMeta.of(server.live).annotations | ObjectMeta.of(manifest).annotations
+    texts = [LAST_APPLIED, *(text for pair in others.items() if pair[0] != LAST_APPLIED for text in pair)]
+    if _size_in_go(manifest) + len("".join(texts).encode(errors="replace")) > _MOST_IN_ANNOTATIONS:
+        too_large = f"Its copy in {LAST_APPLIED} would be over 256 KiB. Apply it on the server."
+        raise Refused(too_large, invalid=True)
     # The annotations never go whole, since that record is one of them.
     return three_way(server, applied, fields.with_metadata(manifest, "annotations", {}))
+
+
+def _size_in_go(manifest: Json) -> int:
+    """Go writes each of three signs as an escape of six, and ends with a new line."""
+    text = msgspec.json.encode(fields.with_metadata(manifest, "annotations", {}))
+    return len(text) + 5 * sum(map(text.count, b"<>&")) + 1

@@ -1,6 +1,7 @@
 """Reads objects by their kind, whichever version the server prefers."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.resource import Resource
@@ -16,6 +17,11 @@ class Reader:
         self.by_version = {(resource.api_version, resource.kind): resource for resource in self.served}
         self.failed: dict[str, str] = {}
         """Why each API version that could not be discovered could not."""
+
+    @cached_property
+    def api_versions(self) -> list[str]:
+        """As Helm's capabilities list them."""
+        return sorted({name for r in self.served for name in (r.api_version, f"{r.api_version}/{r.kind}")})
 
     def get(self, kind: GroupKind, namespace: str, name: str) -> Json | None:
         return self.client.get(self.preferred[kind], namespace, name) if kind in self.preferred else None

@@ -60,6 +60,9 @@ class Records:
     def redeclared(self, live: Json, synced: Json) -> Redeclared | None:
         return next(filter(None, (tool.redeclared(live, synced) for tool in self.tools.values())), None)
 
+    def declared_by(self, body: Json) -> Applier | None:
+        return next(filter(None, (tool.declared_by(body) for tool in self.tools.values())), None)
+
     def is_marked_to_keep(self, meta: ObjectMeta) -> bool:
         return any(tool.is_marked_to_keep(meta) for tool in self.tools.values())
 

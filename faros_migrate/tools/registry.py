@@ -17,6 +17,7 @@ DECLARERS: dict[str, Declarer] = {
 }
 """By what `--to` calls each."""
 GITOPS = {to: declarer for to, declarer in DECLARERS.items() if isinstance(declarer, GitOps)}
+RENDERED_KINDS = {kind: gitops for gitops in GITOPS.values() for kind in gitops.rendered_kinds}
 READS = tuple(dict.fromkeys(read for tool in TOOLS.values() for read in tool.reads))
 DECLARING_GROUPS = {read.kind[0] for read in READS if read.reveals_claims and read.kind[0]}
 """The API groups in which an owner can hide."""

@@ -6,8 +6,8 @@ import random
 
 import pytest
 
-from faros_migrate.adopt.value_search import merged
 from faros_migrate.adopt.withholding import Withheld
+from faros_migrate.manifests.patches import merged
 from faros_migrate.releases import charts
 from faros_migrate.releases.records import BadRecord
 from tests.sandbox.manifests import config_map, secret

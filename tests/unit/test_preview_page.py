@@ -33,12 +33,12 @@ def test_one_command_moves_the_objects_of_every_namespace():
     preview = preview_of(*map(entry, manifests), entry(config_map("pay", "new"), "creates"))
 
     def objects(namespace):
-        (command,) = page.transfer_commands(preview, ["all.yaml"], namespace, shell)
+        (command,) = page.transfer_commands(preview, ["--manifests", "all.yaml"], namespace, shell)
         return " ".join(shlex.split(command)[1:-4]).replace(".rbac.authorization.k8s.io", "")
 
     assert objects("") == "configmap/far/a configmap/a configmap/b clusterrole/c -n pay"
     assert objects("far") == "configmap/a configmap/pay/a configmap/pay/b clusterrole/c -n far"
-    assert page.transfer_commands(preview_of(), ["all.yaml"], "", shell) == []
+    assert page.transfer_commands(preview_of(), ["--manifests", "all.yaml"], "", shell) == []
 
 
 def test_a_page_of_300_objects_is_short_but_names_every_deletion(capsys):

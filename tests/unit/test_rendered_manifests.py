@@ -18,7 +18,9 @@ TWO = json.dumps(config_map("billing", "two"))
 
 
 @pytest.fixture
-def read(tmp_path):
+def read(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")  # With no kustomize to build a folder.
+
     def read(files, owner=HELM, namespace=""):
         for name, content in files.items():
             (tmp_path / name).parent.mkdir(exist_ok=True)
@@ -68,7 +70,7 @@ def test_a_kustomization_file_chooses_the_resources(read):
     ("files", "owner", "cause"),
     [
         ({"empty.yaml": "---\n# Nothing.\n"}, HELM, "There is no Kubernetes object in"),
-        ({"Chart.yaml": "name: web", "one.yaml": ONE}, HELM, "is a chart. Render it"),
+        ({"Chart.yaml": "name: web", "one.yaml": ONE}, HELM, "is a chart. Pass it with --chart"),
         (
             {"values.yaml": "password: hunter2"},
             HELM,

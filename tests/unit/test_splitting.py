@@ -65,7 +65,8 @@ def as_text(objects):
 
 @pytest.mark.parametrize("name", ["all.yaml", "all.json"])
 @pytest.mark.parametrize("form", FORMS)
-def test_a_file_is_read_as_kubectl_and_kustomize_read_it(tmp_path, form, name):
+def test_a_file_is_read_as_kubectl_and_kustomize_read_it(tmp_path, monkeypatch, form, name):
+    monkeypatch.setenv("PATH", "")  # Or the real program would build the folder.
     (path := tmp_path / name).write_bytes(FORMS[form].encode())
     by_kubectl = theirs(
         "label", "--local", "-f", path, "--overwrite", "a=b", "-o", r'jsonpath={"---\n"}{@}{"\n"}'

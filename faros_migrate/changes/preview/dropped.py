@@ -1,9 +1,11 @@
 """What an apply deletes: what the manifests drop, what a controller then deletes, and what goes with it."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from faros_migrate.changes import reach
 from faros_migrate.changes.change_set import ChangeSet, Fate
+from faros_migrate.changes.preview.applies import Apply
 from faros_migrate.changes.preview.verdicts import Previewed
 from faros_migrate.manifests.metadata import CRD, Key, ObjectMeta, key_of
 from faros_migrate.owners.inventory import as_claim
@@ -18,6 +20,7 @@ from faros_migrate.owners.kubernetes_made import (
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.tools.base import Applier
 from faros_migrate.tools.holds import Hold, OwnerId, merged, named_release
+from faros_migrate.tools.reader import Reader
 from faros_migrate.tools.records import Records
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.kube.client import Client
@@ -29,16 +32,25 @@ _RECLAIM_POLICY = "spec.persistentVolumeReclaimPolicy"
 _WITH_DATA = {CLAIM, VOLUME, NAMESPACE.group_kind}
 
 
-def read_dropped(wanted: Collection[Key], to: Applier, gaps: list[Gap]) -> list[Json]:
-    """Returns what the owner's record has and the manifests lack, if it still exists."""
-    keys, reader = set(), to.evidence.reader
-    for group, kind, namespace, name in to.applied():
-        if resource := reader.preferred.get((group, kind)):
-            # A record may not say whether a kind has namespaces, and then has the object both ways.
-            if namespace or not resource.namespaced:
-                keys.add((group, kind, namespace if resource.namespaced else "", name))
-        else:
-            gaps += [Gap(at, why) for at, why in reader.failed.items() if at.startswith(f"{group}/")]
+class Cause(NamedTuple):
+    why: str
+    to: Applier
+    """The one whose apply sets the deletion off."""
+
+
+def read_dropped(applies: Sequence[Apply], reader: Reader, gaps: list[Gap]) -> list[list[Json]]:
+    """Returns for each what the owner's record has and the manifests lack, if it still exists."""
+
+    def lacking(apply: Apply) -> list[Key]:
+        keys = set()
+        for group, kind, namespace, name in () if apply.wanted is None else apply.to.applied():
+            if resource := reader.preferred.get((group, kind)):
+                # A record may not say whether a kind has namespaces, and then has the object both ways.
+                if namespace or not resource.namespaced:
+                    keys.add((group, kind, namespace if resource.namespaced else "", name))
+            else:
+                gaps.extend(Gap(at, why) for at, why in reader.failed.items() if at.startswith(f"{group}/"))
+        return sorted(keys.difference(each.key for each in apply.wanted or ()))
 
     def read(key: Key) -> Json | None:
         resource = reader.preferred[key[:2]]
@@ -48,7 +60,10 @@ def read_dropped(wanted: Collection[Key], to: Applier, gaps: list[Gap]) -> list[
             gaps.append(Gap(str(ObjectId(resource.api_version, *key[1:])), str(error)))
             return None
 
-    return list(filter(None, reader.client.each(read, sorted(keys.difference(wanted)))))
+    keys = list(map(lacking, applies))
+    every = sorted({key for own in keys for key in own})
+    bodies = dict(zip(every, reader.client.each(read, every), strict=True))
+    return [list(filter(None, map(bodies.get, own))) for own in keys]
 
 
 def judge_dropped(meta: ObjectMeta, holds: list[Hold], to: Applier) -> Previewed:
@@ -89,16 +104,16 @@ def uninstalled(release: OwnerId, cause: str, records: Records) -> Iterator[tupl
     return ((key, cause) for key, hold in holds.items() if hold.removal_deletes is not False)
 
 
-def add_cascade(
-    entries: dict[Key, Previewed], causes: Mapping[Key, str], to: Applier, client: Client
-) -> list[Gap]:
+def add_cascade(entries: dict[Key, Previewed], causes: Mapping[Key, Cause], client: Client) -> list[Gap]:
     """Gives an entry to all that goes with the objects in `causes`. Returns what could not be seen."""
-    ownership, changes = reach.follow(client, causes)
+    ownership, changes = reach.follow(client, {key: cause.why for key, cause in causes.items()})
     gaps = ownership.gaps
     for identity, fate in (changes.losses | dict(_reclaimed(entries, changes))).items():
         key = key_of(identity)
         if key not in causes or key not in entries or not (entries[key].is_lost or entries[key].hook):
             earlier = entries.get(key)
+            *_, first = changes.chain(fate.via or identity)
+            to = causes.get(key_of(first), next(iter(causes.values()))).to
             entries[key] = _lost(identity, fate, ownership, changes, to)
             entries[key].file = earlier.file if earlier else None
         if fate.action == "unknown":
@@ -129,6 +144,7 @@ def _lost(identity: ObjectId, fate: Fate, ownership: Ownership, changes: ChangeS
     others = [hold for hold in holds if hold.exists is not False and hold not in ours]
     return Previewed(
         object=identity,
+        owner=str(to.id),
         verdict="deletes" if fate.action == "deletes" else "unknown",
         cause=fate.cause,
         via=fate.via,

@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from faros_migrate.changes.pipes import as_stdin
 from faros_migrate.changes.preview.verdicts import Preview
 from faros_migrate.owners.inventory_page import facets, folded_after, gaps, tree
 from faros_migrate.owners.names import as_words
+from faros_migrate.reports import folding
 from faros_migrate.reports.page import Block, Listing, Node, Page, Paragraph, Section, Tone
 from faros_migrate.reports.tables import differing_lines, if_hidden
 from faros_migrate.reports.wording import name_of
 from namespacecheck.formats.output import to_yaml
-from namespacecheck.objects import Json
+from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import MASK, count, shell
 
 _FEW, _MANY = 10, 25
@@ -25,6 +25,14 @@ _TONES: dict[str, Tone] = {
     "adopts": "warn",
 }
 _LOST = ("deletes", "unknown")
+_STATES: dict[str, Tone] = {
+    "unknown": "warn",
+    "removed": "warn",
+    "new": "plain",
+    "changed": "plain",
+    "unchanged": "plain",
+}
+_LEFT_OUT = {"encrypted": "encrypted", "ignored": "ignored"}
 _VERBS = {
     "deletes": "deletes {}",
     "unknown": "may delete {}",
@@ -37,47 +45,63 @@ _VERBS = {
 
 
 def transfer_commands(
-    preview: Preview, paths: Sequence[str], namespace: str, suggest: Callable[..., str]
+    preview: Preview, manifests: Sequence[str], namespace: str, suggest: Callable[..., str]
 ) -> list[str]:
-    """At most one: Helm installs only once all have its metadata, and a transfer ends only once it has."""
-    moving = [each.object for each in preview.objects if each.verdict in ("adopts", "takes")]
-    if not moving:
-        return []
-    manifests = (word for path in as_stdin(paths) for word in ("--manifests", path))
-    return [suggest("transfer", *as_words(moving, namespace), "--to", preview.owner, *manifests)]
+    """One for each new owner: Helm installs only once all have its metadata, and a transfer ends only then.
+
+    `manifests` are the flags that give what it applies.
+    """
+    moving: dict[str, list[ObjectId]] = {}
+    for each in preview.objects:
+        if each.moves_to or each.verdict == "adopts" or (each.verdict == "takes" and each.claims):
+            moving.setdefault(each.moves_to or each.owner or preview.owner, []).append(each.object)
+    return [
+        suggest("transfer", *as_words(own, namespace), "--to", to, *manifests) for to, own in moving.items()
+    ]
 
 
 def page(preview: Json) -> Page:
-    objects = preview["objects"]
+    objects, owners = preview["objects"], preview.get("owners")
+    if not preview["owner"]:
+        objects = [each | {"by": each["owner"]} for each in objects]
     failing = [_node(each, each["failure"], "bad") for each in objects if each["failure"]]
     moved = sorted((each for each in objects if each["verdict"] in _TONES), key=_gravity)
     changed = [_changed(each) for each in objects if each["changes"] or each["caveats"]]
     hidden = if_hidden(change for each in objects for change in each["changes"])
     left = [_node(each, each["cause"]) for each in objects if each["cause"] and each["verdict"] not in _TONES]
+    is_whole = folding.shows_all() or folding.can_be_opened()
     tally = Counter(each["verdict"] for each in objects)
     does = ", ".join(
         words.format(f"{tally[verdict]:,}") for verdict, words in _VERBS.items() if tally[verdict]
     )
     lead = [f"Of {count(len(objects), 'object')}, it {does}."] if does else []
-    if unchecked := sum(e["verdict"] == "creates" and not (e["previewed"] or e["failure"]) for e in objects):
+    if preview["verdictsOnly"]:
+        lead.append("No field was compared, and the server has validated nothing.")
+    elif unchecked := sum(
+        e["verdict"] == "creates" and not (e["previewed"] or e["failure"]) for e in objects
+    ):
         lead.append(f"The server could not validate {count(unchecked, 'new object')}, and may still refuse.")
     return Page(
-        f"If {preview['owner']} applied these manifests",
+        "If this checkout were merged" if owners else f"If {preview['owner']} applied these manifests",
         *_verdict(preview, len(failing)),
         " ".join([*lead, *preview["notes"]]),
-        [("Owner", preview["owner"]), ("Cluster", preview["source"])],
+        [*[("Owner", preview["owner"])] * bool(preview["owner"]), ("Cluster", preview["source"])],
         [],
         [
             Section("It would fail on", tree(failing, _MANY)),
             Section("Adopted, taken or deleted", _ownership(moved)),
             Section("Not seen", gaps(preview)),
+            Section("Owners", _owners(owners or [])),
             Section("Fields that would change", [*tree(changed, _MANY), *hidden]),
             Section("Fields that a controller writes", _controlled(objects)),
-            Section("What a later prune or removal would delete", _later(objects)),
+            Section("What a later prune or removal would delete", _later(objects, only_new=bool(owners))),
             Section("Hooks, and what is left alone", tree(left, _FEW)),
-            Section("All objects", tree([_node(each, each["verdict"]) for each in objects]), False),
+            Section(
+                "All objects", tree([_node(each, each["verdict"]) for each in objects if is_whole]), False
+            ),
         ],
         closing=_closing(preview),
+        is_comment=True,
     )
 
 
@@ -94,17 +118,44 @@ def _verdict(preview: Json, failing: int) -> tuple[str, Tone]:
         *[f"change who owns {count(moved, 'object')}"] * bool(moved),
         *[f"fail on {count(failing, 'object')}"] * bool(failing),
     ]
+    doing = "merging" if "owners" in preview else "applying"
     if harms:
-        return f"Applying would {', and '.join(harms)}{', which the gates allow' * (tone != 'bad')}", tone
+        return (
+            f"{doing.capitalize()} would {', and '.join(harms)}{', which the gates allow' * (tone != 'bad')}",
+            tone,
+        )
     if not preview["complete"]:
         return "Cannot tell: not everything could be previewed", "warn"
     if deleted := sum(each["verdict"] == "deletes" for each in objects):
-        return f"No object changes its owner, but applying would delete {deleted:,} of its own", tone
-    fields = sum(len(each["changes"]) for each in objects)
-    return (
-        f"No object changes its owner, and {count(fields, 'field') if fields else 'no field'} would change",
-        "bad" if tone == "bad" else "good",
+        return f"No object changes its owner, but {doing} would delete {deleted:,} of its own", tone
+    fields, created = (
+        sum(len(each["changes"]) for each in objects),
+        sum(e["verdict"] == "creates" and not e["hook"] for e in objects),
     )
+    rest = f"{count(fields, 'field') if fields else 'no field'} would change"
+    if preview["verdictsOnly"]:
+        rest = "none is deleted"
+    elif not fields and created:
+        rest = f"{count(created, 'object')} would be created"
+    if unseen := [word for key, word in _LEFT_OUT.items() if any(each[key] for each in objects)]:
+        rest += f", apart from what is {' or '.join(unseen)}" * (not preview["verdictsOnly"])
+    return f"No object changes its owner, and {rest}", "bad" if tone == "bad" else "good"
+
+
+def _owners(owners: list[Json]) -> list[Block]:
+    order = list(_STATES)
+    nodes = [
+        Node(e["owner"], e["state"], _STATES[e["state"]])
+        for e in sorted(owners, key=lambda e: order.index(e["state"]))
+    ]
+    same = sum(each["state"] == "unchanged" for each in owners)
+    reached = folded_after(_MANY, nodes[: len(nodes) - same], "owner")
+    unchanged = Node(
+        f"{count(same, 'owner')} unchanged",
+        children=nodes[len(nodes) - same :],
+        folded=not folding.shows_all(),
+    )
+    return tree([*reached, *[unchanged] * bool(same)])
 
 
 def _gravity(entry: Json) -> tuple[bool, bool, int]:
@@ -172,7 +223,8 @@ def _joined(one: Any, other: Any) -> Any:
     return one + [item for item in other if item not in one]
 
 
-def _later(objects: list[Json]) -> list[Block]:
+def _later(objects: list[Json], *, only_new: bool) -> list[Block]:
+    objects = [each for each in objects if each["verdict"] != "keeps" or not only_new]
     doomed = sum(each["removalDeletes"] for each in objects)
     if not doomed:
         return []
@@ -196,20 +248,23 @@ def _closing(preview: Json) -> list[str]:
     lines = ["If that data is meant to go, add:", f"  {flags}"] * bool(named)
     if not preview["transfer"]:
         return lines
-    lines += ["To move exactly the objects that it adopts or takes, before you apply:"]
+    lines += ["To move exactly the objects that change their owner, first run:"]
     lines += [f"  {command}" for command in preview["transfer"]]
     if any(" --manifests - " in f"{command} " for command in preview["transfer"]):
         lines.append(
             "Pipe in the same manifests. It then cannot ask for confirmation, "
             "so run it with --dry-run, and then with --yes."
         )
+    if any(f"={MASK}" in command for command in preview["transfer"]):
+        lines.append(f"Put your values in place of {MASK}.")
     if any(each["changes"] for each in preview["objects"] if each["verdict"] in ("adopts", "takes")):
         lines.append("It stops at a field that would change, so first make the manifests agree.")
     return lines
 
 
 def _node(entry: Json, remark: str, tone: Tone = "plain", lead: str = "") -> Node:
-    meta = (*facets(entry["object"]), ("Verdict", entry["verdict"]))
+    meta = (*facets(entry["object"]), ("Verdict", entry["verdict"]), ("Owner", entry["owner"]))
+    remark = f"By {entry['by']}. {remark}".strip() if "by" in entry else remark
     return Node(lead + name_of(entry["object"]), remark, tone, facets=meta)
 
 

@@ -12,6 +12,19 @@ from namespacecheck.objects import Json, ObjectId
 
 Verdict = Literal["creates", "keeps", "adopts", "takes", "generated", "deletes", "unknown"]
 Gate = Literal["data-loss", "takeover", "deletion", "change"]
+State = Literal["unchanged", "changed", "new", "removed", "unknown"]
+
+
+class OwnerState(msgspec.Struct):
+    owner: str
+    state: State
+
+
+class Ignored(msgspec.Struct):
+    """A field that differs, and that an ignore rule keeps the owner from changing."""
+
+    field: str
+    rule: str
 
 
 class Controlled(msgspec.Struct):
@@ -38,11 +51,16 @@ class Previewed(msgspec.Struct, rename="camel", kw_only=True):
     """The owners, other than the one that applies, that write the object."""
     changes_owner: bool = False
     """Whether the object is not yet this owner's, and would be written or deleted all the same."""
+    moves_to: str = ""
+    """The other owner that creates it anew after it is deleted."""
     loses_data: bool = False
     """Whether it is a volume, a claim, a Namespace or a definition with objects, and is deleted."""
     fails_on: list[Gate] = []
     """The gates of --fail-on that it fails."""
     changes: list[Change] = []
+    ignored: list[Ignored] = []
+    encrypted: list[str] = []
+    """The fields that were not compared."""
     previewed: bool = True
     """False where `changes` is empty only because no dry run succeeded."""
     failure: str = ""
@@ -61,15 +79,24 @@ class Previewed(msgspec.Struct, rename="camel", kw_only=True):
         """What may be deleted counts as what is."""
         return self.verdict in ("deletes", "unknown")
 
+    @property
+    def does_anything(self) -> bool:
+        """A hook runs only because something else changes."""
+        return bool(self.changes or self.failure) or self.verdict not in ("keeps", "creates" * self.hook)
+
 
 class Preview(msgspec.Struct, rename="camel", kw_only=True):
     source: str
     owner: str
+    """Empty for all those of a checkout."""
     complete: bool
     gaps: list[Gap]
     notes: list[str]
     objects: list[Previewed]
     """Those of the manifests in their order, then what the owner would drop."""
+    verdicts_only: bool = False
+    owners: list[OwnerState] | msgspec.UnsetType = msgspec.UNSET
+    """Those that a checkout feeds."""
 
     @property
     def exit_code(self) -> int:

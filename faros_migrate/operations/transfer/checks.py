@@ -83,8 +83,13 @@ def _objects(facts: Facts) -> Iterator[Objection]:
 def _previews(facts: Facts) -> Iterator[Objection]:
     new = facts.move.new.owner
     if missing := [subject.id for subject in facts.subjects if not subject.manifest]:
-        cause = "--manifests lacks these" if facts.request.manifests else "There is no --manifests"
-        remedy = f"Pass what {new} will apply with --manifests. The objects that move are enough."
+        given = {
+            "--manifests": facts.request.manifests,
+            "--chart": facts.request.chart,
+            "--checkout": facts.request.checkout,
+        }
+        cause = next((f"{flag} lacks these" for flag in given if given[flag]), "There is no --manifests")
+        remedy = f"Pass what {new} will apply with --chart, --checkout or --manifests."
         yield blocker("no-manifests", f"{cause}, so what {new} would change is not known.", missing, remedy)
     for subject in facts.subjects:
         one = [subject.id]

@@ -20,7 +20,7 @@ def transfer(session: Session, request: Request) -> int:
             raise session.not_finished(history)
         return _resume(session, history, request)
     try:
-        plan, facts = plan_from_cluster(session.client, request, session.lock.namespace)
+        plan, facts = plan_from_cluster(session.client, request, session.invocation, session.lock.namespace)
     except NothingNamed:
         if not (history and same):
             raise

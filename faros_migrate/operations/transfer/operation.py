@@ -11,7 +11,7 @@ from faros_migrate.operations.transfer.rollback import TransferRollback
 from faros_migrate.operations.transfer.survey import gather
 from faros_migrate.runs.context import Context
 from faros_migrate.runs.history import History
-from faros_migrate.runs.invocation import as_flags
+from faros_migrate.runs.invocation import Invocation, as_flags
 from faros_migrate.runs.notices import add_objections
 from faros_migrate.runs.operation import Operation
 from faros_migrate.runs.pages.plan import Outline
@@ -35,7 +35,7 @@ class Transfer(TransferProcedure, Operation):
 
     def replan(self, context: Context) -> tuple[Plan, object]:
         return plan_from_cluster(
-            context.client, context.plan_as(TransferPlan).request, context.lock_namespace
+            context.client, context.plan_as(TransferPlan).request, context.invocation, context.lock_namespace
         )
 
     def resume_words(self, history: History) -> list[str]:
@@ -44,7 +44,12 @@ class Transfer(TransferProcedure, Operation):
         manifests = files_among(request.manifests) if history.run.wrote else as_stdin(request.manifests)
         options: Json = {"to": request.to, "namespace": request.namespace, "manifests": manifests}
         options |= {"remaining": files_among(request.remaining), "keep_records": request.keep_records}
-        return ["transfer", *request.subjects, *as_flags(options)]
+        rendering = (
+            []
+            if history.run.wrote and not history.abandoned
+            else [*request.chart, *as_flags({"checkout": request.checkout})]
+        )
+        return ["transfer", *request.subjects, *as_flags(options), *rendering]
 
     def next_words(self, history: History) -> list[str]:
         return self.resume_words(history) if history.abandoned else ["verify"]
@@ -61,8 +66,10 @@ class Transfer(TransferProcedure, Operation):
 OPERATION = Transfer()
 
 
-def plan_from_cluster(client: Client, request: Request, lock_namespace: str) -> tuple[TransferPlan, Facts]:
-    facts = gather(client, request)
+def plan_from_cluster(
+    client: Client, request: Request, invocation: Invocation, lock_namespace: str
+) -> tuple[TransferPlan, Facts]:
+    facts = gather(client, request, invocation)
     plan = plan_transfer(facts)
     needed = needed_permissions(plan, client.minor, lock_namespace) if plan.steps else []
     if denied := denied_permissions(client, needed):

@@ -21,6 +21,9 @@ class Request(Record, kw_only=True):
     to: str
     namespace: str = ""
     manifests: list[str] = []
+    chart: list[str] = []
+    """The flags that name it, as they may be shown. The invocation has them whole."""
+    checkout: str = ""
     remaining: list[str] = []
     keep_records: bool = False
     show_values: bool = False

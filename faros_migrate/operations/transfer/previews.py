@@ -8,6 +8,7 @@ from faros_migrate.changes.rendered import read_manifests
 from faros_migrate.manifests.metadata import key_of
 from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.operations.transfer.plan import Side, TransferPlan
+from faros_migrate.owners.survey import read_records
 from faros_migrate.runs.context import View
 from faros_migrate.tools.registry import applier_class
 from namespacecheck.text import some
@@ -26,7 +27,8 @@ def objections_to_upgrade(owners: Owners, side: Side, view: View) -> list[str]:
             "Render its chart with its new values, and pass the whole result with --remaining FILE",
         ]
     rendered = read_manifests(paths, applier_class(owner).dialect)
-    preview, moving = foresee(owners.client, rendered, owner), owners.move.keys_of(side)
+    records = read_records(owners.client)
+    preview, moving = foresee(records, records.applier(owner), rendered), owners.move.keys_of(side)
     if kept := [each.object for each in preview.objects if each.file and key_of(each.object) in moving]:
         return [f"--remaining still has {some(kept)}, so the upgrade of {owner} would take them back."]
     if "upgrade-differs" in view.accepted or not (effects := list(_effects(preview))):

@@ -10,7 +10,7 @@ from faros_migrate.changes.trial import Trial, try_out
 from faros_migrate.manifests import differences, fields
 from faros_migrate.manifests.disclosure import Disclosure
 from faros_migrate.manifests.metadata import Key, ObjectMeta
-from faros_migrate.operations.transfer import namespaces, selection
+from faros_migrate.operations.transfer import manifests, namespaces, selection
 from faros_migrate.operations.transfer.exposure import exposure
 from faros_migrate.operations.transfer.facts import Facts, Standing, Subject
 from faros_migrate.operations.transfer.owners import Owners
@@ -20,6 +20,7 @@ from faros_migrate.owners.names import owner_among
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.releases.history import UnreadableRecord
 from faros_migrate.runs.cluster import identify
+from faros_migrate.runs.invocation import Invocation
 from faros_migrate.tools.base import Owner
 from faros_migrate.tools.dry_runs import Outcome
 from faros_migrate.tools.holds import Hold, OwnerId, Unknown
@@ -31,7 +32,7 @@ from namespacecheck.kube.client import Client
 from namespacecheck.objects import Json, ObjectId, group_of
 
 
-def gather(client: Client, request: Request) -> Facts:
+def gather(client: Client, request: Request, invocation: Invocation) -> Facts:
     whole, new = owner_among(request.subjects), parse_owner(request.to)
     rendered = read_manifests(request.manifests, applier_class(new).dialect)
     left_behind: dict[ObjectId, Hold] = {}
@@ -52,6 +53,7 @@ def gather(client: Client, request: Request) -> Facts:
     for runner in (each for each in records.evidence.runners.get(new, ()) if each not in owners.old):
         raise CannotTell(f"{runner} runs the release {new}. Pass --to {runner}.")
     to, giving = owners.new, owners.giving
+    rendered = rendered or manifests.rendered_for(to, request, invocation, records)
     placed = place(rendered, to, reader.served, to.namespace or request.namespace)
     wanted = {each.key: each for each in placed}
     if not namespaces.is_assumed(request.namespace, owners, rendered, placed):

@@ -1,24 +1,21 @@
 """Which folders Argo CD applies, and how a folder or a release is declared to it."""
 
 import posixpath
-import re
 from collections.abc import Callable, Iterable, Iterator
-from fnmatch import fnmatchcase
 
-from faros_migrate.manifests import dialects
+from faros_migrate.manifests import dialects, kustomize
 from faros_migrate.manifests.checkout import Contents
 from faros_migrate.manifests.git import SCP_STYLE, as_url
 from faros_migrate.manifests.metadata import ObjectMeta
-from faros_migrate.manifests.programs import ProgramFailed, find_program, run_program, staged
-from faros_migrate.manifests.sources import KUSTOMIZATION_FILES, GitSource, Reading, folder_of, under
+from faros_migrate.manifests.programs import ProgramFailed, staged
+from faros_migrate.manifests.sources import KUSTOMIZATION_FILES, GitSource, Reading, folder_of
 from faros_migrate.releases.installed import InstalledRelease
 from faros_migrate.releases.metadata import runs_at
 from faros_migrate.releases.program import ChartRepository, Renderer, readable
-from faros_migrate.releases.records import objects_of
-from faros_migrate.tools.argocd import metadata, permissions
+from faros_migrate.tools.argocd import generators, metadata, permissions, render
 from faros_migrate.tools.argocd.owner import Application
 from faros_migrate.tools.argocd.records import Applications
-from faros_migrate.tools.argocd.source import read
+from faros_migrate.tools.argocd.source import read, read_directory
 from faros_migrate.tools.argocd.spec import (
     APPLICATION,
     GROUP,
@@ -39,6 +36,8 @@ from faros_migrate.tools.declarations import (
     Surveyed,
 )
 from faros_migrate.tools.holds import OwnerId
+from faros_migrate.tools.rendering import Inputs, Recipe
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.secrecy.redaction import without_credentials
 from namespacecheck.text import shell, some
@@ -47,7 +46,7 @@ from namespacecheck.text import shell, some
 class ArgoCd(GitOps):
     to, tool, applier, version, oldest_kubernetes = "argocd", Applications, Application, "3.0", 29
     namespace, file, schemes = "argocd", "application.yaml", ("http", "https", "ssh", "git")
-    kinds = chart_repository_kinds = (APPLICATION,)
+    kinds = chart_repository_kinds = rendered_kinds = (APPLICATION,)
     leaving_fields = {}
     avoid = (
         "--prune and --auto-prune, until the hand-over is verified.",
@@ -104,20 +103,20 @@ class ArgoCd(GitOps):
         if "directory" not in folder.source and has("Chart.yaml"):
             raise ProgramFailed("the folder is a chart, which applies only its templates")
         if "directory" not in folder.source and any(map(has, KUSTOMIZATION_FILES)):
-            program = find_program("kustomize", "kubectl", purpose="build what Argo CD would apply")
             with staged(contents.files) as root:
-                verb = "kustomize" if posixpath.basename(program) == "kubectl" else "build"
-                built = run_program(program, verb, str(root / folder.path))
-            with readable():
-                return objects_of(built.decode())
-        files = {
-            path: contents.files[path] for path in under(folder.path, contents.files) if _reads(folder, path)
-        }
-        links = {path: to for path, to in contents.links.items() if _reads(folder, path)}
-        reading = read(Contents(files, links), folder.path)
-        for path, cause in (reading.failures | reading.opaque).items():
-            raise ProgramFailed(f"{path}: {cause}")
-        return [obj for _, obj in reading.objects]
+                return kustomize.build(root / folder.path, root=root)
+        return [obj for _, obj in read_directory(contents, folder.source)]
+
+    def followed(self, inputs: Inputs) -> Iterator[tuple[str, str]]:
+        for body in inputs.every(APPLICATION):
+            sources = (each for each in sources_of(body.get("spec")) if not each.get("chart"))
+            yield from ((each.get("repoURL", ""), each.get("targetRevision") or "HEAD") for each in sources)
+
+    def recipe(self, to: Applier, inputs: Inputs) -> Recipe:
+        return render.recipe(to, inputs)
+
+    def unrendered(self, inputs: Inputs) -> Iterable[Gap]:
+        return generators.gaps(inputs)
 
     def leaving_text(self, folder: AppliedFolder, manifest: Json) -> dict[str, str]:
         return {}
@@ -141,12 +140,12 @@ class ArgoCd(GitOps):
 
     def render(self, renderer: Renderer, values: Json, patches: list[Patch]) -> Rendering:
         rendering = Rendering([], [])
-        for document in renderer.template(values):
+        for document in renderer.template(values, "--include-crds"):
             hook = metadata.hook(ObjectMeta.of(document))
             if not hook:
                 with readable():
                     rendering.objects.extend(dialects.objects_in(document))
-            elif hook == metadata.HOOK or runs_at(ObjectMeta.of(document), "install", "upgrade"):
+            elif render.is_run(document):
                 rendering.hooks.append(document)
         return rendering
 
@@ -245,20 +244,6 @@ def _unfit(application: Json, source: Json) -> str:
     if errors_of(application):
         return "reports an error"
     return ""
-
-
-def _reads(folder: AppliedFolder, path: str) -> bool:
-    options, name = folder.source.get("directory") or {}, posixpath.relpath(path, folder.path or ".")
-
-    def matches(pattern: str) -> bool:
-        if choice := re.search(r"\{([^{}]*)\}", pattern):
-            return any(matches(pattern.replace(choice[0], each, 1)) for each in choice[1].split(","))
-        return fnmatchcase(name, pattern)
-
-    reached = not name.startswith("../") and (options.get("recurse") or "/" not in name)
-    return (
-        bool(reached) and matches(options.get("include") or "*") and not matches(options.get("exclude", ""))
-    )
 
 
 def _login(namespace: str, url: str, repository: ChartRepository) -> Json:

@@ -143,3 +143,9 @@ def _forbids(verb: str, meta: ObjectMeta, of_the_application: Iterable[str]) -> 
 
 def _annotated(meta: ObjectMeta) -> str:
     return meta.annotations[TRACKING_ID].partition(":")[0]
+
+
+def settings_in(evidence: Evidence) -> list[Json]:
+    """The data of each argocd-cm."""
+    bodies = evidence.bodies.get(("", "ConfigMap"), ())
+    return [each.get("data") or {} for each in bodies if each["metadata"]["name"] == SETTINGS]

@@ -1,16 +1,16 @@
 """An Application. It lists what its source has, and what it tracks."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from faros_migrate.manifests.fields import with_metadata
 from faros_migrate.manifests.managed_fields import Written, writers_of
 from faros_migrate.manifests.metadata import CRD, Key, ObjectMeta, selector_of
 from faros_migrate.manifests.patches import Edit
-from faros_migrate.tools.argocd import apply, metadata, source
+from faros_migrate.tools.argocd import apply, ignoring, metadata, source
 from faros_migrate.tools.argocd.metadata import OPTIONS, TRACKING_ID, Tracking
 from faros_migrate.tools.argocd.spec import APPLICATION, GROUP, Declaration, doubt_of, errors_of
-from faros_migrate.tools.base import Applier
+from faros_migrate.tools.base import Applier, IgnoreRule
 from faros_migrate.tools.dry_runs import DryRuns, Outcome
 from faros_migrate.tools.holds import OPERATOR, Evidence, Hold, OwnerId, Unknown
 from faros_migrate.tools.last_applied import LAST_APPLIED, last_applied
@@ -48,10 +48,7 @@ class Application(Applier):
         self.namespace, self.replaces = declared.spec.destination.namespace, "Replace=true" in self._options
         if not (declaration and tracking.may_go_by_label()):
             self.common_labels = (metadata.INSTANCE,)
-        if "RespectIgnoreDifferences=true" in self._options and declaration["spec"].get("ignoreDifferences"):
-            self.notes = [
-                f"{owner} has ignoreDifferences, so a sync may leave some of the fields that are shown."
-            ]
+        self.respects_ignore_rules = "RespectIgnoreDifferences=true" in self._options
 
     def state(self) -> State:
         """It compares itself with its source even when it does not sync."""
@@ -208,6 +205,9 @@ class Application(Applier):
             tracks = self._tracking.tracks(meta, self._instances, has_synced=False)
             is_applied = bool(tracks) and not metadata.is_copy(meta)
         return is_applied and self.lists(holds)
+
+    def ignore_rules(self, live: Json, synced: Json) -> Iterable[IgnoreRule]:
+        return ignoring.rules_for(live, synced, self.declaration, self.evidence)
 
     def ignore_rule(self, identity: ObjectId, written: Sequence[Written]) -> Json | None:
         rule = selector_of(identity) | {"jsonPointers": [each.pointer for each in written]}

@@ -108,6 +108,13 @@ class Applications(Tool):
         )
         return Redeclared(then != now, None)
 
+    def declared_by(self, body: Json) -> Application | None:
+        if (identity := ObjectId.of(body)).group_kind != APPLICATION:
+            return None
+        known = self._by_instance.get(f"{identity.namespace}_{identity.name}")
+        found = known[0] if known else self._read(identity, Declaration.of(body))
+        return Application(found.owner, self.evidence, body, found.instances, self._tracking)
+
     def owner(self, owner: OwnerId) -> Application:
         known = self._applications.get(owner)
         namespace, _, name = owner.name.rpartition("/")

@@ -2,11 +2,19 @@
 
 import json
 import posixpath
-from collections import ChainMap
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import cache
 
 from faros_migrate.manifests import dialects
-from faros_migrate.manifests.checkout import Contents
-from faros_migrate.manifests.sources import KUSTOMIZATION_FILES, Reading, under
+from faros_migrate.manifests.checkout import Aliases, Contents, overlaid
+from faros_migrate.manifests.merge import SourceFiles
+from faros_migrate.manifests.programs import ProgramFailed
+from faros_migrate.manifests.reach import is_within
+from faros_migrate.manifests.sources import KUSTOMIZATION_FILES, Reading, folder_of, under
+from namespacecheck.objects import Json
 
 DIALECT = dialects.Dialect("Argo CD", dialects.KUBECTL.rules, one_value_in_json_file=True)
 _MOST_LINKS = 40
@@ -15,7 +23,7 @@ _MOST_LINKS = 40
 def read(contents: Contents, folder: str) -> Reading:
     """What an Application of this folder applies, with `directory.recurse`, submodules and links to files."""
     reading = Reading()
-    real = ChainMap[str, bytes](contents.files, contents.submodule_files)  # type: ignore[arg-type]
+    real = overlaid(contents.files, contents.submodule_files)
     sources = {path: path for path in real}
     for path in contents.links:
         if (target := _followed(path, contents.links)) is None:
@@ -37,6 +45,58 @@ def read(contents: Contents, folder: str) -> Reading:
             if not _is_passed_over(path, content):
                 reading.add(path, content, DIALECT)
     return reading
+
+
+def read_directory(contents: Contents, source: Json) -> list[tuple[str, Json]]:
+    """What a source of plain files gives, by its own options. Raises ProgramFailed."""
+    folder, options = folder_of(source.get("path")), source.get("directory") or {}
+
+    def is_read(path: str) -> bool:
+        name = posixpath.relpath(path, folder or ".")
+        is_reached = not name.startswith("../") and (options.get("recurse") or "/" not in name)
+        return (
+            bool(is_reached)
+            and _matches(name, options.get("include") or "*")
+            and not _matches(name, options.get("exclude", ""))
+        )
+
+    files = {path: contents.files[path] for path in under(folder, contents.files) if is_read(path)}
+    reading = read(
+        Contents(files, {path: to for path, to in contents.links.items() if is_read(path)}), folder
+    )
+    for path, cause in (reading.failures | reading.opaque).items():
+        raise ProgramFailed(f"{path}: {cause}")
+    return reading.objects
+
+
+def with_links_followed(source: SourceFiles) -> SourceFiles:
+    """With its submodules, and with a copy of what each link leads to."""
+    if "argocd" not in source.views:
+
+        @cache
+        def targets() -> dict[str, str]:
+            links = source.contents.links
+            return {link: target for link in links if (target := _followed(link, links)) is not None}
+
+        def linked(paths: Collection[str]) -> dict[str, str]:
+            pairs = (
+                (link, to, path) for link, to in targets().items() for path in paths if is_within(path, {to})
+            )
+            return {path: path for path in paths} | {link + path[len(to) :]: path for link, to, path in pairs}
+
+        def load() -> Contents:
+            real = overlaid(source.contents.files, source.contents.submodule_files)
+            return replace(source.contents, files=Aliases(linked(list(real)), real), links={})
+
+        touched = source.touched and frozenset(linked(source.touched))
+        source.views["argocd"] = SourceFiles(load, source.is_checkout, touched, source.commit)
+    return source.views["argocd"]
+
+
+def _matches(name: str, pattern: str) -> bool:
+    if choice := re.search(r"\{([^{}]*)\}", pattern):
+        return any(_matches(name, pattern.replace(choice[0], each, 1)) for each in choice[1].split(","))
+    return fnmatchcase(name, pattern)
 
 
 def _followed(link: str, links: dict[str, str]) -> str | None:

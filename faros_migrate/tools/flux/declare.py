@@ -1,19 +1,15 @@
 """Which folders Flux applies, and how a folder or a release is declared to it."""
 
-from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator
 
 from faros_migrate.manifests import kustomize
-from faros_migrate.manifests.checkout import Contents, Files
-from faros_migrate.manifests.fields import with_metadata
+from faros_migrate.manifests.checkout import Contents
 from faros_migrate.manifests.git import as_url
 from faros_migrate.manifests.metadata import ObjectMeta, selector_of
-from faros_migrate.manifests.programs import find_program, run_program, staged
 from faros_migrate.manifests.sources import GitSource, Reading, folder_of
 from faros_migrate.releases.installed import InstalledRelease
 from faros_migrate.releases.metadata import ownership_metadata, runs_at
-from faros_migrate.releases.program import ChartRepository, Renderer, readable
-from faros_migrate.releases.records import objects_of
+from faros_migrate.releases.program import ChartRepository, Renderer
 from faros_migrate.tools.base import Applier
 from faros_migrate.tools.declarations import (
     AppliedFolder,
@@ -25,32 +21,29 @@ from faros_migrate.tools.declarations import (
     Rendering,
     Surveyed,
 )
-from faros_migrate.tools.flux import permissions
-from faros_migrate.tools.flux.metadata import HELM, KUSTOMIZE, MERGE, NO_SUBSTITUTION, SOURCE, label_names
+from faros_migrate.tools.flux import build, permissions, upgrade
+from faros_migrate.tools.flux.artifacts import GIT_REPOSITORY, reference_of
+from faros_migrate.tools.flux.metadata import HELM, KUSTOMIZE, MERGE, NO_SUBSTITUTION, SOURCE
 from faros_migrate.tools.flux.owner import HelmRelease, Kustomization
 from faros_migrate.tools.flux.records import HelmReleases, Kustomizations
-from faros_migrate.tools.flux.source import archived
+from faros_migrate.tools.flux.source import archived, in_artifact
 from faros_migrate.tools.flux.spec import HELM_RELEASE, KUSTOMIZATION, Declaration, ready
 from faros_migrate.tools.holds import OwnerId
+from faros_migrate.tools.rendering import Inputs, Recipe
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.formats.output import to_json, to_yaml
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.secrecy.redaction import without_credentials
 from namespacecheck.text import shell
 
-_GIT_REPOSITORY = SOURCE, "GitRepository"
 _HELM_REPOSITORY, _OCI_REPOSITORY = (SOURCE, "HelmRepository"), (SOURCE, "OCIRepository")
-_LEFT_OUT_OF_ARTIFACTS = (".jpg", ".jpeg", ".gif", ".png", ".wmv", ".flv", ".tar.gz", ".zip")
-_SHAPING = (
-    *("targetNamespace", "namePrefix", "nameSuffix", "commonMetadata", "patches", "images"),
-    *("components", "ignoreMissingComponents"),
-)
 
 
 class Flux(GitOps):
     to, tool, applier, version, oldest_kubernetes = "flux", Kustomizations, Kustomization, "2.8", 33
-    namespace, file, kinds = "flux-system", "flux.yaml", (_GIT_REPOSITORY, KUSTOMIZATION)
+    namespace, file, kinds = "flux-system", "flux.yaml", (GIT_REPOSITORY, KUSTOMIZATION)
     schemes, chart_repository_kinds = ("http", "https", "ssh"), (_HELM_REPOSITORY, _OCI_REPOSITORY)
-    leaving_fields = MERGE
+    rendered_kinds, leaving_fields = (KUSTOMIZATION, HELM_RELEASE), MERGE
     avoid = (
         "prune: true (--prune), until the hand-over is verified.",
         "force: true: Flux then deletes and creates an object that it cannot patch.",
@@ -89,7 +82,7 @@ class Flux(GitOps):
         return kustomize.read(contents.files, archived(contents.files), folder)
 
     def folders(self, cluster: Surveyed) -> Iterator[AppliedFolder]:
-        sources = {ObjectId.of(body).path: body for body in cluster.bodies(_GIT_REPOSITORY)}
+        sources = {ObjectId.of(body).path: body for body in cluster.bodies(GIT_REPOSITORY)}
         for body in cluster.bodies(KUSTOMIZATION):
             spec, identity = body["spec"], ObjectId.of(body)
             named = spec["sourceRef"]
@@ -103,21 +96,21 @@ class Flux(GitOps):
                 )
 
     def ignored(self, folder: AppliedFolder, contents: Contents) -> set[str]:
-        files, spec = contents.files, folder.source["spec"]
-        rules = files.get(".sourceignore", b"") + b"\n" + (spec.get("ignore") or "").encode()
-        seen = archived(ChainMap({".sourceignore": rules}, files))  # type: ignore[arg-type]
-        if sparse := tuple(f"{folder_of(each)}/" for each in spec.get("sparseCheckout") or ()):
-            seen = [path for path in seen if path.startswith(sparse)]
-        return set(files) - {path for path in seen if not path.endswith(_LEFT_OUT_OF_ARTIFACTS)}
+        return set(contents.files) - set(in_artifact(contents, folder.source["spec"]))
 
     def build(self, folder: AppliedFolder, contents: Contents) -> list[Json]:
-        spec, unseen = folder.declaration["spec"], self.ignored(folder, contents)
-        settings = {name: spec[name] for name in _SHAPING if name in spec}
-        if "postBuild" in spec:
-            # A dry run reads no variables from the cluster, and with none it would substitute nothing.
-            settings["postBuild"] = {"substitute": {"_": ""} | (spec["postBuild"].get("substitute") or {})}
-        files = {path: contents.files[path] for path in contents.files if path not in unseen}
-        return _build(files, folder.path, settings)
+        # With no variable at all it would substitute nothing.
+        settings = build.settings_of(folder.declaration["spec"], {"_": ""})
+        return build.build(in_artifact(contents, folder.source["spec"]), folder.path, settings)
+
+    def followed(self, inputs: Inputs) -> Iterator[tuple[str, str]]:
+        return ((b["spec"]["url"], ref) for b in inputs.every(GIT_REPOSITORY) if (ref := reference_of(b)))
+
+    def recipe(self, to: Applier, inputs: Inputs) -> Recipe:
+        return upgrade.recipe(to, inputs) if isinstance(to, HelmRelease) else build.recipe(to, inputs)
+
+    def unrendered(self, inputs: Inputs) -> Iterable[Gap]:
+        return ()
 
     def leaving_text(self, folder: AppliedFolder, manifest: Json) -> dict[str, str]:
         return (
@@ -155,8 +148,7 @@ class Flux(GitOps):
     def render(self, renderer: Renderer, values: Json, patches: list[Patch]) -> Rendering:
         """helm-controller passes every manifest through Kustomize, which reads YAML in its own way."""
         manifest, hooks = renderer.dry_run(values)
-        files = {"kustomization.yaml": b"resources: [all.yaml]\n", "all.yaml": manifest.encode()}
-        objects = _build(files, "", {"patches": _patches(patches)}) if manifest.strip() else []
+        objects = build.through_kustomize(manifest, {"patches": _patches(patches)})
         event = "upgrade" if renderer.release.is_upgradable else "install"
         return Rendering(objects, [hook for hook in hooks if runs_at(ObjectMeta.of(hook), event)])
 
@@ -242,30 +234,6 @@ def _unfit(kustomization: Json, source: Json) -> str:
         if ready(body).get("status", "False") == "False":
             return f"waits for {ObjectId.of(body)}, which is not Ready"
     return ""
-
-
-def _build(files: Files, path: str, settings: Json) -> list[Json]:
-    """In a copy, since flux writes a kustomization.yaml into the folder that it builds."""
-    program = find_program("flux", purpose="build what Flux would apply")
-    spec = {"interval": "1h", "prune": False, "sourceRef": {"kind": "GitRepository", "name": "checkout"}}
-    kustomization = _object(f"{KUSTOMIZE}/v1", "Kustomization", "default", "build") | {
-        "spec": spec | settings
-    }
-    copies = {f"checkout/{name}": content for name, content in files.items()}
-    with staged(copies | {"settings.yaml": to_yaml(kustomization).encode()}) as folder:
-        places = f"--path={folder / 'checkout' / path}", f"--kustomization-file={folder / 'settings.yaml'}"
-        built = run_program(
-            program, "build", "kustomization", "build", "--namespace=default", "--dry-run", *places
-        )
-    with readable():
-        return [_without_labels(obj) for obj in objects_of(built.decode())]
-
-
-def _without_labels(obj: Json) -> Json:
-    bare = with_metadata(obj, "labels", dict.fromkeys(label_names(KUSTOMIZE)))
-    if not bare["metadata"]["labels"]:
-        del bare["metadata"]["labels"]
-    return bare
 
 
 def _patches(patches: list[Patch]) -> list[Json]:

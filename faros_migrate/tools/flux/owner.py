@@ -104,11 +104,13 @@ class Kustomization(_Declared):
     managers, follows = (apply.MANAGER,), "by syncing"
     harmless_annotations = metadata.NO_SUBSTITUTION | metadata.MERGE
     build_steps = ("patches", "images", "components", "namePrefix", "nameSuffix", "postBuild")
-    if_unseen = "Preview the output of flux build."
+    if_unseen = "Pass --checkout, or the output of flux build."
 
     def __init__(self, owner: OwnerId, evidence: Evidence, declaration: Json) -> None:
         super().__init__(owner, evidence, declaration)
         self.forced_namespace = self._spec.get("targetNamespace", "")
+        if declaration and not self._spec.get("decryption"):
+            self.cannot_decrypt = f"It is encrypted, and {owner} has no spec.decryption."
 
     def state(self) -> State:
         if not (body := self._live()):
@@ -218,13 +220,21 @@ class HelmRelease(RecordlessOwner, _Declared, ThroughHelm):
     """Its Helm release is an owner of its own in a transfer, and has the records."""
 
     kind, unit, managers, follows = HELM_RELEASE, "HelmRelease", ("helm-controller",), "by upgrading"
-    build_steps, if_unseen = ("postRenderers",), "Render the manifests with them."
+    build_steps, if_unseen = ("postRenderers",), "Pass --checkout, or render the manifests with them."
 
     def __init__(self, owner: OwnerId, evidence: Evidence, declaration: Json) -> None:
         """One that does not exist yet is taken to have the defaults: a release of its own name."""
         super().__init__(owner, evidence, declaration)
         self._own_release = Declaration.of(declaration).release(owner.name)
         self._go_by(self._own_release, self._spec.get("targetNamespace") or self._namespace)
+
+    def after_uninstall(self) -> "HelmRelease":
+        fresh = HelmRelease(self.id, self.evidence, self.declaration | {"status": None})
+        if fresh.release == self.release:
+            fresh._go_by(
+                self._own_release, self._spec.get("targetNamespace") or self._namespace, is_uninstalled=True
+            )
+        return fresh
 
     def expect(self, old: Iterable[OwnerId], namespaces: Sequence[str]) -> None:
         """It may stand in another namespace than its release, with targetNamespace and storageNamespace."""
@@ -294,12 +304,14 @@ class HelmRelease(RecordlessOwner, _Declared, ThroughHelm):
             "delete what it adopted.",
         ]
 
-    def _go_by(self, release: OwnerId, namespace: str = "") -> None:
-        self.go_by(release, namespace)
+    def _go_by(self, release: OwnerId, namespace: str = "", *, is_uninstalled: bool = False) -> None:
+        self.go_by(release, namespace, is_uninstalled=is_uninstalled)
         if not self.exists:
             self.applies_on_the_server = (self._spec.get("install") or {}).get("serverSideApply", True)
         elif (choice := (self._spec.get("upgrade") or {}).get("serverSideApply")) in ("enabled", "disabled"):
             self.applies_on_the_server = choice == "enabled"
+        is_forced = bool((self._spec.get("upgrade") or {}).get("force"))
+        self.replaces = is_forced and self.exists and not self.applies_on_the_server
 
 
 def _failure(body: Json) -> str | Unknown:

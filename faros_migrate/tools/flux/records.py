@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from faros_migrate.manifests.metadata import CRD, Key, ObjectMeta
-from faros_migrate.tools.base import Redeclared, Tool
+from faros_migrate.tools.base import Applier, Redeclared, Tool
 from faros_migrate.tools.flux import metadata
 from faros_migrate.tools.flux.owner import HelmRelease, Kustomization
 from faros_migrate.tools.flux.spec import (
@@ -63,6 +63,13 @@ class _Flux(Tool):
         change = changed_target(synced) if identity.group_kind == HELM_RELEASE else ""
         uninstalls = (Declaration.of(live).release(identity.path), change) if change else None
         return Redeclared(source_of(live) != source_of(synced), uninstalls)
+
+    def declared_by(self, body: Json) -> Applier | None:
+        identity = ObjectId.of(body)
+        if identity.group_kind != self.reads[0].kind:
+            return None
+        kind = HelmRelease if identity.group_kind == HELM_RELEASE else Kustomization
+        return kind(OwnerId(self.name, identity.path), self.evidence, body)
 
     def named_by(self, meta: ObjectMeta) -> list[OwnerId]:
         labelled = self._labelled(meta.labels)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from faros_migrate.manifests.differences import changes
 from faros_migrate.manifests.managed_fields import writers_of
-from faros_migrate.manifests.metadata import Key, ObjectMeta
+from faros_migrate.manifests.metadata import Key, ObjectMeta, is_custom
 from faros_migrate.manifests.patches import Edit
 from faros_migrate.releases.history import History, UnreadableRecord
 from faros_migrate.releases.metadata import KEEP, LONGEST_NAME, MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE
@@ -129,7 +129,10 @@ class PlainRelease(_Release, ThroughHelm):
         ]
 
     def _preview(self, server: DryRuns, manifest: Json, on_the_server: bool) -> Outcome:
-        outcome = self.after_helm(server, manifest, on_the_server=on_the_server, anew=not self.exists)
+        # With the ownership metadata it needs no --take-ownership, and then patches no custom resource.
+        is_left = is_custom(manifest) and not on_the_server and self.is_named_by(ObjectMeta.of(server.live))
+        anew = not (self.exists or is_left)
+        outcome = self.after_helm(server, manifest, on_the_server=on_the_server, anew=anew)
         if on_the_server and outcome.synced:
             return replace(outcome, caveats=_conflicts(server.live, outcome.synced))
         return outcome

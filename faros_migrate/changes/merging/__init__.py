@@ -1,0 +1,1 @@
+"""What merging a checkout has each owner of it apply."""

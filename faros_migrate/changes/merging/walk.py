@@ -1,0 +1,178 @@
+"""Finds the owners that a checkout feeds, and renders those that its merge reaches.
+
+An owner's declaration, source and values may be what another owner applies. So parents go first, and an owner
+is rendered again whenever something that it went by turns out otherwise.
+"""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from faros_migrate.changes.merging.inputs import NotedInputs
+from faros_migrate.changes.merging.outlook import Outlook, Planned, Surroundings
+from faros_migrate.changes.preview.applies import Apply
+from faros_migrate.changes.rendered import is_named_validly, place
+from faros_migrate.engine.progress import Advance
+from faros_migrate.manifests.metadata import Key, ObjectMeta
+from faros_migrate.manifests.programs import ProgramFailed, ProgramMissing
+from faros_migrate.releases.records import BadRecord, reading
+from faros_migrate.tools.base import Applier
+from faros_migrate.tools.holds import OwnerId
+from faros_migrate.tools.registry import RENDERED_KINDS
+from namespacecheck.errors import CannotTell
+from namespacecheck.kube.errors import ApiError
+from namespacecheck.objects import Json, ObjectId
+
+_AT_ONCE = 4
+"""Each helm or flux takes about 100 MB."""
+_ROUNDS = 40
+_ELSEWHERE = "It may apply to another cluster, and only this one was looked at."
+
+
+@dataclass
+class Reached:
+    """One owner, as the merge leaves it."""
+
+    id: OwnerId
+    key: Key
+    """Of its declaration."""
+    inputs: NotedInputs
+    parents: set[Key]
+    """The declarations of the owners that apply its own."""
+    is_new: bool = False
+    is_removed: bool = False
+    apply: Apply | None = None
+    """None if it has nothing to do."""
+    meanwhile: Apply | None = None
+    """What it applies if it gets the new files before its new declaration, source or values."""
+    failure: str = ""
+
+
+class Walk:
+    def __init__(self, around: Surroundings, advance: Advance, asked_for: OwnerId | None = None) -> None:
+        self._around, self._advance, self._asked_for = around, advance, asked_for
+        self._before = self.outlook = Outlook(around)
+        self._live = {key: body for kind in RENDERED_KINDS for key, body in around.every(kind).items()}
+        self._keys = {
+            owner: ObjectMeta.unseen(u.object).key for owner, u in around.records.units.items() if u.object
+        }
+        self._reached: dict[Key, Reached] = {}
+
+    def owners(self) -> list[Reached]:
+        """Those that read the checkout, that its merge changes, or that such an owner declares."""
+        for _ in range(_ROUNDS):
+            declared = self._declared()
+            due = {key for key in declared if self._is_due(key)}
+            if not due and self._reached.keys() == declared:
+                return self._fed()
+            self._reached = {key: each for key, each in self._reached.items() if key in declared}
+            ready = sorted(key for key in due if due.isdisjoint(self._parents(key) - {key})) or sorted(due)
+            done = len(self._reached.keys() - due)
+            with ThreadPoolExecutor(_AT_ONCE) as pool:
+                for at, (key, reached) in enumerate(zip(ready, pool.map(self._reach, ready), strict=True), 1):
+                    self._reached[key] = reached
+                    self._advance("owners", done + at, done + len(due))
+            self.outlook = Outlook(self._around, list(self._planned()))
+        raise CannotTell(
+            "The owners of this checkout keep changing each other's declarations, so no render is final."
+        )
+
+    def _declared(self) -> set[Key]:
+        return {
+            *self._live,
+            *(key for key in self.outlook.wanted if key[:2] in RENDERED_KINDS and self.outlook.change(key)),
+        }
+
+    def _is_due(self, key: Key) -> bool:
+        return key not in self._reached or self._reached[key].inputs.is_outdated_by(self.outlook)
+
+    def _planned(self) -> Iterator[Planned]:
+        for key, each in self._reached.items():
+            if each.is_removed and (to := self._around.records.declared_by(self._live[key])):
+                yield Planned(to, [], is_removed=True)
+            elif each.apply and each.apply.wanted is not None:
+                yield Planned(each.apply.to, each.apply.wanted, False, each.inputs.has_new_ciphertext)
+
+    def _parents(self, key: Key) -> set[Key]:
+        holds = self._around.records.writers(ObjectMeta.of(self._live[key])) if key in self._live else ()
+        parents = {self._keys[hold.owner] for hold in holds if hold.owner in self._keys}
+        if key in self.outlook.wanted:
+            parents.add(ObjectMeta.of(self.outlook.wanted[key][0].to.declaration).key)
+        return parents
+
+    def _fed(self) -> list[Reached]:
+        fed = {
+            key for key, each in self._reached.items() if each.inputs.reads_checkout or each.inputs.is_changed
+        }
+        while children := {key for key, each in self._reached.items() if each.parents & fed} - fed:
+            fed |= children
+        return sorted((self._reached[key] for key in fed), key=lambda each: each.id)
+
+    def _reach(self, key: Key) -> Reached:
+        live, after = self._live.get(key), self.outlook.after(key)
+        owner = self._id_of(live or after or {})
+        inputs = NotedInputs(self.outlook, is_asked_for=owner == self._asked_for)
+        inputs.differs(key[:2], *key[2:])
+        reached = Reached(owner, key, inputs, self._parents(key), is_new=not live, is_removed=not after)
+        try:
+            with _rendering():
+                if after:
+                    self._render(reached, after)
+                elif live and self._applier(live).is_remote:
+                    inputs.doubts.append(_ELSEWHERE)
+        except ProgramFailed as error:
+            if inputs.is_changed or inputs.is_asked_for:
+                reached.failure = f"It cannot be rendered: {self._around.scrubbed(error).removesuffix('.')}."
+        if live and inputs.has_new_objects:
+            reached.meanwhile = self._meanwhile(reached, live)
+        return reached
+
+    def _render(self, reached: Reached, declaration: Json) -> None:
+        inputs, to = reached.inputs, self._applier(declaration)
+        recipe = RENDERED_KINDS[ObjectId.of(declaration).group_kind].recipe(to, inputs)
+        if not (inputs.is_changed or inputs.is_asked_for):
+            return
+        if to.is_remote:
+            inputs.doubts.append(_ELSEWHERE)
+            return
+        reached.apply = Apply(to, None)  # Its record may still show why it fails.
+        to, objects, uninstalls = recipe()
+        to.unseen_steps = ""
+        reached.apply = (
+            None if objects is None else Apply(to, place(objects, to, self._around.reader.served), uninstalls)
+        )
+
+    def _meanwhile(self, reached: Reached, live: Json) -> Apply | None:
+        """What fails here deletes nothing."""
+        earlier = Reached(reached.id, reached.key, NotedInputs(self._before), set())
+        with suppress(ProgramFailed), _rendering():
+            self._render(earlier, live)
+            if earlier.apply and all(map(is_named_validly, earlier.apply.wanted or ())):
+                return earlier.apply
+        return None
+
+    def _id_of(self, declaration: Json) -> OwnerId:
+        """By its name alone, since the rest may be malformed."""
+        identity = ObjectId.of(declaration)
+        named = {"namespace": identity.namespace, "name": identity.name}
+        return self._applier(
+            {"apiVersion": identity.api_version, "kind": identity.kind, "metadata": named}
+        ).id
+
+    def _applier(self, declaration: Json) -> Applier:
+        to = self._around.records.declared_by(declaration)
+        assert to, "Its kind is among those that are rendered."
+        return to
+
+
+@contextmanager
+def _rendering() -> Iterator[None]:
+    """Whatever is wrong with one owner is that owner's gap."""
+    try:
+        with reading("its declaration, its source or its chart is malformed"):
+            yield
+    except ProgramMissing:
+        raise
+    except (BadRecord, ApiError, CannotTell) as error:
+        raise ProgramFailed(str(error)) from error

@@ -1,0 +1,77 @@
+"""Reads the objects that owners apply, and tries each manifest whether or not its object exists."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+
+from faros_migrate.changes.preview.creation import preview_creation
+from faros_migrate.changes.rendered import Wanted
+from faros_migrate.changes.trial import Trial, try_out
+from faros_migrate.manifests.encrypted import is_encrypted
+from faros_migrate.manifests.metadata import CRD, Key, key_of
+from faros_migrate.owners.names import plural_of
+from faros_migrate.tools.base import Applier
+from faros_migrate.tools.dry_runs import Outcome
+from faros_migrate.tools.reader import Reader
+from namespacecheck.kube.errors import ApiError
+from namespacecheck.kube.resource import Resource
+from namespacecheck.objects import Json, ObjectId
+
+_WORTH_A_LIST = 20
+"""Objects of one kind in one namespace. For fewer, a list may bring far more than is needed."""
+
+
+def listed_among(reader: Reader, wanted: list[Wanted]) -> dict[Key, Json]:
+    """Returns the objects that share their kind and namespace with many. The rest are left to a get."""
+    names: dict[tuple[Resource, str], set[str]] = defaultdict(set)
+    for each in wanted:
+        if each.resource:
+            names[each.resource, each.id.namespace].add(each.id.name)
+
+    def bodies(place: tuple[Resource, str]) -> list[Json]:
+        with suppress(ApiError):
+            return reader.client.bodies(
+                place[0],
+                lambda body: body["metadata"]["name"] in names[place],
+                namespace=place[1],
+                patient=False,
+            )
+        return []
+
+    crowded = [place for place in names if len(names[place]) >= _WORTH_A_LIST]
+    return {key_of(ObjectId.of(body)): body for each in reader.client.each(bodies, crowded) for body in each}
+
+
+def tried(
+    wanted: Wanted, listed: Json | None, keys: set[Key], to: Applier, *, dry_runs: bool
+) -> tuple[Trial, bool]:
+    """With whether the object was seen not to exist."""
+    reader, identity = to.evidence.reader, wanted.id
+    trial = try_out(to, identity, wanted.manifest, listed=listed, caveats=True, dry_runs=dry_runs)
+    if wanted.resource:
+        is_new = not (trial.live or trial.outcome.unknown)
+        # What the owner decrypts or rewrites first, the server would refuse for no real fault.
+        if (
+            is_new
+            and dry_runs
+            and not is_encrypted(wanted.manifest)
+            and to.is_as_applied(wanted.manifest)
+            and not trial.skipped
+        ):
+            trial = replace(
+                trial, outcome=preview_creation(reader.client, wanted.resource, wanted.manifest, to, keys)
+            )
+        return trial, is_new
+    if why := reader.failed.get(identity.api_version):
+        return replace(trial, outcome=Outcome(unknown=why)), False
+    live, unknown, refusal = None, "", trial.outcome.refusal
+    if other := reader.preferred.get(wanted.key[:2]):
+        read = try_out(to, ObjectId(other.api_version, *wanted.key[1:]), None)
+        live, unknown = read.live, read.outcome.unknown
+    is_new = not (live or unknown)
+    if (*CRD, "", str(other or f"{plural_of(identity.kind)}.{identity.group_kind[0]}")) in keys:
+        later = f"The server will serve {identity.api_version} only once its definition is applied."
+        refusal, unknown = "", later if live else unknown
+    elif to.release and not (to.exists or other):
+        refusal += " If the chart's crds folder defines it, render a first install with --include-crds."
+    return replace(trial, live=live, outcome=Outcome(refusal=refusal, unknown=unknown)), is_new

@@ -1,0 +1,88 @@
+"""The `preview` command: of manifests, of a chart or of a checkout."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from faros_migrate.changes.chart import doubts_of_files, render_chart
+from faros_migrate.changes.merging.outlook import Surroundings
+from faros_migrate.changes.merging.preview import foresee_merge, open_merge
+from faros_migrate.changes.pipes import as_stdin
+from faros_migrate.changes.preview import page
+from faros_migrate.changes.preview.applies import Depth
+from faros_migrate.changes.preview.foresight import foresee
+from faros_migrate.changes.preview.gates import apply_gates
+from faros_migrate.changes.preview.verdicts import Gate, Preview
+from faros_migrate.changes.rendered import read_manifests
+from faros_migrate.manifests.programs import ProgramFailed
+from faros_migrate.owners.names import parse_placed
+from faros_migrate.owners.survey import read_records
+from faros_migrate.releases.chart_flags import ChartFlags
+from faros_migrate.reports.output import Report
+from faros_migrate.reports.progress import open_progress
+from faros_migrate.runs.invocation import Invocation, as_flags
+from faros_migrate.tools.holds import OwnerId
+from faros_migrate.tools.registry import applier_class
+from namespacecheck.analysis.snapshot import Gap
+
+
+class Request(NamedTuple):
+    owner: OwnerId | None
+    """Only a checkout needs none."""
+    paths: Sequence[str]
+    chart: ChartFlags | None
+    checkout: str | None
+    base: str | None
+    namespace: str
+    depth: Depth
+    gates: Sequence[Gate]
+    allowed: Sequence[str]
+
+
+def preview(invocation: Invocation, request: Request) -> Report:
+    for text in request.allowed:  # A misspelt argument should not wait for the cluster.
+        parse_placed(text, "")
+    if request.checkout or not request.owner:
+        merge = open_merge(request.checkout or ".", request.base)
+        around = Surroundings(read_records(invocation.connect()), merge, invocation.cluster_flags)
+        found = foresee_merge(around, request.owner, request.depth, open_progress())
+        manifests = as_flags({"checkout": request.checkout})
+    elif request.chart:
+        found, manifests = (
+            _of_chart(invocation, request.owner, request.chart, request.depth),
+            request.chart.words(),
+        )
+    else:
+        found = _of_files(invocation, request.owner, request)
+        manifests = as_flags({"manifests": as_stdin(request.paths)})
+    apply_gates(found, request.gates, request.allowed)
+    commands = page.transfer_commands(found, manifests, request.namespace, invocation.suggest)
+    return Report(found, page.page, exit_code=found.exit_code, beside={"transfer": commands})
+
+
+def _of_chart(invocation: Invocation, owner: OwnerId, chart: ChartFlags, depth: Depth) -> Preview:
+    records = read_records(invocation.connect())
+    to = records.applier(owner)
+    to.refuse_impossible_name()
+    try:
+        rendered, doubt = render_chart(chart, to, invocation.cluster_flags)
+    except ProgramFailed as failure:
+        return _doubted(foresee(records, to, None, depth=depth), [str(failure)])
+    return _doubted(foresee(records, to, rendered, depth=depth), [doubt] * bool(doubt))
+
+
+def _of_files(invocation: Invocation, owner: OwnerId, request: Request) -> Preview:
+    rendered = read_manifests(request.paths, applier_class(owner).dialect)
+    records = read_records(invocation.connect())
+    to = records.applier(owner)
+    found, (doubts, notes) = (
+        foresee(records, to, rendered, request.namespace, request.depth),
+        doubts_of_files(to),
+    )
+    found.notes += notes
+    return _doubted(found, doubts)
+
+
+def _doubted(found: Preview, reasons: Sequence[str]) -> Preview:
+    found.gaps += [Gap(found.owner, reason) for reason in reasons]
+    found.complete = not found.gaps
+    return found
