@@ -56,7 +56,9 @@ def repository(bench, releases, runs):
         def theirs():
             places = "--path", request.path / "cluster", "--path-orig", bench.folder / "base" / "cluster"
             cost = bench.run(flux_local, "diff", "helmrelease", "-A", *places, **environment)
-            require(bench.output.read_text().count("+        image:") == 1, "flux-local's diff is short")
+            require(
+                bench.output.read_text().count("example.com/app:1.1.0") == 1, "flux-local's diff is short"
+            )
             return cost
 
         flux_local = _flux_local(bench.folder / "flux-local")
@@ -122,6 +124,7 @@ def _install(bench, flux, releases):
     teams = [kustomization(f"team-{at}", f"./teams/{at}") for at in range(-(-releases // _IN_A_FOLDER))]
     shared = [
         namespace("shop"),
+        kustomization(ROOT[1], "./cluster"),
         flux_object("HelmRepository", "shop", "charts", url=flux.charts_url),
         flux_object("GitRepository", *ROOT, url=URL, ref={"branch": "master"}),
     ]
@@ -170,6 +173,7 @@ def _write_floors(bench, flux, request, releases):
         "shop",
         "--dry-run=server",
         "--take-ownership",
+        "--disable-openapi-validation",
         "-o",
         "json",
         f"--kubeconfig={bench.plane.kubeconfig}",

@@ -5,8 +5,9 @@
 #   kubectl create rolebinding faros-migrate-preview --clusterrole faros-migrate-preview-objects \
 #     --user NAME --namespace NAMESPACE
 #
-# Bind the second role in each namespace that the manifests reach, or for the whole cluster if they hold
-# cluster-scoped objects. What the user cannot see is reported, and the command then never exits 0.
+# The first role only reads, and is all that `preview --verdicts-only` needs.
+# To see changed fields too, bind the second in each namespace that the manifests reach, or for the whole
+# cluster if they hold cluster-scoped objects. What the user cannot see is reported, and never gives exit 0.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -56,6 +56,7 @@ class Dialect:
     program: str
     rules: Rules
     one_value_in_json_file: bool = False
+    takes_generate_name: bool = False
     sees: Callable[[Mapping[str, bytes]], list[str]] = list
     """Returns the files of a folder that reach it."""
 

@@ -65,6 +65,13 @@ class Merge:
         tips = {name: commit for kind, name, commit in resolved if kind == "branch"}
         named = guess_reference(self._base or "")[1]
         chosen = {name for name in tips if name in (named, _DEFAULT)} if named in tips else set()
+        is_a_branch = self._base and any(
+            self._commit(f"refs/{at}/{named}") for at in ("heads", "remotes/origin")
+        )
+        if is_a_branch and tips and tips.keys().isdisjoint((named, _DEFAULT)) and named != _DEFAULT:
+            raise CannotTell(
+                f"No owner in this cluster follows the branch {named}, only {some(sorted(tips))}."
+            )
         if not chosen:
             contained = {name for name, tip in tips.items() if tip and has_commit(self._root, tip)}
             chosen = set(tips) if len(tips) == 1 else contained | (tips.keys() & {_DEFAULT})

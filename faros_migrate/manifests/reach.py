@@ -7,16 +7,16 @@ from contextlib import suppress
 from faros_migrate.manifests import dialects
 from faros_migrate.manifests.checkout import Files
 from faros_migrate.manifests.kustomize import is_kustomization
-from faros_migrate.manifests.sources import folder_of
+from faros_migrate.manifests.sources import KUSTOMIZATION_FILES, folder_of
 from namespacecheck.secrecy.rule import leaves
 
-_CHART_FILES = ("Chart.yaml", "requirements.yaml")
+_NAMING = (*KUSTOMIZATION_FILES, "Chart.yaml", "requirements.yaml")
 _OF_PLUGINS = ("generators", "transformers", "validators")
 
 
 def reach(files: Files, roots: Iterable[str]) -> set[str]:
     """Returns the roots, and each path that a kustomization or a chart under them names, existing or not."""
-    naming = {path for path in files if is_kustomization(path) or posixpath.basename(path) in _CHART_FILES}
+    naming = {path for path in files if path.endswith(_NAMING)}
     reached = set(map(folder_of, roots))
     while found := {path for path in naming if is_within(path, reached)}:
         naming -= found

@@ -39,6 +39,8 @@ class Reading:
     def add(self, path: str, content: bytes, dialect: dialects.Dialect) -> None:
         try:
             documents = dialects.documents(content, dialect, path, self.budget)
+            if dialect.takes_generate_name:
+                documents = list(map(dialects.with_generated_name, documents))
             self.objects += [(path, obj) for document in documents for obj in dialects.objects_in(document)]
         except dialects.Unreadable as error:
             self.failures[path] = str(error)

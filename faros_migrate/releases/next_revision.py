@@ -40,8 +40,9 @@ def next_revision(
     failure = None
     try:
         # An install first creates the definitions, which its dry run does not.
+        # Our own dry runs validate each object, so helm need not download the schemas.
         if is_upgrade or not lacking:
-            manifest, hooks = renderer.dry_run(values, *flags)
+            manifest, hooks = renderer.dry_run(values, "--disable-openapi-validation", *flags)
     except ProgramFailed as error:
         if is_upgrade and values is None:
             raise

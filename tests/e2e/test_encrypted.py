@@ -22,9 +22,8 @@ def plain(case):
 def start(flux, *manifests):
     flux.api.create(namespace("shop"))
     flux.repo.write("mail/all.yaml", *manifests)
-    return flux.add_kustomization(
-        "flux-system", "mail", "mail", targetNamespace="shop", decryption={"provider": "sops"}
-    )
+    flux.add_kustomization("flux-system", "mail", "mail", targetNamespace="shop")
+    return flux.update("Kustomization", "flux-system", "mail", suspend=True, decryption={"provider": "sops"})
 
 
 def built(declaration, folder, tmp_path):

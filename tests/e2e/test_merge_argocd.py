@@ -205,3 +205,10 @@ def test_a_plugin_another_cluster_and_a_generator_are_gaps_only_where_the_merge_
         "argocd:far",
         "argocd:made",
     }
+
+
+def test_a_hook_may_have_only_a_generated_name(start):
+    request = start()
+    hook = {"generateName": "once-", "annotations": {"argocd.argoproj.io/hook": "PreSync"}}
+    request.write("data/hook.yaml", config_map(None, "") | {"metadata": hook})
+    assert by_name(request.preview(), 0)["ConfigMap/once-"]["hook"]

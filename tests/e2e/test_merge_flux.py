@@ -1,17 +1,23 @@
 """`preview --checkout` of pull requests to a Flux repository, held against what the controllers then do."""
 
+from contextlib import closing
+
 import pytest
 import yaml
 
 from tests.running.commands import ROOT as PROJECT
 from tests.sandbox.api import wait_for
+from tests.sandbox.flux.installation import URL
 from tests.sandbox.manifests import cluster_role_binding, config_map, manifest, namespace, secret
+from tests.sandbox.registry import Registry
 from tests.situations.losses import deleting_controllers
 from tests.situations.merges import (
+    GIT,
     ROOT,
     PullRequest,
     chart_files,
     claim,
+    flux_object,
     forecast,
     happened,
     helm_release,
@@ -365,3 +371,47 @@ def test_a_transfer_takes_its_manifests_from_the_checkout_and_the_merge_then_del
     assert forecast(entries) == (set(), set(), {"ConfigMap/stay"})
     merged(flux, request, entries)
     request.run(*words).expect(0)
+
+
+def test_a_chart_from_a_registry_gets_its_login_only_at_the_url_that_the_cluster_has(flux, start, tmp_path):
+    request = start()
+    write_files(tmp_path, chart_files("store", "1.1.0"))
+    flux.api.create(secret("shop", "login", username="ci", password="lantern-quince-41"))
+    with closing(Registry(tmp_path / "store", "ci:lantern-quince-41")) as registry:
+        spec = {
+            "interval": "1h",
+            "url": f"oci://127.0.0.1:{registry.server_port}/charts/store",
+            "insecure": True,
+        }
+        spec |= {"ref": {"tag": "1.1.0"}, "secretRef": {"name": "login"}}
+        source = manifest("source.toolkit.fluxcd.io/v1", "OCIRepository", "shop", "store", spec=spec)
+        chart = {"kind": "OCIRepository", "name": "store"}
+        release = flux_object(
+            "HelmRelease", "shop", "web", chartRef=chart, values={"redis": {"enabled": False}}
+        )
+        request.write("apps/web.yaml", source, release)
+        assert states(request.preview().expect(2))[WEB] == "unknown"
+        flux.api.create(source)
+        entries = by_name(result := request.preview(), 1)
+    assert forecast(entries) == ({f"{CLAIM}/web-redis"}, set(), set()) and "lantern" not in result.text
+
+
+def test_a_source_that_is_pinned_is_read_at_its_tag(flux, start):
+    request = start()
+    request.remove("data/claim.yaml")
+    request.git("tag", "without")
+    request.git("revert", "--no-edit", "HEAD")
+    pinned = flux_object("GitRepository", "flux-system", "pinned", url=URL, ref={"tag": "without"})
+    data = kustomization("data", "./data", postBuild=VARIABLES, sourceRef=GIT | {"name": "pinned"})
+    request.write("cluster/data.yaml", pinned, data)
+    assert forecast(by_name(request.preview(), 1)) == ({f"{CLAIM}/ledger-gold"}, set(), set())
+    assert "follows the branch change, only master" in request.preview(base="change").expect(2).text
+
+
+def test_a_folder_that_is_left_empty_is_pruned(flux, start):
+    request = start()
+    request.remove("data")
+    request.write("data/.gitkeep", "")
+    entries = by_name(request.preview(), 1)
+    assert forecast(entries)[0] == {f"{CLAIM}/ledger-gold", "ConfigMap/notes"}
+    merged(flux, request, entries)

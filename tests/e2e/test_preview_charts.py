@@ -10,7 +10,9 @@ from tests.e2e.test_repeated_keys import items
 from tests.running.commands import ROOT, faros_migrate
 from tests.running.owner_tools import helm, marked, run_tool, write_chart
 from tests.sandbox.api import wait_for
+from tests.sandbox.flux.installation import URL
 from tests.sandbox.manifests import config_map, deployment
+from tests.situations.adoptions import Site
 from tests.situations.merges import programs, watched, write_files
 from tests.situations.previews import by_name, happened, preview, shown, state, verdicts
 
@@ -195,3 +197,14 @@ def test_a_transfer_says_that_a_selector_must_stay(run, tmp_path):
     assert (
         "A selector cannot be changed. Give the manifest the live" in run(*words, "--dry-run").expect(1).text
     )
+
+
+def test_an_adoption_whose_first_sync_would_lose_a_port_is_blocked(modern_cluster, flux, tmp_path):
+    site, case = Site(modern_cluster, flux, tmp_path), CASES / "adopt_after_lost_port"
+    site.repo.git("remote", "add", "origin", URL)
+    site.home("shop")
+    for version in ("old", "new"):
+        site.install("shop", "r", case / version)
+    flux.publish(case / "new")
+    blockers = site.blockers("shop", RELEASE, "--chart-repo", flux.charts_url)
+    assert "ports" in blockers["would-change"]

@@ -19,7 +19,7 @@ def test_the_worked_example_runs_as_it_is_written(modern_cluster, tmp_path):
     Release(cluster, tmp_path, "edge").upgrade(EDGE)
     before = essence(cluster, [GATEWAY])
     steps = examples("docs/moving-objects.md")
-    assert len(steps) == 8
+    assert len(steps) == 7
     for step in steps:
         result = type_in(f"PATH={binaries.helm(3).parent}:$PATH; {step.command}", cluster, tmp_path).expect(
             step.code

@@ -3,6 +3,7 @@
 import shlex
 
 import msgspec
+import pytest
 
 from faros_migrate.changes.preview import page
 from faros_migrate.changes.preview.verdicts import Controlled, Preview, Previewed
@@ -68,3 +69,18 @@ def test_kubectl_is_told_to_read_a_folder_as_the_preview_did(tmp_path):
     assert words() == ["-f", str(tmp_path), "--recursive"]
     (tmp_path / "kustomization.yaml").touch()
     assert words() == ["-k", str(tmp_path)]
+
+
+@pytest.mark.parametrize(("objects", "fields", "length"), [(5000, 1, 10), (30, 3000, 10), (3, 3, 200_000)])
+def test_a_comment_starts_with_its_verdict_and_fits_at_any_size(capsys, objects, fields, length):
+    changes = [Change(f"data.{'_' * length}{at}", 1, 2) for at in range(fields)]
+    entries = [
+        entry(
+            config_map("pay", f"é{at}"), "deletes", cause="*" * length, changes=changes, fails_on=["takeover"]
+        )
+        for at in range(objects)
+    ]
+    for unfolded in (False, True):
+        comment = printed(capsys, preview_of(*entries), format="markdown", unfolded=unfolded)
+        assert comment.startswith("# ❌ Applying would delete") and "pay/é0" in comment
+        assert 1000 < len(comment.encode()) < 65_000 and "This is shortened" in comment

@@ -15,8 +15,7 @@ from faros_migrate.releases.program import ChartRepository, pull
 from faros_migrate.tools.base import Applier
 from faros_migrate.tools.records import Records
 from namespacecheck.objects import GroupKind, Json, ObjectId
-from namespacecheck.secrecy.known import Known, secret_texts
-from namespacecheck.text import excerpt
+from namespacecheck.secrecy.known import secret_texts
 
 
 class Surroundings:
@@ -37,13 +36,13 @@ class Surroundings:
             self._listed[kind] = _by_key(self.reader.client.bodies(resource) if resource else ())
         return self._listed[kind]
 
-    def scrubbed(self, message: object) -> str:
-        """A template or a server may quote any part of a Secret's file of values."""
-        known = Known(secrets := list(self.secrets.values()))
-        for text in (text for each in secrets for text in secret_texts(each).values()):
-            for word in re.findall(r"[^\s\"',]+", text):
-                known.learn_data(word, "a Secret")
-        return excerpt(known.scrub(str(message)), 500)
+    def secrets_and_parts(self) -> list[Json]:
+        """Each value in a Secret's file of values may turn up alone, in a field or in a message."""
+        secrets = list(self.secrets.values())
+        texts = (text for each in secrets for text in secret_texts(each).values())
+        words = {word for text in texts for word in re.findall(r"[^\s\"',]+", text) if not word.endswith(":")}
+        parts = {str(at): word for at, word in enumerate(sorted(words))}
+        return [*secrets, {"apiVersion": "v1", "kind": "Secret", "stringData": parts}]
 
     def _live(self, key: Key) -> Json | None:
         return (

@@ -21,6 +21,7 @@ from faros_migrate.tools.records import Records
 from faros_migrate.tools.registry import GITOPS
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.errors import CannotTell
+from namespacecheck.secrecy.known import Known
 from namespacecheck.secrecy.redaction import without_credentials
 from namespacecheck.text import count, some
 
@@ -44,15 +45,18 @@ def foresee_merge(around: Surroundings, only: OwnerId | None, depth: Depth, prog
     applies += [replace(each.meanwhile, only_drops=True) for each in owners if each.meanwhile]
     for each in applies:
         each.dry_runs = only in (None, each.to.id)
+    secrets = around.secrets_and_parts()
     progress.begin("compare", "Compare that with the cluster", 2, 2)
-    foresight = Foresight(around.records, applies, depth, list(around.secrets.values()), progress.advance)
+    foresight = Foresight(around.records, applies, depth, secrets, progress.advance)
     try:
         preview = foresight.preview({each.id for each in owners})
     finally:
         progress.end("done")
 
-    for entry in preview.objects:
-        entry.failure = entry.failure and around.scrubbed(entry.failure)
+    known = Known(secrets)
+    preview.gaps = [Gap(gap.resource, known.scrub(gap.reason)) for gap in preview.gaps]
+    for entry in (each for each in preview.objects if each.failure or each.is_lost):
+        entry.failure, entry.cause = known.scrub(entry.failure), known.scrub(entry.cause)
     gaps = {each.id: _gaps_of(each) for each in owners}
     shown = [each for each in owners if only in (None, each.id)]
     if only:

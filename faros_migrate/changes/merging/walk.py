@@ -23,6 +23,8 @@ from faros_migrate.tools.registry import RENDERED_KINDS
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.objects import Json, ObjectId
+from namespacecheck.secrecy.known import Known
+from namespacecheck.text import excerpt
 
 _AT_ONCE = 4
 """Each helm or flux takes about 100 MB."""
@@ -123,8 +125,9 @@ class Walk:
                     inputs.doubts.append(_ELSEWHERE)
         except ProgramFailed as error:
             if inputs.is_changed or inputs.is_asked_for:
-                reached.failure = f"It cannot be rendered: {self._around.scrubbed(error).removesuffix('.')}."
-        if live and inputs.has_new_objects:
+                said = Known(self._around.secrets_and_parts()).scrub(str(error))
+                reached.failure = f"It cannot be rendered: {excerpt(said, 500).removesuffix('.')}."
+        if live and inputs.has_new_objects and not live["spec"].get("suspend"):
             reached.meanwhile = self._meanwhile(reached, live)
         return reached
 

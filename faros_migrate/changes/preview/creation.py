@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from faros_migrate.changes.trial import ServerDryRuns, reason_of, refusal_in
 from faros_migrate.manifests.fields import with_metadata
-from faros_migrate.manifests.metadata import Key, is_custom
+from faros_migrate.manifests.metadata import Key, ObjectMeta, is_custom
 from faros_migrate.tools.base import Applier
 from faros_migrate.tools.dry_runs import Outcome, Refused, Unsupported
 from namespacecheck.kube.client import Client
@@ -17,6 +17,8 @@ def preview_creation(
     client: Client, resource: Resource, manifest: Json, to: Applier, beside: Collection[Key]
 ) -> Outcome:
     """Empty where the server cannot judge the object yet. `beside` are the objects that come with it."""
+    if to.hook(meta := ObjectMeta.of(manifest)) and meta.id.name.endswith(("-", ".")):  # A generateName.
+        manifest = manifest | {"metadata": manifest["metadata"] | {"name": f"{meta.id.name}xxxxx"}}
     try:
         return _created(client, resource, manifest, to)
     except NotFound as error:

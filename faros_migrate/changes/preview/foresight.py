@@ -23,6 +23,7 @@ from faros_migrate.tools.base import Applier
 from faros_migrate.tools.holds import OPERATOR, OwnerId
 from faros_migrate.tools.records import Records
 from namespacecheck.analysis.snapshot import Gap
+from namespacecheck.kube.resource import NAMESPACE
 from namespacecheck.objects import Json, ObjectId
 
 _RUNS = {("batch", "Job"), ("", "Pod")}
@@ -112,11 +113,20 @@ class Foresight:
         listed = listed_among(self._records.evidence.reader, [each for _, each in self._wanted])
         keys, done = {each.key for _, each in self._wanted}, count(1)
 
+        # An owner may create the namespace that it installs into.
+        keys |= {(*NAMESPACE.group_kind, "", each.to.namespace) for each in self._applies}
+        is_all = all(each.wanted is not None for each in self._applies)
+
         def try_one(pair: tuple[Apply, Wanted]) -> tuple[Trial, bool]:
             apply, each = pair
             self._advance("objects", next(done), len(self._wanted))
             return tried(
-                each, listed.get(each.key), keys, apply.to, dry_runs=self._depth.dry_runs and apply.dry_runs
+                each,
+                listed.get(each.key),
+                keys,
+                apply.to,
+                dry_runs=self._depth.dry_runs and apply.dry_runs,
+                is_all=is_all,
             )
 
         return self._client.each(try_one, self._wanted)

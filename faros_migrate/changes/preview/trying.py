@@ -43,9 +43,9 @@ def listed_among(reader: Reader, wanted: list[Wanted]) -> dict[Key, Json]:
 
 
 def tried(
-    wanted: Wanted, listed: Json | None, keys: set[Key], to: Applier, *, dry_runs: bool
+    wanted: Wanted, listed: Json | None, keys: set[Key], to: Applier, *, dry_runs: bool, is_all: bool
 ) -> tuple[Trial, bool]:
-    """With whether the object was seen not to exist."""
+    """With whether the object was seen not to exist. `is_all` is whether all else is among `keys`."""
     reader, identity = to.evidence.reader, wanted.id
     trial = try_out(to, identity, wanted.manifest, listed=listed, caveats=True, dry_runs=dry_runs)
     if wanted.resource:
@@ -72,6 +72,8 @@ def tried(
     if (*CRD, "", str(other or f"{plural_of(identity.kind)}.{identity.group_kind[0]}")) in keys:
         later = f"The server will serve {identity.api_version} only once its definition is applied."
         refusal, unknown = "", later if live else unknown
+    elif not (is_all or other):
+        refusal, unknown = "", f"{refusal} Its definition may come with an owner that could not be rendered."
     elif to.release and not (to.exists or other):
-        refusal += " If the chart's crds folder defines it, render a first install with --include-crds."
+        refusal += " If the chart's crds folder defines it, pass the chart with --chart."
     return replace(trial, live=live, outcome=Outcome(refusal=refusal, unknown=unknown)), is_new

@@ -16,7 +16,9 @@ from faros_migrate.manifests.reach import is_within
 from faros_migrate.manifests.sources import KUSTOMIZATION_FILES, Reading, folder_of, under
 from namespacecheck.objects import Json
 
-DIALECT = dialects.Dialect("Argo CD", dialects.KUBECTL.rules, one_value_in_json_file=True)
+DIALECT = dialects.Dialect(
+    "Argo CD", dialects.KUBECTL.rules, one_value_in_json_file=True, takes_generate_name=True
+)
 _MOST_LINKS = 40
 
 
