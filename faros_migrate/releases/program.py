@@ -19,6 +19,8 @@ from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json
 from namespacecheck.secrecy.redaction import without_credentials
 
+_IN_A_RECORD = "in its manifest, "
+
 
 class ChartRepository(NamedTuple):
     url: str
@@ -67,7 +69,7 @@ def readable(what: str = "what it gave") -> Iterator[None]:
         with records.reading("it is malformed"):
             yield
     except records.BadRecord as error:
-        raise ProgramFailed(f"{what} cannot be read: {error}") from error
+        raise ProgramFailed(f"{what} cannot be read: {str(error).removeprefix(_IN_A_RECORD)}") from error
 
 
 def pull(repository: ChartRepository, name: str, version: str) -> dict[str, bytes]:

@@ -415,3 +415,18 @@ def test_a_folder_that_is_left_empty_is_pruned(flux, start):
     entries = by_name(request.preview(), 1)
     assert forecast(entries)[0] == {f"{CLAIM}/ledger-gold", "ConfigMap/notes"}
     merged(flux, request, entries)
+
+
+def test_turning_drift_correction_on_resets_what_its_rules_do_not_cover(flux, start):
+    request = start()
+    flux.api.patch("ConfigMap", "web-settings", "shop", {"data": {"size": "9"}})
+    request.write("apps/web.yaml", helm_release("web", timeout="2m"))
+    assert states(request.preview().expect(0)) == {APPS: "changed"}
+    rules = [{"paths": ["/data"], "target": {"kind": "Config.*"}}]
+    request.write("apps/web.yaml", helm_release("web", driftDetection={"mode": "enabled", "ignore": rules}))
+    assert by_name(request.preview(), 0)["ConfigMap/web-settings"]["ignored"][0]["field"] == "data.size"
+    request.write("apps/web.yaml", helm_release("web", driftDetection={"mode": "enabled"}))
+    entries = by_name(request.preview(), 0)
+    assert forecast(entries) == (set(), set(), {"ConfigMap/web-settings"})
+    if flux.is_real:  # The stand-in detects no drift.
+        merged(flux, request, entries)

@@ -125,7 +125,8 @@ class _Source:
         for name in (".argocd-source.yaml", f".argocd-source-{self._to.id.name.replace('/', '_')}.yaml"):
             if (path := posixpath.join(self._folder, name)) in files:
                 place = {key: source.get(key) for key in ("repoURL", "path", "chart", "targetRevision")}
-                source = merged(source, mapping_in(files[path])) | place
+                with readable(path):
+                    source = merged(source, mapping_in(files[path])) | place
         return source
 
     def _place_of(self, entry: str) -> tuple[SourceFiles, str]:

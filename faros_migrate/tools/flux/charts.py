@@ -12,7 +12,7 @@ from faros_migrate.manifests.reach import reach
 from faros_migrate.manifests.sources import folder_of
 from faros_migrate.releases.charts import mapping_in
 from faros_migrate.releases.dependencies import chart_in
-from faros_migrate.releases.program import ChartRepository
+from faros_migrate.releases.program import ChartRepository, readable
 from faros_migrate.tools.flux.artifacts import files_of, source_at
 from faros_migrate.tools.flux.metadata import SOURCE
 from faros_migrate.tools.rendering import Inputs
@@ -59,7 +59,8 @@ def _from_template(spec: Json, namespace: str, inputs: Inputs, *, is_new: bool) 
     name, values_files = spec["chart"], list(map(folder_of, spec.get("valuesFiles") or ()))
 
     def with_defaults(chart: Files, holder: Files) -> Files:
-        found = [mapping_in(holder[path]) for path in values_files if path in holder]
+        with readable(f"one of the valuesFiles of its chart {name}"):
+            found = [mapping_in(holder[path]) for path in values_files if path in holder]
         if len(found) < len(values_files) and not spec.get("ignoreMissingValuesFiles"):
             raise ProgramFailed(f"one of the valuesFiles of its chart {name} does not exist")
         return {**chart, "values.yaml": to_yaml(reduce(merged, found)).encode()} if found else chart

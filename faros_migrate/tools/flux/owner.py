@@ -1,7 +1,9 @@
 """A Kustomization or a HelmRelease."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import ClassVar
 
 from faros_migrate.manifests import fields
@@ -9,7 +11,7 @@ from faros_migrate.manifests.managed_fields import Written
 from faros_migrate.manifests.metadata import Key, ObjectMeta, selector_of
 from faros_migrate.manifests.patches import Edit
 from faros_migrate.releases.metadata import KEEP as KEPT_BY_HELM
-from faros_migrate.tools.base import Applier, RecordlessOwner
+from faros_migrate.tools.base import Applier, IgnoreRule, RecordlessOwner
 from faros_migrate.tools.dry_runs import DryRuns, Outcome
 from faros_migrate.tools.flux import apply, metadata, source
 from faros_migrate.tools.flux.spec import (
@@ -235,6 +237,22 @@ class HelmRelease(RecordlessOwner, _Declared, ThroughHelm):
                 self._own_release, self._spec.get("targetNamespace") or self._namespace, is_uninstalled=True
             )
         return fresh
+
+    def only_correct_drift(self) -> None:
+        """For a preview of that and not of an upgrade, which ignores nothing."""
+        self.respects_ignore_rules, self.replaces = True, False
+
+    def ignore_rules(self, live: Json, synced: Json) -> Iterator[IgnoreRule]:
+        """A rule that selects by labels or annotations is taken to cover nothing."""
+        named = selector_of(ObjectId.of(live)) | {"version": live["apiVersion"].rpartition("/")[2]}
+        rules = (self._spec.get("driftDetection") or {}).get("ignore") or ()
+        for rule in rules if self.respects_ignore_rules else ():
+            with suppress(re.error):
+                if all(
+                    re.fullmatch(want, named.get(part, ""))
+                    for part, want in (rule.get("target") or {}).items()
+                ):
+                    yield from (IgnoreRule(f'"{each}" in driftDetection', [each]) for each in rule["paths"])
 
     def expect(self, old: Iterable[OwnerId], namespaces: Sequence[str]) -> None:
         """It may stand in another namespace than its release, with targetNamespace and storageNamespace."""

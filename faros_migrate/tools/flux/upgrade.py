@@ -48,7 +48,7 @@ def _render(to: HelmRelease, chart: Chart, inputs: Inputs) -> Render:
         held_back = f"Flux takes the changes to the chart {chart.name} only once its version changes."
         if _is_as_installed(to, values, installed, inputs) and not inputs.is_asked_for:
             inputs.notes += [held_back] * is_held_back
-            return Render(to, None)
+            return _drift_correction(to, installed, chart, inputs)
         inputs.doubts += [f"{held_back} It was rendered with them."] * is_held_back
 
     action = spec.get("upgrade" if to.exists else "install") or {}
@@ -72,6 +72,20 @@ def _render(to: HelmRelease, chart: Chart, inputs: Inputs) -> Render:
     return Render(to, [(chart.name, each) for each in objects], uninstalls)
 
 
+def _drift_correction(to: HelmRelease, installed: InstalledRelease, chart: Chart, inputs: Inputs) -> Render:
+    """With no upgrade due, only new settings for drift change anything: back to the stored manifest."""
+    settings = to.declaration["spec"].get("driftDetection") or {}
+    if settings.get("mode") != "enabled" or settings == _live(to, inputs)["spec"].get("driftDetection"):
+        return Render(to, None)
+    to.only_correct_drift()
+    return Render(to, [(chart.name, each) for each in installed.objects])
+
+
+def _live(to: HelmRelease, inputs: Inputs) -> Json:
+    identity = ObjectId.of(to.declaration)
+    return inputs.live(identity.group_kind, identity.namespace, identity.name) or {"metadata": {}, "spec": {}}
+
+
 def _version(own: str, build: str | None, installed: InstalledRelease | None) -> str:
     plain = own.partition("+")[0]
     if build is None and installed and installed.chart_version.partition("+")[0] == plain:
@@ -81,12 +95,13 @@ def _version(own: str, build: str | None, installed: InstalledRelease | None) ->
 
 def _is_as_installed(to: HelmRelease, values: Json, installed: InstalledRelease, inputs: Inputs) -> bool:
     """A release that it has not written itself, it upgrades once."""
-    identity = ObjectId.of(to.declaration)
-    live = inputs.live(identity.group_kind, identity.namespace, identity.name) or {"spec": {}}
-    is_alike = all(
-        live["spec"].get(n) == to.declaration["spec"].get(n) for n in ("postRenderers", "commonMetadata")
-    )
-    written = [each.get("version") for each in (live.get("status") or {}).get("history") or ()]
+    live, steps = _live(to, inputs), ("postRenderers", "commonMetadata")
+    status = live.get("status") or {}
+    # While it is suspended, its spec may have steps that the release has not been through.
+    is_behind = status.get("observedGeneration") != live["metadata"].get("generation")
+    is_alike = all(live["spec"].get(name) == to.declaration["spec"].get(name) for name in steps)
+    is_alike &= not (is_behind and any(map(live["spec"].get, steps)))
+    written = [each.get("version") for each in status.get("history") or ()]
     return is_alike and values == installed.values and written[:1] == [installed.revision.number]
 
 
