@@ -1,27 +1,30 @@
 """Renders a chart as `helm upgrade --install` would with the same flags."""
 
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from faros_migrate.changes.disclosing import RenderedSecrets
 from faros_migrate.changes.pipes import is_pipe, read_pipe
 from faros_migrate.changes.rendered import Rendered
 from faros_migrate.manifests.checkout import Files, files_in
 from faros_migrate.manifests.programs import ProgramFailed, staged
 from faros_migrate.releases import charts
 from faros_migrate.releases.chart_flags import ChartFlags
-from faros_migrate.releases.next_revision import has_template_with, next_revision
+from faros_migrate.releases.next_revision import LOOKUP, has_template_with, next_revision
 from faros_migrate.releases.program import ChartRepository, Renderer, pull, readable
 from faros_migrate.releases.records import BadRecord, objects_of
 from faros_migrate.tools.base import Applier
 from faros_migrate.tools.helm_library import ThroughHelm
 from namespacecheck.errors import CannotTell
-from namespacecheck.secrecy.known import Known
 from namespacecheck.secrecy.redaction import without_credentials
-from namespacecheck.text import excerpt
 
 
-def render_chart(given: ChartFlags, to: Applier, cluster_flags: Sequence[str]) -> tuple[Rendered, str]:
+def render_chart(
+    given: ChartFlags, to: Applier, cluster_flags: Sequence[str], secrets: RenderedSecrets
+) -> tuple[Rendered, str]:
     """Returns the objects, and what may be wrong with them. Raises ProgramFailed, which is safe to show."""
     if not isinstance(to, ThroughHelm):
         raise CannotTell(f"--chart renders for a Helm release, and {to.id} is none. Use --checkout.")
@@ -47,10 +50,9 @@ def render_chart(given: ChartFlags, to: Applier, cluster_flags: Sequence[str]) -
                 *revision.hooks,
             ]
     except ProgramFailed as error:
-        known = Known()
-        for part in (part for _, value in given.settings for part in (value, *value.split(","))):
-            known.learn(part.partition("=")[2], "a flag")
-        raise ProgramFailed(f"It cannot be rendered: {excerpt(known.scrub(str(error)), 500)}") from error
+        for text in _given(given, to):
+            secrets.add_given(text)
+        raise ProgramFailed(f"It cannot be rendered: {secrets.scrubbed(error)}") from error
     return [(without_credentials(given.chart), each) for each in objects], revision.doubt
 
 
@@ -63,8 +65,24 @@ def doubts_of_files(to: Applier) -> tuple[list[str], list[str]]:
     advice = "and `helm template` does not answer as the upgrade does. Pass --chart or --checkout."
     if installed and has_template_with(installed.chart, r"\.Release\.Is(Install|Upgrade)"):
         return [f"Its chart tells an install from an upgrade, {advice}"], []
-    is_curious = installed and has_template_with(installed.chart, r"\.Capabilities\.|\blookup\s+[\"$(.`]")
+    is_curious = installed and has_template_with(installed.chart, rf"\.Capabilities\.|{LOOKUP}")
     return [], [f"Its chart asks about the cluster, {advice}"] * bool(is_curious)
+
+
+def _given(given: ChartFlags, to: ThroughHelm) -> Iterator[str]:
+    """All the values that helm may have had."""
+    paths = list(given.values)
+    for flag, setting in given.settings:
+        value = setting.partition("=")[2]
+        yield from (value, value.replace("\\", ""))
+        paths += [each.partition("=")[2] for each in setting.split(",") if flag == "--set-file"]
+    for path in paths:
+        with suppress(OSError):
+            content = read_pipe(path) if is_pipe(path) else Path(path).read_bytes()
+            yield content.decode(json.detect_encoding(content), errors="replace")
+    with suppress(BadRecord):
+        if installed := to.deployed():
+            yield json.dumps(installed.values)
 
 
 def _local(path: Path) -> Files:

@@ -1,9 +1,12 @@
 """The `preview` command: of manifests, of a chart or of a checkout."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from copy import copy
+from functools import partial
+from typing import Any, NamedTuple
 
 from faros_migrate.changes.chart import doubts_of_files, render_chart
+from faros_migrate.changes.disclosing import RenderedSecrets
 from faros_migrate.changes.merging.outlook import Surroundings
 from faros_migrate.changes.merging.preview import foresee_merge, open_merge
 from faros_migrate.changes.pipes import as_stdin
@@ -41,11 +44,14 @@ class Request(NamedTuple):
 def preview(invocation: Invocation, request: Request) -> Report:
     for text in request.allowed:  # A misspelt argument should not wait for the cluster.
         parse_placed(text, "")
+    masked: Callable[[Any], Any] = copy
     if request.checkout or not request.owner:
         merge = open_merge(request.checkout or ".", request.base)
-        around = Surroundings(read_records(invocation.connect()), merge, invocation.cluster_flags)
+        secrets = RenderedSecrets(client := invocation.connect())
+        around = Surroundings(read_records(client), merge, invocation.cluster_flags, secrets)
         found = foresee_merge(around, request.owner, request.depth, open_progress())
         manifests = as_flags({"checkout": request.checkout})
+        masked = partial(secrets.without_them, public=merge.found_in_git(secrets.texts))
     elif request.chart:
         found, manifests = (
             _of_chart(invocation, request.owner, request.chart, request.depth),
@@ -56,18 +62,19 @@ def preview(invocation: Invocation, request: Request) -> Report:
         manifests = as_flags({"manifests": as_stdin(request.paths)})
     apply_gates(found, request.gates, request.allowed)
     commands = page.transfer_commands(found, manifests, request.namespace, invocation.suggest)
-    return Report(found, page.page, exit_code=found.exit_code, beside={"transfer": commands})
+    return Report(masked(found), page.page, exit_code=found.exit_code, beside=masked({"transfer": commands}))
 
 
 def _of_chart(invocation: Invocation, owner: OwnerId, chart: ChartFlags, depth: Depth) -> Preview:
     records = read_records(invocation.connect())
     to = records.applier(owner)
     to.refuse_impossible_name()
+    secrets = RenderedSecrets(records.evidence.reader.client)
     try:
-        rendered, doubt = render_chart(chart, to, invocation.cluster_flags)
+        rendered, doubt = render_chart(chart, to, invocation.cluster_flags, secrets)
     except ProgramFailed as failure:
         return _doubted(foresee(records, to, None, depth=depth), [str(failure)])
-    return _doubted(foresee(records, to, rendered, depth=depth), [doubt] * bool(doubt))
+    return _doubted(foresee(records, to, rendered, depth=depth, secrets=secrets), [doubt] * bool(doubt))
 
 
 def _of_files(invocation: Invocation, owner: OwnerId, request: Request) -> Preview:

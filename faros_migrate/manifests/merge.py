@@ -1,9 +1,11 @@
 """A checkout as the merge that it stands for: which branch gets its files, and which of them are new."""
 
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from faros_migrate.manifests.checkout import Checkout, Contents
 from faros_migrate.manifests.git import (
@@ -23,6 +25,15 @@ from namespacecheck.text import some
 
 _DEFAULT = "HEAD"
 _NO_COMMIT = "0" * 40
+
+
+class Followed(NamedTuple):
+    """A git repository that the cluster reads."""
+
+    url: str
+    reference: str
+    commit: str
+    """The last that it has seen, if any."""
 
 
 @dataclass
@@ -53,15 +64,26 @@ class Merge:
             raise CannotTell(f"The checkout has no branch, tag or commit {base}. Fetch it first.")
         self.added: frozenset[str] = frozenset()
         touched = self._touched(self.base_commit) if self.base_commit else None
-        self.files = SourceFiles(lambda: checkout.contents, True, touched, cache(self._head))
+        self.files = SourceFiles(self._as_committed, True, touched, cache(self._head))
         self._branches: dict[str, str | None] = {}
         self._resolved = cache(self._resolve)
         self._others = cache(self._other)
-        self.is_ours = cache(self._is_ours)
+        self.notes: list[str] = []
 
-    def find_branches(self, followed: Iterable[tuple[str, str]]) -> None:
+    def find_branches(self, followed: Collection[Followed]) -> None:
         """Settles which branches get the merge, among the URLs and references that owners follow."""
-        resolved = (self._resolved(reference) for url, reference in set(followed) if self.is_ours(url))
+        # A server may have several names, and a mirror another.
+        for url, commit in sorted({(each.url, each.commit) for each in followed if each.commit}):
+            if (
+                not self.is_ours(url)
+                and re.fullmatch("[0-9a-f]{40,64}", commit)
+                and has_commit(self._root, commit)
+            ):
+                self.urls.append(url)
+                self.notes.append(
+                    f"{without_credentials(url)} was taken for this repository: it is at one of its commits."
+                )
+        resolved = (self._resolved(each.reference) for each in set(followed) if self.is_ours(each.url))
         tips = {name: commit for kind, name, commit in resolved if kind == "branch"}
         named = guess_reference(self._base or "")[1]
         chosen = {name for name in tips if name in (named, _DEFAULT)} if named in tips else set()
@@ -81,13 +103,24 @@ class Merge:
 
     @property
     def behind(self) -> list[str]:
-        """The branches with commits that the checkout lacks. A shallow clone cannot tell."""
+        """The branches with commits that the checkout lacks, or may lack, as a shallow clone does."""
         tips = {self._base: self.base_commit} if self._base else self._branches
+        # Even a shallow clone knows the parents of its commit.
+        header = (ask_git(self._root, "cat-file", "commit", "HEAD") or "").partition("\n\n")[0]
         return [
             name
             for name, tip in tips.items()
-            if tip and ask_git(self._root, "merge-base", tip, "HEAD") not in (None, tip)
+            if tip and f"parent {tip}" not in header and not has_commit(self._root, tip)
         ]
+
+    def found_in_git(self, texts: Collection[str]) -> set[str]:
+        """Those that a committed file has, which its readers know already."""
+        lines = "".join(f"{each}\n" for each in texts if each.isprintable()).encode()
+        try:
+            found = lines and run_git(self._root, "grep", "-Ih", "-F", "-f", "-", "HEAD", stdin=lines)
+        except GitFailed:  # It has found none.
+            return set()
+        return {each for each in texts if each.encode(errors="replace") in found}
 
     def source(self, url: str, reference: str) -> SourceFiles:
         if not self.is_ours(url):
@@ -96,8 +129,15 @@ class Merge:
         is_merged = kind == "branch" and name in self._branches
         return self.files if is_merged else self._others(url, reference, commit)
 
-    def _is_ours(self, url: str) -> bool:
+    def is_ours(self, url: str) -> bool:
         return any(same_repository(url, each) for each in self.urls)
+
+    def _as_committed(self) -> Contents:
+        """git may have given a clone other line ends than the repository has."""
+        entries = os.fsdecode(run_git(self._root, "ls-files", "-z", "--eol")).split("\0")
+        files = self.checkout.contents.files
+        paths = (entry.partition("\t")[2] for entry in entries if entry.split()[:2] == ["i/lf", "w/crlf"])
+        return self.checkout.with_files({p: files[p].replace(b"\r\n", b"\n") for p in paths if p in files})
 
     def _commit(self, name: str) -> str | None:
         return ask_git(self._root, "rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")

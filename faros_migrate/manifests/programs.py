@@ -20,6 +20,10 @@ class ProgramFailed(Exception):
     """Its text is the program's own, whole, and may quote a Secret."""
 
 
+class MayQuoteASecret(ProgramFailed):
+    """Of a chart that looks objects up, and so may quote a Secret that we have not read."""
+
+
 class ProgramMissing(CannotTell):
     pass
 
@@ -54,6 +58,7 @@ def run_program(
         raise ProgramFailed(f"{Path(words[0]).name} gave no answer in {_TIMEOUT} s") from None
     if done.returncode:
         said = done.stderr.decode(errors="replace")
+        said = said.replace(" <nil>", "")
         said = said.replace(str(root), ".") if root else said
         # Warnings come first, and would crowd the cause out of an excerpt.
         raise ProgramFailed(said.partition("Error: ")[2] or said)

@@ -1,5 +1,6 @@
 """Which files of a repository a build can read. It errs towards more: those decide whether it has changed."""
 
+import json
 import posixpath
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -11,6 +12,7 @@ from faros_migrate.manifests.sources import KUSTOMIZATION_FILES, folder_of
 from namespacecheck.secrecy.rule import leaves
 
 _NAMING = (*KUSTOMIZATION_FILES, "Chart.yaml", "requirements.yaml")
+_ALL = "../" * 64
 _OF_PLUGINS = ("generators", "transformers", "validators")
 
 
@@ -48,12 +50,13 @@ def _named(files: Files, path: str) -> Iterator[str]:
             documents += [d for each in files_within(files, {place}).values() for d in _documents(each)]
     for _, text in leaves(documents):
         for word in (text, *text.split()):
-            word = word.rpartition("=")[2].removeprefix("file://").strip("'\"")
-            if word and not word.startswith("/"):
-                yield word
+            for each in (word, word.partition("=")[2]):
+                if (path := each.strip("'\"").removeprefix("file://")) and not path.startswith("/"):
+                    yield path
 
 
 def _documents(content: bytes) -> list[object]:
-    with suppress(dialects.Unreadable):  # The build then fails on it.
-        return dialects.documents(content)
-    return []
+    """A file that cannot be read here may name anything."""
+    with suppress(dialects.Unreadable, UnicodeDecodeError):
+        return dialects.documents(content.decode(json.detect_encoding(content)))
+    return [_ALL]

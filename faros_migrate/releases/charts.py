@@ -8,8 +8,11 @@ import re
 import tarfile
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import reduce
+from typing import Any, cast
 
 from faros_migrate.manifests.checkout import Files
+from faros_migrate.manifests.patches import merged
 from faros_migrate.releases import records
 from namespacecheck.objects import Json
 from namespacecheck.secrecy.rule import leaves
@@ -77,6 +80,25 @@ def definitions(chart: Files) -> list[Json]:
     """What its crds folders have."""
     paths = (path for path in chart if re.fullmatch(rf"{_SUBCHART}crds/.+\.(yaml|yml|json)", path))
     return [obj for path in paths for obj in records.objects_of(chart[path].decode())]
+
+
+def without_disabled_subcharts(chart: Files, values: Json) -> Files:
+    """Those that the chart itself lists, and whose first condition that is set says no."""
+    every = merged(mapping_in(chart.get("values.yaml", b"")), values)
+
+    def is_enabled(dependency: Json) -> bool:
+        paths = (each.strip().split(".") for each in (dependency.get("condition") or "").split(","))
+        found = (
+            reduce(lambda at, name: at.get(name) if isinstance(at, dict) else None, path, cast(Any, every))
+            for path in paths
+        )
+        return next((each for each in found if isinstance(each, bool)), True)
+
+    listed = about(chart).get("dependencies") or ()
+    disabled = {each["name"] for each in listed} - {each["name"] for each in listed if is_enabled(each)}
+    return {
+        path: chart[path] for path in chart if not path.startswith(tuple(f"charts/{n}/" for n in disabled))
+    }
 
 
 def other_files(chart: Files) -> list[str]:

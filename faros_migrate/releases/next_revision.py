@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from faros_migrate.manifests.checkout import Files
 from faros_migrate.manifests.metadata import ObjectMeta
-from faros_migrate.manifests.programs import ProgramFailed
+from faros_migrate.manifests.programs import MayQuoteASecret, ProgramFailed
 from faros_migrate.releases import charts
 from faros_migrate.releases.metadata import HOOK, runs_at
 from faros_migrate.releases.program import Renderer, readable
 from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json
 
+LOOKUP = r"\blookup\s+[\"$(.`]"
 _NO_LOOKUP = (
     "Its chart uses lookup. Helm answers that only once the cluster serves every kind in the chart, so it "
     "was rendered as if nothing existed."
@@ -37,16 +38,16 @@ def next_revision(
     with readable():
         lacking = [each for each in charts.definitions(chart) if served.isdisjoint(_kinds_of(each))]
     manifest, doubt = None, ""
-    failure = None
+    failure: ProgramFailed | None = None
     try:
         # An install first creates the definitions, which its dry run does not.
         # Our own dry runs validate each object, so helm need not download the schemas.
         if is_upgrade or not lacking:
             manifest, hooks = renderer.dry_run(values, "--disable-openapi-validation", *flags)
     except ProgramFailed as error:
+        failure = MayQuoteASecret(str(error)) if has_template_with(chart, LOOKUP) else error
         if is_upgrade and values is None:
-            raise
-        failure = error
+            raise failure from error
     if manifest is None:
         coming = [
             name for each in lacking for kind in _kinds_of(each) for name in (kind, kind.rpartition("/")[0])
@@ -58,7 +59,7 @@ def next_revision(
             raise failure
         hooks = [each for each in documents if HOOK in ObjectMeta.of(each).annotations]
         manifest = to_yaml(*(each for each in documents if each not in hooks))
-        doubt = _NO_LOOKUP * has_template_with(chart, r"\blookup\s+[\"$(.`]")
+        doubt = _NO_LOOKUP * has_template_with(chart, LOOKUP)
     metas = ((ObjectMeta.of(hook), hook) for hook in hooks)
     running = {
         meta.key: hook for meta, hook in metas if runs_at(meta, "upgrade" if is_upgrade else "install")

@@ -222,6 +222,10 @@ class Applier(Owner):
     """The labels and annotations that its declaration adds to every object."""
     replaces = False
     """Whether it replaces objects whole, with the annotations that others gave them."""
+    replaces_definitions = False
+    """Whether it updates what it installed from a chart's crds folder."""
+    uninstalls_on_failure = False
+    """Whether it answers a failed upgrade so."""
     respects_ignore_rules = False
     """Whether a sync leaves the fields that its rules cover. If not, those only start no sync."""
     cannot_decrypt = ""

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple, Protocol
 
 from faros_migrate.manifests.checkout import Contents
 from faros_migrate.manifests.folders import apply_words
+from faros_migrate.manifests.merge import Followed
 from faros_migrate.manifests.sources import GitSource, Reading
 from faros_migrate.releases.installed import InstalledRelease
 from faros_migrate.releases.program import ChartRepository, Renderer
@@ -177,8 +178,7 @@ class GitOps(Declarer):
     def folders(self, cluster: Surveyed) -> Iterator[AppliedFolder]: ...
 
     @abstractmethod
-    def followed(self, inputs: Inputs) -> Iterator[tuple[str, str]]:
-        """Returns the URL and the reference of each git repository that it reads."""
+    def followed(self, inputs: Inputs) -> Iterator[Followed]: ...
 
     @abstractmethod
     def recipe(self, to: Applier, inputs: Inputs) -> Recipe:

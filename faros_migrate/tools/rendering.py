@@ -30,6 +30,7 @@ class Inputs(Protocol):
     merge: Merge
     is_asked_for: bool
     """Whether the objects are wanted even if the owner has nothing to do."""
+    reads_checkout: bool
     notes: list[str]
     doubts: list[str]
 
@@ -43,6 +44,9 @@ class Inputs(Protocol):
 
     def every(self, kind: GroupKind) -> list[Json]:
         """Their changes do not count as the owner's."""
+
+    def changed(self, kind: GroupKind) -> list[Json]:
+        """Those that the merge changes, both as they are and as they become."""
 
     def data(self, kind: str, namespace: str, name: str) -> dict[str, str] | None:
         """Of a ConfigMap or a Secret."""

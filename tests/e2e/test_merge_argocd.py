@@ -2,11 +2,12 @@
 
 import pytest
 
+from tests.running.owner_tools import marked
 from tests.sandbox.api import wait_for
 from tests.sandbox.argocd import ArgoCD
 from tests.sandbox.argocd.installation import URL
 from tests.sandbox.argocd.objects import API_VERSION
-from tests.sandbox.manifests import config_map, manifest, namespace
+from tests.sandbox.manifests import config_map, manifest, namespace, secret
 from tests.situations.losses import deleting_controllers
 from tests.situations.merges import PullRequest, chart_files, claim, forecast, happened, states, watched
 from tests.situations.previews import by_name, shown, verdicts
@@ -212,3 +213,44 @@ def test_a_hook_may_have_only_a_generated_name(start):
     hook = {"generateName": "once-", "annotations": {"argocd.argoproj.io/hook": "PreSync"}}
     request.write("data/hook.yaml", config_map(None, "") | {"metadata": hook})
     assert by_name(request.preview(), 0)["ConfigMap/once-"]["hook"]
+
+
+def test_a_kustomization_beside_a_chart_wins_and_an_unreadable_override_is_a_gap(argocd, start):
+    request = start()
+    request.write("data/.argocd-source.yaml", "helm: [")
+    assert ".argocd-source.yaml cannot be read" in request.preview().expect(2).json["gaps"][0]["reason"]
+    request.remove("data/.argocd-source.yaml")
+    files = {"kustomization.yaml": [{"resources": ["a.yaml"]}], "a.yaml": [config_map(None, "a")]}
+    request.write_all({f"charts/store/{name}": content for name, content in files.items()})
+    request.write(
+        "cluster/web.yaml", application("web", "charts/store", source={"directory": {"recurse": False}})
+    )
+    entries = by_name(request.preview(), 1)
+    assert entries[f"{CLAIM}/web-data"]["losesData"] and entries["ConfigMap/a"]["verdict"] == "creates"
+    if argocd.is_real:  # The stand-in prefers the chart.
+        merged(argocd, request, entries)
+
+
+def test_a_new_label_on_a_cluster_is_a_gap_of_the_application_set_that_goes_by_it(argocd, start):
+    def cluster(tier):
+        return marked(
+            secret("elsewhere", "far", server="https://127.0.0.1:1"),
+            {"argocd.argoproj.io/secret-type": "cluster", "tier": tier},
+        )
+
+    argocd.api.create(namespace("elsewhere"))
+    request = start({"data/far.yaml": [cluster("gold")]})
+    template = {"metadata": {"name": "{{name}}"}, "spec": application("", "data")["spec"]}
+    spec = {
+        "generators": [{"clusters": {"selector": {"matchLabels": {"tier": "gold"}}}}],
+        "template": template,
+    }
+    if not argocd.is_real:  # The stand-in has no such generator, and would crash on it.
+        argocd.close()
+    argocd.api.create(manifest(API_VERSION, "ApplicationSet", "argocd", "each", spec=spec))
+    request.write("data/more.yaml", config_map(None, "more"))
+    request.preview().expect(0)
+    request.write("data/far.yaml", cluster("tin"))
+    assert [gap["resource"] for gap in request.preview().expect(2).json["gaps"]] == [
+        "ApplicationSet argocd/each"
+    ]

@@ -6,8 +6,10 @@ import pytest
 import yaml
 
 from tests.running.commands import ROOT as PROJECT
+from tests.sandbox import crds
 from tests.sandbox.api import wait_for
 from tests.sandbox.flux.installation import URL
+from tests.sandbox.flux.programs import install_crds
 from tests.sandbox.manifests import cluster_role_binding, config_map, manifest, namespace, secret
 from tests.sandbox.registry import Registry
 from tests.situations.losses import deleting_controllers
@@ -146,7 +148,7 @@ def test_pruning_that_the_same_merge_turns_off_may_still_prune(flux, start):
     request.remove("data/claim.yaml")
     request.write("cluster/data.yaml", kustomization("data", "./data", postBuild=VARIABLES, prune=False))
     entries = by_name(request.preview(), 1)
-    assert "before it has its new declaration" in entries[f"{CLAIM}/ledger-gold"]["cause"]
+    assert "before it has all of its new declaration" in entries[f"{CLAIM}/ledger-gold"]["cause"]
     flux.update("Kustomization", *ROOT, suspend=True)
     merged(flux, request, entries)
 
@@ -240,7 +242,7 @@ def test_a_forced_upgrade_replaces_objects_whole(flux, start):
 
 def test_what_cannot_be_rendered_is_a_named_gap(flux, start):
     request = start()
-    flux.api.create(secret("shop", "private", **{"values.yaml": "motto: lantern-quince-41\n"}))
+    flux.api.create(secret("shop", "private", **{"values.yaml": "{motto: 'a lantern, \"quince\"'}"}))
     references = [{"kind": "Secret", "name": "private"}]
     failing = chart_files("charts/other") | {"charts/other/templates/x.yaml": ["{{ fail .Values.motto }}"]}
     packed = manifest(
@@ -261,15 +263,25 @@ def test_what_cannot_be_rendered_is_a_named_gap(flux, start):
     )
     result = request.preview().expect(2)
     gaps = {gap["resource"].rpartition("/")[2]: gap["reason"] for gap in result.json["gaps"]}
-    assert gaps.keys() == {"data", "other", "packed", "nowhere"} and "lantern" not in result.text
+    assert (
+        gaps.keys() == {"data", "other", "packed", "nowhere"}
+        and "lantern" not in result.text
+        and "quince" not in result.text
+    )
     assert "broken.yaml" in gaps["data"] and "no folder ./nowhere" in gaps["nowhere"]
     assert states(result)[DATA] == "unknown"
 
     flux.repo.write("data/later.yaml", config_map("shop", "later"))
     request.git("fetch", "--quiet", flux.repo.path, "master:refs/remotes/origin/master")
-    assert "lacks some of its commits" in request.preview().text
+    assert "may lack some of its commits" in request.preview().text
+    (request.path / ".git" / "shallow").write_bytes(request.git("rev-parse", "HEAD"))
+    assert "may lack some of its commits" in request.preview().text
+    (request.path / ".git" / "shallow").unlink()
     request.git("remote", "set-url", "origin", "https://git.example.com/other.git")
-    assert "No owner in this cluster follows" in request.preview().expect(2).text
+    assert "was taken for this repository" in request.preview().json["notes"][0]
+    request.git("checkout", "--quiet", "--orphan", "alone")
+    request.commit("Share no history")
+    assert "No owner in this cluster follows" in request.preview(base=None).expect(2).text
 
 
 def test_the_read_only_role_gives_the_verdicts(flux, start):
@@ -430,3 +442,104 @@ def test_turning_drift_correction_on_resets_what_its_rules_do_not_cover(flux, st
     assert forecast(entries) == (set(), set(), {"ConfigMap/web-settings"})
     if flux.is_real:  # The stand-in detects no drift.
         merged(flux, request, entries)
+
+
+def test_a_variable_that_moves_to_another_owners_config_map_may_be_missing_meanwhile(flux, start):
+    from_a_map = {"substituteFrom": [{"kind": "ConfigMap", "name": "tiers"}]}
+    request = start(
+        {
+            "cluster/data.yaml": [kustomization("data", "./data", postBuild=VARIABLES)],
+            "apps/tiers.yaml": [config_map("flux-system", "tiers", TIER="tin")],
+        }
+    )
+    tiers, data = (
+        config_map("flux-system", "tiers", TIER="gold"),
+        kustomization("data", "./data", postBuild=from_a_map),
+    )
+    request.write_all({"cluster/data.yaml": [data], "apps/tiers.yaml": [tiers]})
+    assert verdicts(by_name(request.preview(), 1), "keeps") == {f"{CLAIM}/ledger-gold": "deletes"}
+    flux.update("Kustomization", "flux-system", "apps", suspend=True)
+    request.merge()
+    sync_flux(flux)
+    assert f"{CLAIM}/ledger-gold" not in watched(flux.api)
+
+
+def test_a_failed_upgrade_whose_remediation_is_an_uninstall_deletes_the_claims(flux, start):
+    upgrade = {"disableWait": True, "remediation": {"retries": 1, "strategy": "uninstall"}}
+    fixed = '{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "fixed"}, "immutable": true, '
+    files = {"charts/store/templates/fixed.yaml": [fixed + '"data": {"a": "{{ .Values.size }}"}}']}
+    request = start(files | {"apps/web.yaml": [helm_release("web", upgrade=upgrade)]})
+    request.write("apps/web.yaml", helm_release("web", upgrade=upgrade, values={"size": 2}))
+    assert (
+        "uninstalls its release if" in request.preview("--verdicts-only").expect(2).json["gaps"][0]["reason"]
+    )
+    entries = by_name(request.preview(), 1)
+    assert entries[f"{CLAIM}/web-data"]["losesData"] and entries["ConfigMap/fixed"]["failure"]
+    if flux.is_real:
+        before = watched(flux.api)
+        request.merge()
+        flux.sync("Kustomization", *ROOT)
+        wait_for(lambda: happened(before, watched(flux.api))[0] == forecast(entries)[0], "the uninstall", 90)
+
+
+def test_an_upgrade_with_a_chart_that_flux_holds_back_is_a_gap(flux, start, tmp_path):
+    start()
+    flux.repo.write("charts/store/templates/more.yaml", config_map(None, "more"))
+    request = PullRequest(flux.repo, flux.plane, tmp_path)
+    request.write("apps/web.yaml", helm_release("web", values={"size": 2}))
+    assert "only once its version changes" in request.preview().expect(2).json["gaps"][0]["reason"]
+
+
+def test_values_from_a_secret_that_a_controller_makes_follow_its_maker_and_stay_hidden(flux, start):
+    install_crds(flux.api, [crds.crd("SealedSecret", "1.34.3", "example.com/v1")])
+    sealed = manifest("example.com/v1", "SealedSecret", "flux-system", "tiers", spec={"sealed": "one"})
+    from_it = {
+        "substitute": {"A": "b"},
+        "substituteFrom": [{"kind": "Secret", "name": "tiers", "optional": True}],
+    }
+    flux.api.create(secret("flux-system", "tiers", TIER="lantern-quince"))
+    request = start(
+        {
+            "apps/tiers.yaml": [sealed],
+            "cluster/data.yaml": [kustomization("data", "./data", postBuild=from_it)],
+            "data/claim.yaml": [claim("shop", "ledger-${TIER:=tin}")],
+        }
+    )
+    uid = flux.api.get("SealedSecret", "tiers", "flux-system", "example.com/v1")["metadata"]["uid"]
+    reference = {"apiVersion": "example.com/v1", "kind": "SealedSecret", "name": "tiers", "uid": uid}
+    flux.api.patch("Secret", "tiers", "flux-system", {"metadata": {"ownerReferences": [reference]}})
+    request.write("apps/tiers.yaml", sealed | {"spec": {"sealed": "two"}})
+    assert "It is made from SealedSecret tiers" in request.preview().expect(2).json["gaps"][0]["reason"]
+    request.remove("apps/tiers.yaml")
+    assert by_name(request.preview(), 1)[f"{CLAIM}/ledger-***"]["losesData"]
+    assert "quince" not in request.preview(output="markdown").text
+
+
+def test_definitions_that_an_upgrade_replaces_are_compared(flux, start):
+    definition, upgrade = (
+        crds.crd("Coupon", "1.34.3", "example.com/v1"),
+        {"disableWait": True, "crds": "CreateReplace"},
+    )
+    request = start(
+        {
+            "charts/store/crds/coupon.yaml": [definition],
+            "apps/web.yaml": [helm_release("web", upgrade=upgrade)],
+        }
+    )
+    definition["spec"]["names"]["shortNames"] = ["cpn"]
+    request.write_all(chart_files("charts/store", "1.1.0") | {"charts/store/crds/coupon.yaml": [definition]})
+    entries = by_name(request.preview("--fail-on", "change"), 1)
+    assert [field for _, field in shown(entries)] == ["spec.names.shortNames"]
+
+
+def test_a_clone_with_the_line_ends_of_windows_gives_the_same(start):
+    generated = {
+        "resources": [],
+        "configMapGenerator": [{"name": "text", "namespace": "shop", "files": ["a.txt"]}],
+    }
+    request = start({"data/text/kustomization.yaml": [generated], "data/text/a.txt": ["one\ntwo\n"]})
+    request.git("config", "core.autocrlf", "true")
+    (request.path / "data/text/a.txt").unlink()
+    request.git("checkout", "--", ".")
+    assert b"\r\n" in (request.path / "data/text/a.txt").read_bytes()
+    assert states(request.preview(base=None).expect(0)) == {}

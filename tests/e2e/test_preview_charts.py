@@ -1,6 +1,7 @@
 """`preview --chart` and the saved cases, held against what the real Helm and kubectl then do."""
 
 import json
+import re
 
 import pytest
 import yaml
@@ -11,7 +12,7 @@ from tests.running.commands import ROOT, faros_migrate
 from tests.running.owner_tools import helm, marked, run_tool, write_chart
 from tests.sandbox.api import wait_for
 from tests.sandbox.flux.installation import URL
-from tests.sandbox.manifests import config_map, deployment
+from tests.sandbox.manifests import config_map, deployment, secret
 from tests.situations.adoptions import Site
 from tests.situations.merges import programs, watched, write_files
 from tests.situations.previews import by_name, happened, preview, shown, state, verdicts
@@ -208,3 +209,17 @@ def test_an_adoption_whose_first_sync_would_lose_a_port_is_blocked(modern_cluste
     flux.publish(case / "new")
     blockers = site.blockers("shop", RELEASE, "--chart-repo", flux.charts_url)
     assert "ports" in blockers["would-change"]
+
+
+def test_neither_a_file_of_values_nor_a_secret_that_is_looked_up_reaches_a_report(run, tmp_path):
+    run.plane.api.create(secret("default", "far", motto="walrus tango 77"))
+    looked_up = '(dig "data" "motto" "" (lookup "v1" "Secret" "default" "far") | b64dec)'
+    chart = write_chart(tmp_path / "r", config_map(None, "r", a="1"))
+    run.helm(chart).expect(0)
+    (tmp_path / "values.yaml").write_text("{pin: 'heron, violet'}")
+    template = chart / "templates" / "all.yaml"
+    template.write_text(f'{{{{ fail (printf "%s and %s" .Values.pin {looked_up}) }}}}')
+    said = run.chart(chart, "-f", "values.yaml").expect(2).text
+    template.write_text(json.dumps(config_map(None, "r", a="TEXT")).replace("TEXT", f"{{{{ {looked_up} }}}}"))
+    said += run.chart(chart, "--show-values").expect(0).text
+    assert "*** and ***" in said and "data.a" in said and not re.search("walrus|heron|violet", said)

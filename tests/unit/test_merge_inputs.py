@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from faros_migrate.manifests.checkout import Checkout
-from faros_migrate.manifests.merge import Merge
+from faros_migrate.manifests.merge import Followed, Merge
 from faros_migrate.manifests.programs import ProgramFailed
 from faros_migrate.manifests.reach import is_within, reach
 from faros_migrate.releases.dependencies import chart_in
@@ -21,25 +21,29 @@ from tests.sandbox.repository import Repository
 URL = "https://git.example.com/orchard/manifests.git"
 
 
-def test_a_build_reaches_all_that_its_kustomizations_and_charts_name():
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_build_reaches_all_that_its_kustomizations_and_charts_name(encoding):
     files = {
-        "prod/kustomization.yaml": "resources: [../base, ../gone.yaml]\ntransformers: [../plugins]",
+        "prod/kustomization.yaml": "resources: [../base, ../a=b, ../gone.yaml]\ntransformers: [../plugins]",
         "base/kustomization.yaml": "configMapGenerator: [{name: a, files: [key=../shared/a.conf]}]",
         "base/chart/Chart.yaml": "dependencies: [{name: common, repository: 'file://../../library'}]",
         "plugins/patch.yaml": "{apiVersion: builtin, kind: PatchTransformer, path: ../patches/one.yaml}",
+        "a=b/kustomization.yaml": "resources: [../deep]",
         "other/kustomization.yaml": "resources: [../elsewhere]",
     }
-    reached = reach({path: text.encode() for path, text in files.items()}, ["./prod"])
+    reached = reach({path: text.encode(encoding) for path, text in files.items()}, ["./prod"])
     inside = [
         "prod/new.yaml",
         "base/x/y.yaml",
         "gone.yaml",
+        "deep/a.yaml",
         "shared/a.conf",
         "library/values.yaml",
         "patches/one.yaml",
     ]
     outside = ["other/a.yaml", "elsewhere/a.yaml", "shared/b.conf", "production/a.yaml", "README.md"]
     assert [path for path in (*inside, *outside) if is_within(path, reached)] == inside
+    assert is_within("README.md", reach({"prod/kustomization.yaml": b"resources: ["}, ["prod"]))
 
 
 @pytest.mark.parametrize("flag", ["--set", "--set-string"])
@@ -129,5 +133,5 @@ def test_a_git_generator_is_a_gap_where_it_may_find_something_else(tmp_path, cha
         merge = Merge(Checkout(repo.path), "HEAD~1")
         every, differs = staticmethod(lambda _: [body]), staticmethod(lambda *_: False)
 
-    Inputs.merge.find_branches([(URL, "master")])
+    Inputs.merge.find_branches([Followed(URL, "master", "")])
     assert [gap.resource for gap in generators.gaps(Inputs)] == [str(ObjectId.of(body))] * is_gap

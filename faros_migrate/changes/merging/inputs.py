@@ -15,10 +15,6 @@ from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.objects import GroupKind, Json, ObjectId
 from namespacecheck.secrecy.known import is_secret, secret_texts
 
-_ENCRYPTED = (
-    "It is encrypted and may have changed. What takes values from it was rendered with the live ones."
-)
-
 
 class NotedInputs:
     """The `Inputs` of tools/rendering.py."""
@@ -33,12 +29,12 @@ class NotedInputs:
         self.reads_checkout = False
         self.has_new_files: bool | None = False
         self.has_new_ciphertext: bool | None = False
-        self._asked: dict[Key, Change | None] = {}
+        self.asked: dict[Key, Change | None] = {}
         self._listed: dict[GroupKind, dict[Key, Change]] = {}
 
     @property
     def has_new_objects(self) -> bool:
-        return any(self._asked.values())
+        return any(self.asked.values())
 
     @property
     def is_changed(self) -> bool:
@@ -46,7 +42,7 @@ class NotedInputs:
         return self.has_new_objects or self.has_new_files is not False
 
     def is_outdated_by(self, outlook: Outlook) -> bool:
-        return any(outlook.change(key) != then for key, then in self._asked.items()) or any(
+        return any(outlook.change(key) != then for key, then in self.asked.items()) or any(
             outlook.changes_of(kind) != then for kind, then in self._listed.items()
         )
 
@@ -55,8 +51,8 @@ class NotedInputs:
 
     def differs(self, kind: GroupKind, namespace: str, name: str) -> bool:
         key = (*kind, namespace, name)
-        self._asked[key] = self._outlook.change(key)
-        return bool(self._asked[key])
+        self.asked[key] = self._outlook.change(key)
+        return bool(self.asked[key])
 
     def find(self, kind: GroupKind, namespace: str, name: str) -> Json | None:
         self.differs(kind, namespace, name)
@@ -67,19 +63,28 @@ class NotedInputs:
         after = self._around.every(kind) | {key: change.after for key, change in changes.items()}
         return list(filter(None, after.values()))
 
+    def changed(self, kind: GroupKind) -> list[Json]:
+        return self._outlook.versions_of(kind)
+
     def data(self, kind: str, namespace: str, name: str) -> dict[str, str] | None:
-        if not (body := self.find(("", kind), namespace, name)):
-            return None
         key = "", kind, namespace, name
-        if (change := self._asked[key]) and change.is_doubtful:
-            live = self.live(("", kind), namespace, name) or {}
-            if is_encrypted(body) or not (body.get("data") or {}).keys() <= (live.get("data") or {}).keys():
-                raise ProgramFailed(f"it takes new values from {ObjectId.of(body)}, which is encrypted")
+        body, named = self.find(key[:2], namespace, name), ObjectId("v1", *key[1:])
+        live = self.live(key[:2], namespace, name) or {}
+        for secret in filter(is_secret, (live, body or {})):
+            self._around.secrets.add(secret)
+        if (change := self.asked[key]) and change.doubt:
+            if (
+                not body
+                or is_encrypted(body)
+                or not (body.get("data") or {}).keys() <= (live.get("data") or {}).keys()
+            ):
+                raise ProgramFailed(f"the new values of {named} are not known. {change.doubt}")
             advice = " Pass --base." * (self.merge.files.touched is None)
-            self.gaps.append(Gap(str(ObjectId.of(body)), _ENCRYPTED + advice))
+            self.gaps.append(Gap(str(named), f"{change.doubt}. Its live values were used.{advice}"))
+        if not body:
+            return None
         if not is_secret(body):
             return dict(body.get("data") or {})
-        self._around.secrets[key] = body
         return secret_texts(body)
 
     def reads(self, source: SourceFiles, places: Callable[[Files], Collection[str]]) -> None:

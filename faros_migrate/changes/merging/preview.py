@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from faros_migrate.changes.disclosing import RenderedSecrets
 from faros_migrate.changes.merging.inputs import NotedInputs
 from faros_migrate.changes.merging.outlook import Outlook, Surroundings
 from faros_migrate.changes.merging.walk import Reached, Walk
@@ -21,7 +22,6 @@ from faros_migrate.tools.records import Records
 from faros_migrate.tools.registry import GITOPS
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.errors import CannotTell
-from namespacecheck.secrecy.known import Known
 from namespacecheck.secrecy.redaction import without_credentials
 from namespacecheck.text import count, some
 
@@ -42,22 +42,24 @@ def foresee_merge(around: Surroundings, only: OwnerId | None, depth: Depth, prog
     progress.end(
         f"rendered {sum(each.wanted is not None for each in applies):,} of {count(len(owners), 'owner')}"
     )
-    applies += [replace(each.meanwhile, only_drops=True) for each in owners if each.meanwhile]
+    applies += [replace(apply, only_drops=True) for each in owners for apply in each.meanwhile]
     for each in applies:
         each.dry_runs = only in (None, each.to.id)
-    secrets = around.secrets_and_parts()
     progress.begin("compare", "Compare that with the cluster", 2, 2)
-    foresight = Foresight(around.records, applies, depth, secrets, progress.advance)
+    foresight = Foresight(around.records, applies, depth, around.secrets, progress.advance)
     try:
         preview = foresight.preview({each.id for each in owners})
     finally:
         progress.end("done")
 
-    known = Known(secrets)
+    known = around.secrets.known()
     preview.gaps = [Gap(gap.resource, known.scrub(gap.reason)) for gap in preview.gaps]
     for entry in (each for each in preview.objects if each.failure or each.is_lost):
         entry.failure, entry.cause = known.scrub(entry.failure), known.scrub(entry.cause)
     gaps = {each.id: _gaps_of(each) for each in owners}
+    lost = {key_of(each.object) for each in preview.objects if each.verdict == "deletes"}
+    for reached in owners:
+        reached.is_removed |= reached.key in lost and reached.key not in outlook.wanted
     shown = [each for each in owners if only in (None, each.id)]
     if only:
         own = {each.key for apply in applies if apply.to.id == only for each in apply.wanted or ()}
@@ -69,24 +71,26 @@ def foresee_merge(around: Surroundings, only: OwnerId | None, depth: Depth, prog
         ]
     inputs = NotedInputs(outlook)
     general = [gap for gitops in GITOPS.values() for gap in gitops.unrendered(inputs)]
-    behind = (
-        "The checkout lacks some of its commits, so it is not what the merge gives. Merge or rebase first."
-    )
+    behind = "The checkout may lack some of its commits. Fetch the whole history, and merge or rebase."
     general += [Gap(name, behind) for name in around.merge.behind]
     bearing = _with_ancestors(shown, owners)
     preview.gaps = sorted({*preview.gaps, *general, *(gap for each in bearing for gap in gaps[each.id])})
     preview.complete = not preview.gaps
-    preview.notes = sorted({*preview.notes, *(note for each in shown for note in _notes_of(each))})
+    preview.notes = sorted(
+        {*preview.notes, *around.merge.notes, *(note for each in shown for note in _notes_of(each))}
+    )
     preview.owners = [
         OwnerState(str(each.id), _state(each, gaps[each.id], foresight.changed, depth)) for each in shown
     ]
     return preview
 
 
-def render_owner(records: Records, folder: str, owner: OwnerId, flags: Sequence[str]) -> Rendered:
+def render_owner(
+    records: Records, folder: str, owner: OwnerId, flags: Sequence[str], secrets: RenderedSecrets
+) -> Rendered:
     """Returns what it applies, with its own labels, which show that none of its steps is still to come."""
     _, owners = _walked(
-        Surroundings(records, open_merge(folder), flags), owner, lambda *_: None, is_asked_for=True
+        Surroundings(records, open_merge(folder), flags, secrets), owner, lambda *_: None, is_asked_for=True
     )
     (reached,) = (each for each in owners if each.id == owner)
     if reached.inputs.doubts or not (reached.apply and reached.apply.wanted is not None):
@@ -105,7 +109,7 @@ def _walked(
     walk = Walk(around, advance, only if is_asked_for else None)
     owners = walk.owners()
     if not owners:
-        urls = sorted({without_credentials(url) for url, _ in followed})
+        urls = sorted({without_credentials(url) for url, *_ in followed})
         raise CannotTell(
             f"No owner in this cluster follows a branch of {merge.checkout.root}.",
             f"Its remotes are: {some(map(without_credentials, merge.urls)) or 'none'}.",

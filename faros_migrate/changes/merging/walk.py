@@ -7,7 +7,8 @@ is rendered again whenever something that it went by turns out otherwise.
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import combinations
 
 from faros_migrate.changes.merging.inputs import NotedInputs
 from faros_migrate.changes.merging.outlook import Outlook, Planned, Surroundings
@@ -23,8 +24,6 @@ from faros_migrate.tools.registry import RENDERED_KINDS
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.objects import Json, ObjectId
-from namespacecheck.secrecy.known import Known
-from namespacecheck.text import excerpt
 
 _AT_ONCE = 4
 """Each helm or flux takes about 100 MB."""
@@ -46,8 +45,8 @@ class Reached:
     is_removed: bool = False
     apply: Apply | None = None
     """None if it has nothing to do."""
-    meanwhile: Apply | None = None
-    """What it applies if it gets the new files before its new declaration, source or values."""
+    meanwhile: list[Apply] = field(default_factory=list)
+    """What it applies while it has the new files, and only some of its new declaration, source and values."""
     failure: str = ""
 
 
@@ -125,10 +124,10 @@ class Walk:
                     inputs.doubts.append(_ELSEWHERE)
         except ProgramFailed as error:
             if inputs.is_changed or inputs.is_asked_for:
-                said = Known(self._around.secrets_and_parts()).scrub(str(error))
-                reached.failure = f"It cannot be rendered: {excerpt(said, 500).removesuffix('.')}."
-        if live and inputs.has_new_objects and not live["spec"].get("suspend"):
-            reached.meanwhile = self._meanwhile(reached, live)
+                said = self._around.secrets.scrubbed(error)
+                reached.failure = f"It cannot be rendered: {said.removesuffix('.')}."
+        if live and inputs.has_new_objects:
+            reached.meanwhile = list(self._meanwhile(reached))
         return reached
 
     def _render(self, reached: Reached, declaration: Json) -> None:
@@ -146,14 +145,29 @@ class Walk:
             None if objects is None else Apply(to, place(objects, to, self._around.reader.served), uninstalls)
         )
 
-    def _meanwhile(self, reached: Reached, live: Json) -> Apply | None:
-        """What fails here deletes nothing."""
-        earlier = Reached(reached.id, reached.key, NotedInputs(self._before), set())
+    def _meanwhile(self, reached: Reached) -> Iterator[Apply]:
+        """Its inputs may come from several owners, which sync in any order."""
+        inputs, outlook = reached.inputs, self.outlook
+        first = self._between(reached, self._before)
+        for key in first.inputs.asked:
+            inputs.differs(key[:2], *key[2:])
+        givers = sorted({change.by for change in inputs.asked.values() if change})
+        # With many, each is tried first and last.
+        sizes = {1, len(givers) - 1} - {0, len(givers)} if givers else ()
+        synced = (set(each) for size in sizes for each in combinations(givers, size))
+        outlooks = (Outlook(self._around, [p for p in outlook.planned if p.to.id in each]) for each in synced)
+        for each in (first, *(self._between(reached, partial) for partial in outlooks)):
+            # What fails deletes nothing.
+            if each.apply and all(map(is_named_validly, each.apply.wanted or ())):
+                yield each.apply
+
+    def _between(self, reached: Reached, outlook: Outlook) -> Reached:
+        between = Reached(reached.id, reached.key, NotedInputs(outlook), set())
+        declaration = between.inputs.find(reached.key[:2], *reached.key[2:])
         with suppress(ProgramFailed), _rendering():
-            self._render(earlier, live)
-            if earlier.apply and all(map(is_named_validly, earlier.apply.wanted or ())):
-                return earlier.apply
-        return None
+            if declaration and not declaration["spec"].get("suspend"):
+                self._render(between, declaration)
+        return between
 
     def _id_of(self, declaration: Json) -> OwnerId:
         """By its name alone, since the rest may be malformed."""

@@ -115,7 +115,9 @@ def add_cascade(entries: dict[Key, Previewed], causes: Mapping[Key, Cause], clie
             *_, first = changes.chain(fate.via or identity)
             to = causes.get(key_of(first), next(iter(causes.values()))).to
             entries[key] = _lost(identity, fate, ownership, changes, to)
-            entries[key].file = earlier.file if earlier else None
+            if earlier:
+                entries[key].file = earlier.file
+                entries[key].failure = earlier.failure * to.uninstalls_on_failure
         if fate.action == "unknown":
             gaps.append(Gap(str(identity), f"Whether it is deleted is not known. {fate.cause}"))
     defining = {(*CRD, "", name) for name in ownership.collector.definitions_with_objects}

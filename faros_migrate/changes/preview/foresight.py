@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import count
 
 from faros_migrate.changes.cascade import Forecast
-from faros_migrate.changes.disclosing import SecretsBeside
+from faros_migrate.changes.disclosing import RenderedSecrets, SecretsBeside
 from faros_migrate.changes.preview import advice, dropped, ignored, together
 from faros_migrate.changes.preview.applies import Apply, Depth
 from faros_migrate.changes.preview.dropped import Cause
@@ -27,18 +27,23 @@ from namespacecheck.kube.resource import NAMESPACE
 from namespacecheck.objects import Json, ObjectId
 
 _RUNS = {("batch", "Job"), ("", "Pod")}
-_TOO_EARLY = "It may sync the new files before it has its new declaration or values."
+_TOO_EARLY = "It may sync before it has all of its new declaration and values."
 
 
 def foresee(
-    records: Records, to: Applier, rendered: Rendered | None, namespace: str = "", depth: Depth | None = None
+    records: Records,
+    to: Applier,
+    rendered: Rendered | None,
+    namespace: str = "",
+    depth: Depth | None = None,
+    secrets: RenderedSecrets | None = None,
 ) -> Preview:
     """For one owner as it is declared now. With None for the manifests, only its record is looked at."""
     to.refuse_impossible_name()
     wanted = None if rendered is None else place(rendered, to, records.evidence.reader.served, namespace)
     pending = records.redeclared(to.declaration, to.declaration) if to.declaration else None
     apply = Apply(to, wanted, pending and pending.uninstalls)
-    foresight = Foresight(records, [apply], depth or Depth())
+    foresight = Foresight(records, [apply], depth or Depth(), secrets)
     if apply.uninstalls:
         foresight.gaps.append(
             Gap(str(to.id), f"It first uninstalls its release, because {apply.uninstalls[1]}.")
@@ -54,10 +59,10 @@ class Foresight:
         records: Records,
         applies: Sequence[Apply],
         depth: Depth,
-        secrets: Sequence[Json] = (),
+        secrets: RenderedSecrets | None = None,
         advance: Advance = lambda *_: None,
     ) -> None:
-        """`secrets` have gone into the manifests."""
+        """There are `secrets` where the manifests were rendered here."""
         self._records, self._applies, self._depth = records, applies, depth
         self._secrets, self._advance, self._client = secrets, advance, records.evidence.reader.client
         self._wanted = [(a, each) for a in applies if not a.only_drops for each in a.wanted or ()]
@@ -77,8 +82,11 @@ class Foresight:
         ]
         self._forecast = Forecast(ancestry.around(self._records, bodies))
         self._autoscalers = advice.autoscalers(wanted, client, self.gaps)
-        read = [*self._secrets, *(body for each, _ in tries for body in (each.manifest, each.live))]
-        beside = SecretsBeside(client, (each.id for each in wanted))
+        read = [
+            self._secrets.as_secret() if self._secrets else None,
+            *(body for each, _ in tries for body in (each.manifest, each.live)),
+        ]
+        beside = self._secrets.everywhere if self._secrets else SecretsBeside(client, (e.id for e in wanted))
         self._disclosure = beside.disclosure(read, show_values=self._depth.show_values)
 
         found: list[Previewed] = []
@@ -163,6 +171,8 @@ class Foresight:
             own |= dropped.uninstalled(
                 apply.uninstalls[0], f"It is uninstalled, as {apply.uninstalls[1]}.", records
             )
+        if to.uninstalls_on_failure and trials:
+            own |= self._after_a_failure(apply, entries)
         others: dict[Key, str] = {}
         for each in trials:
             key = key_of(each.id)
@@ -177,6 +187,17 @@ class Foresight:
         self._causes |= {
             k: Cause(why, to) for k, why in own.items() if not (apply.only_drops and k in self._causes)
         }
+
+    def _after_a_failure(self, apply: Apply, entries: dict[Key, Previewed]) -> dict[Key, str]:
+        to, risk = apply.to, "uninstalls its release if an upgrade fails"
+        if to.release and (failure := next((each for each in entries.values() if each.failure), None)):
+            why = f"The upgrade fails on {failure.object}, and its remediation is an uninstall."
+            return dict(dropped.uninstalled(to.release, why, self._records))
+        if self._depth.dry_runs and apply.dry_runs:
+            to.notes = [*to.notes, f"{to.id} {risk}, as by a timeout."]
+        else:
+            self.gaps.append(Gap(str(to.id), f"It {risk}, and only dry runs show whether this one would."))
+        return {}
 
     def _out_of_sight(self, trial: Trial, followed: Collection[OwnerId]) -> Iterator[Gap]:
         """The deletions that follow from records or manifests which a preview does not have."""

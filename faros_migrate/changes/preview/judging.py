@@ -29,9 +29,8 @@ def judge(wanted: Wanted, trial: Trial, forecast: Forecast, disclosure: Disclosu
     holds = forecast.claims(meta.id)
     entry.object, entry.claims = meta.id, list(map(as_claim, holds))
     own = [hold for hold in holds if to.is_behind(hold)]
-    if trial.skipped or (
-        own and all(hold.role == "installed" for hold in own) and to.follows != "by comparing"
-    ):
+    is_updated = to.follows == "by comparing" or to.replaces_definitions
+    if trial.skipped or (own and all(hold.role == "installed" for hold in own) and not is_updated):
         entry.verdict, entry.failure, entry.caveats, entry.previewed = "keeps", "", [], True
         entry.cause = f"{to.title} leaves it as it is: {trial.skipped or 'it only ever creates it'}."
         return entry

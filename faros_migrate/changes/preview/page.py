@@ -255,6 +255,8 @@ def _closing(preview: Json) -> list[str]:
             "Pipe in the same manifests. It then cannot ask for confirmation, "
             "so run it with --dry-run, and then with --yes."
         )
+    if len(preview["transfer"]) > 1:
+        lines.append("Only one transfer can be open, so give each a merge of its own.")
     if any(f"={MASK}" in command for command in preview["transfer"]):
         lines.append(f"Put your values in place of {MASK}.")
     if any(each["changes"] for each in preview["objects"] if each["verdict"] in ("adopts", "takes")):

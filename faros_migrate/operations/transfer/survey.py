@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from faros_migrate.changes.disclosing import SecretsBeside
+from faros_migrate.changes.disclosing import RenderedSecrets, SecretsBeside
 from faros_migrate.changes.rendered import Wanted, place, read_manifests
 from faros_migrate.changes.trial import Trial, try_out
 from faros_migrate.manifests import differences, fields
@@ -53,13 +53,15 @@ def gather(client: Client, request: Request, invocation: Invocation) -> Facts:
     for runner in (each for each in records.evidence.runners.get(new, ()) if each not in owners.old):
         raise CannotTell(f"{runner} runs the release {new}. Pass --to {runner}.")
     to, giving = owners.new, owners.giving
-    rendered = rendered or manifests.rendered_for(to, request, invocation, records)
+    secrets = RenderedSecrets(client)
+    rendered = rendered or manifests.rendered_for(to, request, invocation, records, secrets)
     placed = place(rendered, to, reader.served, to.namespace or request.namespace)
     wanted = {each.key: each for each in placed}
     if not namespaces.is_assumed(request.namespace, owners, rendered, placed):
         move.assumed_namespace = ""
-    read = [*(subject.live for subject in subjects), *(each.manifest for each in placed)]
-    disclosure = SecretsBeside(client, chosen).disclosure(read, show_values=request.show_values)
+    read = [secrets.as_secret(), *(subject.live for subject in subjects), *(each.manifest for each in placed)]
+    beside = secrets.everywhere if request.chart or request.checkout else SecretsBeside(client, chosen)
+    disclosure = beside.disclosure(read, show_values=request.show_values)
     client.each(lambda each: _preview(each, owners, wanted.get(each.meta.key), disclosure), subjects)
     if whole:
         created = [

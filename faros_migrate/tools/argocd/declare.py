@@ -2,10 +2,12 @@
 
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, repeat
 
 from faros_migrate.manifests import dialects, kustomize
 from faros_migrate.manifests.checkout import Contents
 from faros_migrate.manifests.git import SCP_STYLE, as_url
+from faros_migrate.manifests.merge import Followed
 from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.manifests.programs import ProgramFailed, staged
 from faros_migrate.manifests.sources import KUSTOMIZATION_FILES, GitSource, Reading, folder_of
@@ -107,10 +109,13 @@ class ArgoCd(GitOps):
                 return kustomize.build(root / folder.path, root=root)
         return [obj for _, obj in read_directory(contents, folder.source)]
 
-    def followed(self, inputs: Inputs) -> Iterator[tuple[str, str]]:
+    def followed(self, inputs: Inputs) -> Iterator[Followed]:
         for body in inputs.every(APPLICATION):
-            sources = (each for each in sources_of(body.get("spec")) if not each.get("chart"))
-            yield from ((each.get("repoURL", ""), each.get("targetRevision") or "HEAD") for each in sources)
+            sync = (body.get("status") or {}).get("sync") or {}
+            commits = chain(sync.get("revisions") or [sync.get("revision") or ""], repeat(""))
+            for each, commit in zip(sources_of(body.get("spec")), commits, strict=False):
+                if not each.get("chart"):
+                    yield Followed(each.get("repoURL", ""), each.get("targetRevision") or "HEAD", commit)
 
     def recipe(self, to: Applier, inputs: Inputs) -> Recipe:
         return render.recipe(to, inputs)

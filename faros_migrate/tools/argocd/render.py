@@ -69,8 +69,8 @@ class _Source:
         self._files = (
             SourceFiles(lambda: Contents(self._pulled())) if self._is_pulled else _checked_out(source, inputs)
         )
-        is_read = self._files.is_checkout
-        self._source = self._overridden() if is_read else source
+        inputs.reads(self._files, lambda _: [self._folder])  # First, since its overrides may be unreadable.
+        self._source = self._overridden() if self._files.is_checkout else source
         components = (self._source.get("kustomize") or {}).get("components") or ()
         self._roots = [self._folder, *(posixpath.join(self._folder, each) for each in components)]
         inputs.reads(self._files, lambda files: reach(files, self._roots))
@@ -94,13 +94,17 @@ class _Source:
             raise ProgramFailed("it is rendered by a plugin, which runs on Argo CD's server")
 
         def has(*names: str) -> bool:
-            is_open = all(source.get(kind) is None for kind in ("helm", "kustomize", "directory"))
-            return is_open and any(posixpath.join(self._folder, name) in contents.files for name in names)
+            return any(posixpath.join(self._folder, name) in contents.files for name in names)
 
+        # Settings that are all empty count as none, and a kustomization comes before a chart.
+        kinds = [
+            kind for kind in ("helm", "kustomize", "directory") if any((source.get(kind) or {}).values())
+        ]
+        kinds += [*["kustomize"] * has(*KUSTOMIZATION_FILES), *["helm"] * has("Chart.yaml"), "directory"]
         name = source.get("chart") or f"./{self._folder}"
-        if self._is_pulled or source.get("helm") is not None or has("Chart.yaml"):
+        if self._is_pulled or kinds[0] == "helm":
             return [(name, each) for each in self._templated(source.get("helm") or {})]
-        if source.get("kustomize") is not None or has(*KUSTOMIZATION_FILES):
+        if kinds[0] == "kustomize":
             files = files_within(contents.files, reach(contents.files, self._roots))
             with staged(files) as root:
                 overlays.edit(root, self._folder, source.get("kustomize") or {}, self._expanded)
@@ -158,7 +162,7 @@ class _Source:
         ]
         flags = []
         for parameter in helm.get("parameters") or ():
-            text, is_text = self._expanded(parameter.get("value") or ""), bool(parameter.get("forceString"))
+            text, is_text = self._expanded(parameter.get("value", "")), bool(parameter.get("forceString"))
             text = text if text[:1] + text[-1:] == "{}" else re.sub(r"(?<!\\),", r"\\,", text)
             if (value := settings.value_of(text, is_text=is_text)) and isinstance(value, str):
                 given.append((f"--set-file={parameter['name']}=", value.encode()))

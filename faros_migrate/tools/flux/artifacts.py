@@ -46,17 +46,26 @@ def files_of(inputs: Inputs, reference: Json, namespace: str) -> SourceFiles:
     if identity.group_kind != GIT_REPOSITORY:
         if inputs.merge.is_ours((artifact.get("metadata") or {}).get("org.opencontainers.image.source", "")):
             inputs.reads(inputs.merge.files, lambda _: [""])
-        raise ProgramFailed(f"its source is {identity}, whose files are not fetched")
+        return _unread(f"its source is {identity}, whose files are not fetched")
     if not (wanted := reference_of(source)):
         if inputs.differs(GIT_REPOSITORY, identity.namespace, identity.name) or not artifact:
-            raise ProgramFailed(f"which tag {identity} chooses is not known")
+            return _unread(f"which tag {identity} chooses is not known")
         wanted = artifact["revision"].rpartition(":")[2]
     whole = inputs.merge.source(spec["url"], wanted)
     if spec.get("include"):
         for each in [whole, *(_included(inputs, each, identity.namespace) for each in spec["include"])]:
             inputs.reads(each, lambda _: [""])
-        raise ProgramFailed(f"{identity} includes other repositories")
+        return _unread(f"{identity} includes other repositories")
     return _archived(whole, spec)
+
+
+def _unread(cause: str) -> SourceFiles:
+    """It fails only once it is read, so that the owner's other inputs are still noted."""
+
+    def load() -> Contents:
+        raise ProgramFailed(cause)
+
+    return SourceFiles(load)
 
 
 def _included(inputs: Inputs, entry: Json, namespace: str) -> SourceFiles:
@@ -93,7 +102,7 @@ def _generated(inputs: Inputs, namespace: str, name: str) -> SourceFiles:
     def source(alias: str) -> SourceFiles:
         if named[alias]["kind"] == "ExternalArtifact":
             inputs.reads(inputs.merge.files, lambda _: [""])
-            raise ProgramFailed(f"its ExternalArtifact {namespace}/{name} is made from another")
+            return _unread(f"its ExternalArtifact {namespace}/{name} is made from another")
         return files_of(inputs, named[alias], namespace)
 
     copies = [(source(copy["from"][1:].partition("/")[0]), copy) for copy in artifact["copy"]]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from faros_migrate.manifests import kustomize
 from faros_migrate.manifests.checkout import Contents
 from faros_migrate.manifests.git import as_url
+from faros_migrate.manifests.merge import Followed
 from faros_migrate.manifests.metadata import ObjectMeta, selector_of
 from faros_migrate.manifests.sources import GitSource, Reading, folder_of
 from faros_migrate.releases.installed import InstalledRelease
@@ -103,8 +104,10 @@ class Flux(GitOps):
         settings = build.settings_of(folder.declaration["spec"], {"_": ""})
         return build.build(in_artifact(contents, folder.source["spec"]), folder.path, settings)
 
-    def followed(self, inputs: Inputs) -> Iterator[tuple[str, str]]:
-        return ((b["spec"]["url"], ref) for b in inputs.every(GIT_REPOSITORY) if (ref := reference_of(b)))
+    def followed(self, inputs: Inputs) -> Iterator[Followed]:
+        for body in filter(reference_of, inputs.every(GIT_REPOSITORY)):
+            revision = ((body.get("status") or {}).get("artifact") or {}).get("revision", "")
+            yield Followed(body["spec"]["url"], reference_of(body), revision.rpartition(":")[2])
 
     def recipe(self, to: Applier, inputs: Inputs) -> Recipe:
         return upgrade.recipe(to, inputs) if isinstance(to, HelmRelease) else build.recipe(to, inputs)

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from faros_migrate.manifests import fields
 from faros_migrate.manifests.managed_fields import Written
-from faros_migrate.manifests.metadata import Key, ObjectMeta, selector_of
+from faros_migrate.manifests.metadata import CRD, Key, ObjectMeta, selector_of
 from faros_migrate.manifests.patches import Edit
 from faros_migrate.releases.metadata import KEEP as KEPT_BY_HELM
 from faros_migrate.tools.base import Applier, IgnoreRule, RecordlessOwner
@@ -240,7 +240,7 @@ class HelmRelease(RecordlessOwner, _Declared, ThroughHelm):
 
     def only_correct_drift(self) -> None:
         """For a preview of that and not of an upgrade, which ignores nothing."""
-        self.respects_ignore_rules, self.replaces = True, False
+        self.respects_ignore_rules, self.replaces, self.uninstalls_on_failure = True, False, False
 
     def ignore_rules(self, live: Json, synced: Json) -> Iterator[IgnoreRule]:
         """A rule that selects by labels or annotations is taken to cover nothing."""
@@ -272,7 +272,7 @@ class HelmRelease(RecordlessOwner, _Declared, ThroughHelm):
         remediations = ["install.remediation"] * (
             _remediates(body["spec"].get("install")) and not is_deployed
         )
-        if _remediates(upgrade) and upgrade["remediation"].get("strategy") == "uninstall":
+        if _uninstalls_after(upgrade or {}):
             remediations.append("upgrade.remediation.strategy: uninstall")
         return self._state(body, source)._replace(
             remediations=remediations, uninstalls=changed_target(body, source)
@@ -297,7 +297,9 @@ class HelmRelease(RecordlessOwner, _Declared, ThroughHelm):
         return [advice, _KEEP_ITS_TARGET, *self._how_to_delete(flags)]
 
     def preview(self, server: DryRuns, manifest: Json) -> Outcome:
-        on_the_server = self.applies_on_the_server
+        key = ObjectMeta.of(manifest).key
+        is_replaced = self.replaces_definitions and key[:2] == CRD and key not in self.applied()
+        on_the_server = self.applies_on_the_server or is_replaced
         # Correcting drift resets a custom resource too, as an install does.
         resets = (self._spec.get("driftDetection") or {}).get("mode") == "enabled" and not on_the_server
         return self.after_helm(server, manifest, on_the_server=on_the_server, anew=resets or not self.exists)
@@ -328,8 +330,9 @@ class HelmRelease(RecordlessOwner, _Declared, ThroughHelm):
             self.applies_on_the_server = (self._spec.get("install") or {}).get("serverSideApply", True)
         elif (choice := (self._spec.get("upgrade") or {}).get("serverSideApply")) in ("enabled", "disabled"):
             self.applies_on_the_server = choice == "enabled"
-        is_forced = bool((self._spec.get("upgrade") or {}).get("force"))
-        self.replaces = is_forced and self.exists and not self.applies_on_the_server
+        upgrade = self._spec.get("upgrade") or {}
+        self.uninstalls_on_failure = self.exists and _uninstalls_after(upgrade)
+        self.replaces = bool(upgrade.get("force")) and self.exists and not self.applies_on_the_server
 
 
 def _failure(body: Json) -> str | Unknown:
@@ -362,3 +365,7 @@ def _remediates(action: Json | None) -> bool:
     remediation, strategy = ((action or {}).get(name) or {} for name in ("remediation", "strategy"))
     asked = remediation.get("retries") or remediation.get("remediateLastFailure")
     return bool(asked) and strategy.get("name") != "RetryOnFailure"
+
+
+def _uninstalls_after(upgrade: Json) -> bool:
+    return _remediates(upgrade) and upgrade["remediation"].get("strategy") == "uninstall"

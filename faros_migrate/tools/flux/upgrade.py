@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from faros_migrate.manifests import dialects
 from faros_migrate.manifests.checkout import Files
-from faros_migrate.manifests.patches import merged
+from faros_migrate.manifests.patches import contains, merged
 from faros_migrate.manifests.programs import ProgramFailed, staged
 from faros_migrate.releases import charts, settings
 from faros_migrate.releases.installed import InstalledRelease
@@ -42,8 +42,8 @@ def _render(to: HelmRelease, chart: Chart, inputs: Inputs) -> Render:
         installed = to.deployed()
     version = _version(str(about["version"]), chart.build, installed)
     if installed and installed.chart_version == version and not chart.is_packaged_anew:
-        is_held_back = inputs.has_new_files or (
-            inputs.has_new_files is None and bool(charts.differing_files(installed.chart, chart.files))
+        is_held_back = bool(inputs.has_new_files) or (
+            inputs.reads_checkout and _differs(installed.chart, chart.files)
         )
         held_back = f"Flux takes the changes to the chart {chart.name} only once its version changes."
         if _is_as_installed(to, values, installed, inputs) and not inputs.is_asked_for:
@@ -57,19 +57,24 @@ def _render(to: HelmRelease, chart: Chart, inputs: Inputs) -> Render:
     flags += ["--skip-schema-validation"] * bool(action.get("disableSchemaValidation"))
     files: Files = {**chart.files, "Chart.yaml": to_yaml(about | {"version": version}).encode()}
     with staged(files) as folder:
+        files = charts.without_disabled_subcharts(files, values)
         revision = next_revision(inputs.renderer(to.destination, folder), files, values, flags)
     inputs.doubts += filter(None, [revision.doubt])
     policy = action.get("crds") or ("Skip" if to.exists or action.get("skipCRDs") else "Create")
-    if policy == "CreateReplace" and len(charts.definitions(files)) > len(revision.definitions):
-        inputs.notes.append(
-            f"{to.id} also replaces the definitions in its chart's crds folder. Those are not compared."
-        )
+    to.replaces_definitions = policy == "CreateReplace"
+    definitions = charts.definitions(files) if to.replaces_definitions else revision.definitions
     objects = [
-        *(() if policy == "Skip" else revision.definitions),
+        *(() if policy == "Skip" else definitions),
         *_post_rendered(revision.manifest, spec),
         *(() if action.get("disableHooks") else revision.hooks),
     ]
     return Render(to, [(chart.name, each) for each in objects], uninstalls)
+
+
+def _differs(recorded: Files, chart: Files) -> bool:
+    """As far as a record shows. It has no subcharts, and Helm adds to its default values."""
+    defaults = (charts.mapping_in(each.get("values.yaml", b"")) for each in (recorded, chart))
+    return bool(charts.differing_files(recorded, chart)) or not contains(*defaults)
 
 
 def _drift_correction(to: HelmRelease, installed: InstalledRelease, chart: Chart, inputs: Inputs) -> Render:
