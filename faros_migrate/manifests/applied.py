@@ -25,8 +25,8 @@ def after_apply(live: Json, manifest: Json, managers: Collection[str]) -> Json:
 
 
 def differs(live: Json, applied: Json) -> bool:
-    """Beyond its metadata and its status."""
-    parts = {*live, *applied} - {"apiVersion", "kind", "metadata", "status"}
+    """Beyond its metadata, its status, and a Secret's type, which is a default that cannot change."""
+    parts = {*live, *applied} - {"apiVersion", "kind", "metadata", "status", "type"}
     return any(live.get(part) != applied.get(part) for part in parts)
 
 
