@@ -100,7 +100,9 @@ class RenderedSecrets:
     def without_them(self, document: Any, public: Collection[str]) -> Any:
         """For names and keys, which nothing else masks. `public` are the texts that are no secret."""
         hidden = [each for each in self.texts if len(each) >= _SHORTEST_IN_A_NAME and each not in public]
-        pattern = re.compile("|".join(map(re.escape, sorted(hidden, key=len, reverse=True))))
+        # To fit a name, a value often has its dots replaced, or its case changed.
+        loose = (r"[\W_]".join(re.split(r"[\W_]", each)) for each in sorted(hidden, key=len, reverse=True))
+        pattern = re.compile("|".join(loose), re.IGNORECASE)
 
         def masked(value: Any) -> Any:
             if isinstance(value, dict):

@@ -497,12 +497,13 @@ def test_values_from_a_secret_that_a_controller_makes_follow_its_maker_and_stay_
         "substitute": {"A": "b"},
         "substituteFrom": [{"kind": "Secret", "name": "tiers", "optional": True}],
     }
-    flux.api.create(secret("flux-system", "tiers", TIER="lantern-quince"))
+    flux.api.create(secret("flux-system", "tiers", TIER="lantern.quince"))
     request = start(
         {
             "apps/tiers.yaml": [sealed],
             "cluster/data.yaml": [kustomization("data", "./data", postBuild=from_it)],
             "data/claim.yaml": [claim("shop", "ledger-${TIER:=tin}")],
+            "data/notes.yaml": [config_map("shop", "x${TIER/./-}x")],
         }
     )
     uid = flux.api.get("SealedSecret", "tiers", "flux-system", "example.com/v1")["metadata"]["uid"]
