@@ -64,7 +64,7 @@ def repository(bench, releases, runs):
         flux_local = _flux_local(bench.folder / "flux-local")
         request.write_all(dict([_release(0, "1.1.0")]))
         one = take_turns(
-            runs,
+            5 * runs,
             {
                 "One release changed: `preview --base`": lambda: ours(1, "--base", "origin/master"),
                 "The same: `flux-local diff helmrelease`": theirs,

@@ -118,7 +118,7 @@ class Foresight:
         )
 
     def _tried(self) -> list[tuple[Trial, bool]]:
-        listed = listed_among(self._records.evidence.reader, [each for _, each in self._wanted])
+        listed = listed_among(self._records.evidence, [each for _, each in self._wanted])
         keys, done = {each.key for _, each in self._wanted}, count(1)
 
         # An owner may create the namespace that it installs into.

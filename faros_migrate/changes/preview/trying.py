@@ -12,7 +12,7 @@ from faros_migrate.manifests.metadata import CRD, Key, key_of
 from faros_migrate.owners.names import plural_of
 from faros_migrate.tools.base import Applier
 from faros_migrate.tools.dry_runs import Outcome
-from faros_migrate.tools.reader import Reader
+from faros_migrate.tools.holds import Evidence
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.kube.resource import Resource
 from namespacecheck.objects import Json, ObjectId
@@ -21,11 +21,16 @@ _WORTH_A_LIST = 20
 """Objects of one kind in one namespace. For fewer, a list may bring far more than is needed."""
 
 
-def listed_among(reader: Reader, wanted: list[Wanted]) -> dict[Key, Json]:
-    """Returns the objects that share their kind and namespace with many. The rest are left to a get."""
+def listed_among(evidence: Evidence, wanted: list[Wanted]) -> dict[Key, Json]:
+    """Returns those that are among the records, or share their kind and namespace with many."""
+    reader, versions = evidence.reader, {each.key: each.id.api_version for each in wanted}
+    records = (
+        (ObjectId.of(body), body) for kind, bodies in evidence.bodies.items() if kind[0] for body in bodies
+    )
+    known = {key_of(at): body for at, body in records if versions.get(key_of(at)) == at.api_version}
     names: dict[tuple[Resource, str], set[str]] = defaultdict(set)
     for each in wanted:
-        if each.resource:
+        if each.resource and each.key not in known:
             names[each.resource, each.id.namespace].add(each.id.name)
 
     def bodies(place: tuple[Resource, str]) -> list[Json]:
@@ -39,7 +44,9 @@ def listed_among(reader: Reader, wanted: list[Wanted]) -> dict[Key, Json]:
         return []
 
     crowded = [place for place in names if len(names[place]) >= _WORTH_A_LIST]
-    return {key_of(ObjectId.of(body)): body for each in reader.client.each(bodies, crowded) for body in each}
+    return known | {
+        key_of(ObjectId.of(body)): body for each in reader.client.each(bodies, crowded) for body in each
+    }
 
 
 def tried(

@@ -12,7 +12,7 @@ from typing import Any
 
 from faros_migrate.manifests import fields
 from faros_migrate.manifests.managed_fields import without_managers
-from faros_migrate.manifests.metadata import ObjectMeta
+from faros_migrate.manifests.metadata import ObjectMeta, is_custom
 from faros_migrate.tools import dry_runs
 from faros_migrate.tools.dry_runs import DryRuns, Outcome, Refused, Unsupported
 from faros_migrate.tools.flux.metadata import KUSTOMIZE, is_only_created, is_set, opt_out
@@ -24,8 +24,6 @@ _OUTDATED_MARKS = {
     "labels": ("fluxcd.io/sync-gc-mark",),
 }
 _SENT_AS_WRITTEN = {
-    ("apiextensions.k8s.io", "CustomResourceDefinition"),
-    ("apiregistration.k8s.io", "APIService"),
     ("rbac.authorization.k8s.io", "ClusterRole"),
     ("rbac.authorization.k8s.io", "Role"),
 }
@@ -57,7 +55,7 @@ def preview(server: DryRuns, manifest: Json, labels: dict[str, str], *, forces: 
 def _as_sent(server: DryRuns, manifest: Json) -> Json:
     """Flux passes most built-in kinds through their Go types."""
     kind = group_of(manifest["apiVersion"]), manifest["kind"]
-    if kind in _SENT_AS_WRITTEN:
+    if kind in _SENT_AS_WRITTEN or is_custom(manifest):
         return manifest
     sent = copy.deepcopy(manifest)
     texts = sent.get("stringData") if kind == ("", "Secret") else None
