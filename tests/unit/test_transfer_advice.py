@@ -75,7 +75,7 @@ def test_the_pause_names_the_namespace_that_the_preview_assumed(new):
 def test_the_command_that_resumes_names_no_pipe_that_has_closed(wrote, flags):
     request = Request(subjects=["cm/a"], to="kubectl", manifests=["/a.yaml", "/dev/fd/63"], remaining=["-"])
     history = SimpleNamespace(
-        plan_as=lambda _: SimpleNamespace(request=request), run=SimpleNamespace(wrote=wrote)
+        abandoned=False, plan_as=lambda _: SimpleNamespace(request=request), run=SimpleNamespace(wrote=wrote)
     )
     assert shlex.join(OPERATION.resume_words(history)) == f"transfer cm/a --to kubectl {flags}"
 
