@@ -42,6 +42,8 @@ class Tool(ABC):
     """Empty for a tool that does not keep running, and so undoes no change made by hand."""
     ownership_metadata: ClassVar[tuple[str, ...]] = ()
     """The labels and annotations that only name its owner, and that a new owner of this tool rewrites."""
+    build_labels: ClassVar[tuple[str, ...]] = ()
+    """Those that its command adds to whatever it builds, even for an owner of another tool."""
     if_named: ClassVar[str] = "Take that out of the manifest."
     """What to do where a new owner's manifest has the label or annotation of one of its owners."""
     absence_note: ClassVar[str] = ""

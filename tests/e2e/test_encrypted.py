@@ -1,4 +1,4 @@
-"""What SOPS has encrypted is not compared, in `preview` and in `transfer`."""
+"""What SOPS has encrypted, and what `flux build` adds, is no change in `preview` or in `transfer`."""
 
 import json
 
@@ -54,9 +54,7 @@ def test_an_encrypted_value_is_no_change_and_a_new_key_is_one(flux, tmp_path):
     assert "has no spec.decryption" in preview(flux.plane, text, OWNER).expect(1).text
 
 
-def test_a_transfer_says_what_it_could_not_compare_and_takes_no_label_of_flux_for_a_difference(
-    flux, tmp_path
-):
+def test_a_transfer_says_what_it_could_not_compare(flux, tmp_path):
     declaration, folder = start(flux, config_map("shop", "there")), copy_of("transfer_sops_secret", tmp_path)
     apply_with_kubectl(flux.plane, plain("transfer_sops_secret"))
     (tmp_path / "built.yaml").write_text(built(declaration, folder, tmp_path))
@@ -64,3 +62,14 @@ def test_a_transfer_says_what_it_could_not_compare_and_takes_no_label_of_flux_fo
         words = "secret/mail", "-n", "shop", "--to", OWNER, "--manifests", manifests, "--dry-run"
         result = faros_migrate("transfer", *words, "--kubeconfig", flux.plane.kubeconfig, cwd=tmp_path)
         assert "Not compared, since it is encrypted: data.login" in result.expect(0).text
+
+
+def test_the_labels_of_flux_build_are_no_difference_for_an_owner_of_another_kind(flux, tmp_path):
+    declaration, loose = start(flux, config_map("shop", "there")), config_map("shop", "loose", a="1")
+    apply_with_kubectl(flux.plane, loose)
+    (tmp_path / "git").mkdir()
+    (tmp_path / "git" / "loose.yaml").write_text(yaml.safe_dump(loose))
+    (tmp_path / "built.yaml").write_text(built(declaration, tmp_path / "git", tmp_path))
+    words = "cm/loose", "-n", "shop", "--to", "flux-helmrelease:shop/web", "--manifests", "built.yaml"
+    flags = "--dry-run", "--kubeconfig", flux.plane.kubeconfig
+    faros_migrate("transfer", *words, *flags, cwd=tmp_path).expect(0)

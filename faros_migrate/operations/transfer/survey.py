@@ -181,6 +181,8 @@ def _preview(subject: Subject, owners: Owners, wanted: Wanted | None, disclosure
         harmless = {**to.harmless_annotations, **to.keep_annotations(ObjectMeta.unseen(subject.id))}
         gained = harmless.items() & declared.annotations.items()
         ours.append({"annotations": [name for name, _ in gained if name not in subject.meta.annotations]})
+        built = (name for tool in TOOLS.values() for name in tool.build_labels if name in declared.labels)
+        ours.append({"labels": [name for name in built if name not in subject.meta.labels]})
         _compare_metadata(subject, declared, [owners.old[side.owner] for side in owners.giving])
         subject.trial = trial = try_out(to, wanted.id, wanted.manifest, caveats=True)
         if not (to.is_as_applied(wanted.manifest) or trial.outcome.unknown):

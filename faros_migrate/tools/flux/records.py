@@ -92,7 +92,8 @@ class _Flux(Tool):
 class Kustomizations(_Flux):
     name, example = "flux-kustomization", "flux-kustomization:flux-system/apps"
     reads = (Read(KUSTOMIZATION),)
-    applier, ownership_metadata = Kustomization, metadata.label_names(metadata.KUSTOMIZE)
+    applier = Kustomization
+    ownership_metadata = build_labels = metadata.label_names(metadata.KUSTOMIZE)
 
     def __init__(self, evidence: Evidence) -> None:
         super().__init__(evidence)
