@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 import yaml
 
+from tests.running import pseudo_terminal
 from tests.running.commands import ROOT as PROJECT
 from tests.sandbox import crds
 from tests.sandbox.api import wait_for
@@ -24,6 +25,7 @@ from tests.situations.merges import (
     happened,
     helm_release,
     kustomization,
+    programs,
     states,
     sync_flux,
     watched,
@@ -544,3 +546,9 @@ def test_a_clone_with_the_line_ends_of_windows_gives_the_same(start):
     request.git("checkout", "--", ".")
     assert b"\r\n" in (request.path / "data/text/a.txt").read_bytes()
     assert states(request.preview(base=None).expect(0)) == {}
+
+
+def test_a_terminal_gets_a_progress_bar_that_leaves_no_trace(flux, start, tmp_path):
+    words = "preview", "--checkout", start().path, "--kubeconfig", flux.plane.kubeconfig
+    received = pseudo_terminal.run("faros-migrate", *words, **programs(flux.plane, tmp_path)).expect(0).out
+    assert "━" in received and "━" not in "".join(pseudo_terminal.screen(received))
