@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from faros_migrate.manifests import restored
-from faros_migrate.manifests.fields import content, with_metadata
+from faros_migrate.manifests.fields import content, json_pointer, with_metadata
 from faros_migrate.manifests.lists import item_key
 from faros_migrate.tools.own_metadata import ownership_metadata_on
 from namespacecheck.kube.resource import amount_of
@@ -154,16 +154,14 @@ def edits(before: Any, after: Any, at: Pointer = (), guards: tuple[Any, ...] = (
 
 def json_patch(changes: list[Edit]) -> list[Json]:
     """It starts with tests, so that it fails on a later chart that has its lists in another order."""
-
-    def path(pointer: Pointer) -> str:
-        return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in pointer)
-
     guards = dict(guard for edit in changes for guard in edit.guards)
-    operations = [{"op": "test", "path": path(pointer), "value": value} for pointer, value in guards.items()]
+    operations = [
+        {"op": "test", "path": json_pointer(*pointer), "value": value} for pointer, value in guards.items()
+    ]
     for edit in changes:
         if edit.after is ABSENT:
-            operations.append({"op": "remove", "path": path(edit.pointer)})
+            operations.append({"op": "remove", "path": json_pointer(*edit.pointer)})
         else:
             # In a map, `add` replaces what is there, even null.
-            operations.append({"op": "add", "path": path(edit.pointer), "value": edit.after})
+            operations.append({"op": "add", "path": json_pointer(*edit.pointer), "value": edit.after})
     return operations

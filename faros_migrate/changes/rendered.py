@@ -139,12 +139,13 @@ def _in_folder(
 ) -> Iterator[tuple[str, Json]]:
     files = files_in(Path(folder), with_state=False)
     has_program = any(map(shutil.which, kustomize.PROGRAMS))
-    homes = {posixpath.dirname(name) for name in dialect.sees(files) if kustomize.is_kustomization(name)}
+    visible = list(dialect.sees(files))
+    homes = {posixpath.dirname(name) for name in visible if kustomize.is_kustomization(name)}
     # The outermost kustomization speaks for everything below it.
     built = {home for home in homes if has_program and not is_within(home, homes - {home})}
     for home in sorted(built):
         yield from _built(os.path.join(folder, home), dialect)
-    seen = [name for name in dialect.sees(files) if not is_within(name, built)]
+    seen = [name for name in visible if not is_within(name, built)]
     if problem := dialects.needs_rendering(folder, seen):
         raise CannotTell(*problem)
     if dialect.is_kustomize or homes:

@@ -11,6 +11,10 @@ _COPY = "/last-applied-configuration"
 """The end of the annotations that repeat a manifest, Secret values and all."""
 
 
+def json_pointer(*steps: str | int) -> str:
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in steps)
+
+
 def content(body: Json) -> Json:
     """Without the object's identity, its status, and the metadata that the server keeps."""
     metadata = body.get("metadata") or {}

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from faros_migrate.manifests.fields import child_path
+from faros_migrate.manifests.fields import child_path, json_pointer
 from faros_migrate.manifests.lists import pairs
 from namespacecheck.objects import Json
 
@@ -29,8 +29,8 @@ def writers_of(body: Json) -> list[Written]:
             yield field, pointer
         elif isinstance(value, dict):
             for name in (name for name in value if f"f:{name}" in held):
-                step = name.replace("~", "~0").replace("/", "~1")
-                yield from walk(value[name], held[f"f:{name}"], child_path(field, name), f"{pointer}/{step}")
+                below = pointer + json_pointer(name)
+                yield from walk(value[name], held[f"f:{name}"], child_path(field, name), below)
         elif isinstance(value, list):
             items = _items(held)
             for at, (label, item, _) in enumerate(pairs(value, [])):

@@ -118,14 +118,10 @@ class Outlook:
         if not live:
             return Change(manifest, owner.to.id, _ENCRYPTED * is_encrypted(manifest))
         after = after_apply(live, manifest, owner.to.managers)
-        is_doubtful = is_encrypted(manifest) and (
-            owner.has_new_ciphertext is not False or differs(live, after)
-        )
-        return (
-            Change(after, owner.to.id, _ENCRYPTED * is_doubtful)
-            if is_doubtful or differs(live, after)
-            else None
-        )
+        is_hidden = is_encrypted(manifest)
+        if differs(live, after) or (is_hidden and owner.has_new_ciphertext is not False):
+            return Change(after, owner.to.id, _ENCRYPTED * is_hidden)
+        return None
 
     def _remade(self, key: Key) -> Change | None:
         """As a Secret is, from a SealedSecret or an ExternalSecret."""

@@ -15,14 +15,13 @@ from faros_migrate.changes.merging.outlook import Outlook, Planned, Surroundings
 from faros_migrate.changes.preview.applies import Apply
 from faros_migrate.changes.rendered import is_named_validly, place
 from faros_migrate.engine.progress import Advance
-from faros_migrate.manifests.metadata import Key, ObjectMeta
+from faros_migrate.manifests.metadata import Key, ObjectMeta, key_of
 from faros_migrate.manifests.programs import ProgramFailed, ProgramMissing
 from faros_migrate.releases.records import BadRecord, reading
 from faros_migrate.tools.base import Applier
 from faros_migrate.tools.holds import OwnerId
 from faros_migrate.tools.registry import RENDERED_KINDS
 from namespacecheck.errors import CannotTell
-from namespacecheck.kube.errors import ApiError
 from namespacecheck.objects import Json, ObjectId
 
 _AT_ONCE = 4
@@ -55,9 +54,7 @@ class Walk:
         self._around, self._advance, self._asked_for = around, advance, asked_for
         self._before = self.outlook = Outlook(around)
         self._live = {key: body for kind in RENDERED_KINDS for key, body in around.every(kind).items()}
-        self._keys = {
-            owner: ObjectMeta.unseen(u.object).key for owner, u in around.records.units.items() if u.object
-        }
+        self._keys = {owner: key_of(u.object) for owner, u in around.records.units.items() if u.object}
         self._reached: dict[Key, Reached] = {}
 
     def owners(self) -> list[Reached]:
@@ -191,5 +188,5 @@ def _rendering() -> Iterator[None]:
             yield
     except ProgramMissing:
         raise
-    except (BadRecord, ApiError, CannotTell) as error:
+    except (BadRecord, CannotTell) as error:
         raise ProgramFailed(str(error)) from error

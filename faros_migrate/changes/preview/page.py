@@ -32,7 +32,6 @@ _STATES: dict[str, Tone] = {
     "changed": "plain",
     "unchanged": "plain",
 }
-_LEFT_OUT = {"encrypted": "encrypted", "ignored": "ignored"}
 _VERBS = {
     "deletes": "deletes {}",
     "unknown": "may delete {}",
@@ -137,7 +136,7 @@ def _verdict(preview: Json, failing: int) -> tuple[str, Tone]:
         rest = "none is deleted"
     elif not fields and created:
         rest = f"{count(created, 'object')} would be created"
-    if unseen := [word for key, word in _LEFT_OUT.items() if any(each[key] for each in objects)]:
+    if unseen := [word for word in ("encrypted", "ignored") if any(each[word] for each in objects)]:
         rest += f", apart from what is {' or '.join(unseen)}" * (not preview["verdictsOnly"])
     return f"No object changes its owner, and {rest}", "bad" if tone == "bad" else "good"
 

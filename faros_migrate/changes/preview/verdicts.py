@@ -82,7 +82,8 @@ class Previewed(msgspec.Struct, rename="camel", kw_only=True):
     @property
     def does_anything(self) -> bool:
         """A hook runs only because something else changes."""
-        return bool(self.changes or self.failure) or self.verdict not in ("keeps", "creates" * self.hook)
+        is_idle = self.verdict == "keeps" or (self.hook and self.verdict == "creates")
+        return bool(self.changes or self.failure) or not is_idle
 
 
 class Preview(msgspec.Struct, rename="camel", kw_only=True):

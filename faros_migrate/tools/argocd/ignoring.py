@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
+from faros_migrate.manifests.fields import json_pointer
 from faros_migrate.manifests.managed_fields import writers_of
 from faros_migrate.releases.charts import mapping_in
 from faros_migrate.releases.records import BadRecord, reading
@@ -44,7 +45,5 @@ def _selected(expression: str, *bodies: Json) -> list[str]:
 
     with suppress(ValueError):  # Argo CD passes over an expression that fails.
         paths = jq.compile(f"path({expression})").input_values(bodies).all()
-        return [
-            "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path) for path in paths
-        ]
+        return [json_pointer(*path) for path in paths]
     return []

@@ -92,7 +92,6 @@ def _generated(inputs: Inputs, namespace: str, name: str) -> SourceFiles:
         if (ObjectId.of(body).namespace, artifact["name"]) == (namespace, name)
     ]
     if not makers:
-        inputs.differs(_GENERATOR, namespace, "")
         raise ProgramFailed(f"no ArtifactGenerator makes its ExternalArtifact {namespace}/{name}")
     generator, artifact = makers[0]
     inputs.differs(_GENERATOR, namespace, ObjectId.of(generator).name)
