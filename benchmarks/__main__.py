@@ -18,6 +18,7 @@ from benchmarks import (
     repairing,
     scaling,
     surveying,
+    transferring,
     window,
 )
 from benchmarks.measuring import Bench
@@ -25,7 +26,7 @@ from benchmarks.population import Population
 from tests.sandbox.control_plane import DEFAULT_VERSION, ControlPlane
 
 PARTS = ("startup", "check", "dump", "migration", "fleet", "repair", "survey", "preview", "window")
-PARTS += ("repository", "scale", "formats", "dry-runs")
+PARTS += ("repository", "transfer", "scale", "formats", "dry-runs")
 
 
 def _number(name, default, least, meaning):
@@ -39,9 +40,10 @@ def _number(name, default, least, meaning):
 @_number("--large", 100_000, 100, "Objects in the clusters of scale and dry-runs, and the dumps of formats.")
 @_number("--window-objects", 150, 5, "Tracked objects in window, which runs at the real Faros's speed.")
 @_number("--releases", 100, 10, "HelmReleases in the repository.")
+@_number("--moved", 2000, 100, "Objects in the larger transfer.")
 @_number("--runs", 3, 1, "Runs of each command. The quick ones get five times as many.")
 @_number("--large-runs", 1, 1, "Runs of each command on the large cluster.")
-def main(parts, objects, manifest_bytes, large, window_objects, releases, runs, large_runs):
+def main(parts, objects, manifest_bytes, large, window_objects, releases, moved, runs, large_runs):
     """Measures the parts that are named, or all, and prints the results as Markdown."""
     parts, started = set(parts or PARTS), time.monotonic()
     markdown.hardware()
@@ -76,6 +78,9 @@ def main(parts, objects, manifest_bytes, large, window_objects, releases, runs, 
         if "repository" in parts:
             with ControlPlane(mixed.VERSION, bench.folder / "flux-plane") as bench.plane:
                 merging.repository(bench, releases, runs)
+        if "transfer" in parts:
+            with ControlPlane(mixed.VERSION, bench.folder / "transfer-plane") as bench.plane:
+                transferring.transfer(bench, moved, runs)
         if "window" in parts:
             with ControlPlane(DEFAULT_VERSION, bench.folder / "window-plane") as bench.plane:
                 window.window(bench, window_objects)

@@ -23,7 +23,7 @@ from namespacecheck.secrecy.rule import leaves
 from namespacecheck.text import MASK, excerpt
 
 _SHORTEST_IN_A_NAME = 6
-_OUR_WORDS = {"verdict", "state", "kind", "apiVersion", "role", "tool", "failsOn"}
+_OUR_WORDS = {"verdict", "state", "kind", "apiVersion", "role", "tool", "failsOn", "operation"}
 
 
 class SecretsBeside:

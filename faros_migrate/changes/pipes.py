@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -16,9 +16,9 @@ def is_pipe(path: str) -> bool:
     return bool(_PIPE.fullmatch(path))
 
 
-def files_among(paths: Iterable[str]) -> list[str]:
-    """Those that a later command can read again."""
-    return [path for path in paths if not is_pipe(path)]
+def readable_again(paths: Sequence[str]) -> list[str]:
+    """All of them or none: an earlier command may have read a pipe, or have run on another machine."""
+    return list(paths) if all(os.path.exists(path) and not is_pipe(path) for path in paths) else []
 
 
 def as_stdin(paths: Iterable[str]) -> list[str]:
@@ -28,7 +28,7 @@ def as_stdin(paths: Iterable[str]) -> list[str]:
 
 @cache
 def read_pipe(path: str) -> bytes:
-    """Kept, since a plan is made again after the question."""
+    """Kept, since it may be asked for twice."""
     with open(0 if path == STDIN else path, "rb", closefd=path != STDIN) as pipe:
         if pipe.isatty():
             remark("Reading manifests from standard input. End them with Ctrl-D.")

@@ -13,6 +13,7 @@ from faros_migrate.cli import (
     plan,
     preview,
     repair,
+    resume,
     rollback,
     status,
     transfer,
@@ -57,6 +58,7 @@ class _InOrderOfUse(click.Group):
         handoff.handoff,
         repair.repair,
         transfer.transfer,
+        resume.resume,
         adopt.adopt,
     ],
     context_settings=commandline.SETTINGS,
@@ -69,7 +71,8 @@ def command() -> None:
     """Repairs and moves the ownership of objects without losing a workload.
 
     plan and apply migrate a cluster past Faros 0.7.0. Each command that changes the cluster is recorded as a
-    run in the state directory. status, verify and rollback act on the latest run.
+    run in the state directory. status, verify and rollback act on the latest run, or on the transfer that
+    they name. An open transfer lives in the cluster.
     """
 
 

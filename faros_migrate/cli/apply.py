@@ -1,9 +1,13 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from faros_migrate.cli import calling, options
+
+if TYPE_CHECKING:
+    from faros_migrate.runs.plan import Plan
+    from faros_migrate.runs.session import Session
 
 _EPILOG = """\b
 Examples:
@@ -22,12 +26,38 @@ Examples:
 @options.checkout
 @options.common
 def apply(plan_path: Path | None, **given: Any) -> int:
-    """Migrates the cluster. Run it again to resume.
+    """Runs a saved plan, or migrates the cluster. Run it again to resume.
 
-    PLAN is a file from `plan --out`. Without one, it makes a plan, shows it and asks for confirmation.
+    PLAN is a file from --out on `plan`, `transfer` or `repair`. Without one, it plans a migration, shows that
+    and asks for confirmation.
     """
-    from faros_migrate.operations.migrate import command, plan_file
+    from faros_migrate.operations import find_operation
+    from faros_migrate.operations.migrate.command import migrate
+    from faros_migrate.operations.migrate.plan import MigrationPlan
+    from faros_migrate.runs import plan_file
+    from faros_migrate.runs.cluster import identify, refuse_other_cluster
 
-    approved = plan_file.read(plan_path) if plan_path else None
+    approved = plan_file.read(plan_path, find_operation) if plan_path else None
     with calling.session(given) as session:
-        return command.migrate(session, approved, {name: value for name, value in given.items() if value})
+        planning = {name: value for name, value in given.items() if value}
+        if approved:
+            refuse_other_cluster(approved, identify(session.client), "The plan")
+        if approved is None or isinstance(approved, MigrationPlan):
+            return migrate(session, approved, planning)
+        for name in (*planning, *["checkout"] * bool(session.invocation.checkout)):
+            flag = f"--{name.replace('_', '-')}"
+            raise click.UsageError(f"{flag} is for a migration, and this is a plan to {approved.operation}.")
+        return _apply_other(session, approved)
+
+
+def _apply_other(session: "Session", approved: "Plan") -> int:
+    from faros_migrate.operations.repair.command import repair
+    from faros_migrate.operations.repair.plan import RepairPlan
+    from faros_migrate.operations.transfer import command
+    from faros_migrate.operations.transfer.plan import TransferPlan
+
+    if isinstance(approved, RepairPlan):
+        return repair(session, approved.request, approved=approved)
+    if isinstance(approved, TransferPlan):
+        return command.apply(session, approved)
+    raise click.UsageError(f"No command saves a plan to {approved.operation}.")

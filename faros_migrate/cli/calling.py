@@ -4,6 +4,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -64,6 +65,17 @@ def session(given: dict[str, Any]) -> Iterator["Session"]:
 
         print_advice([f"Paused: {pause}", *getattr(pause, "__notes__", ())])
         raise click.exceptions.Exit(pause.exit_code) from None
+
+
+def check_out(out: Path | None, given: dict[str, Any], *inputs: str) -> None:
+    from faros_migrate.runs.plan_file import refuse_to_overwrite
+
+    if out and given["dry_run"]:
+        raise click.UsageError(
+            "--out changes nothing either. To validate the writes, run `apply FILE --dry-run`."
+        )
+    if out:
+        refuse_to_overwrite(out, inputs)
 
 
 def asks_for_fleet(given: dict[str, Any], **for_one_cluster: object) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,14 +18,17 @@ _KINDS = {
     **dict.fromkeys(("deployment", "deployments", "deploy"), "Deployment"),
     **dict.fromkeys(("statefulset", "statefulsets", "sts"), "StatefulSet"),
 }
-_SECONDS = {"h": 3600, "m": 60, "s": 1}
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_A_CENTURY = 36500 * 86400
 
 
-def _duration(_context: click.Context, _option: click.Parameter, text: str) -> float:
-    spelled = f"{text}s" if text[-1:].isdigit() and not re.search("[hms]", text) else text
-    parts = re.findall(r"(\d+(?:\.\d+)?)([hms])", spelled)
+def duration(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    spelled = f"{text}s" if text[-1:].isdigit() and not re.search("[dhms]", text) else text
+    parts = re.findall(r"(\d+(?:\.\d+)?)([dhms])", spelled)
     seconds = sum(float(number) * _SECONDS[unit] for number, unit in parts)
-    if "".join(number + unit for number, unit in parts) != spelled or not seconds:
+    if "".join(number + unit for number, unit in parts) != spelled or not 0 < seconds < _A_CENTURY:
         raise click.BadParameter(f"{text!r} is not a duration such as 90s, 5m or 1h30m.")
     return seconds
 
@@ -121,6 +125,12 @@ checkout = click.option(
     metavar="DIR",
     help="The git clone to edit. Needed if Faros applies its own controller or its GitTracks from git.",
 )
+out = click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Save the plan to this file for `apply`, and change nothing.",
+)
 show_values = click.option(
     "--show-values",
     is_flag=True,
@@ -139,7 +149,7 @@ lock_namespace = click.option(
     "--lock-namespace",
     callback=check_namespace,
     metavar="NAMESPACE",
-    help="The namespace of the lock's ConfigMap. The default is that of the latest run, or kube-system.",
+    help="The namespace of the lock and of a transfer's record. Default: the latest run's, or kube-system.",
 )
 running = commandline.options(
     click.option("-y", "--yes", is_flag=True, help="Do not ask for confirmation."),
@@ -148,7 +158,7 @@ running = commandline.options(
         "--timeout",
         default="5m",
         show_default=True,
-        callback=_duration,
+        callback=duration,
         metavar="DURATION",
         help="How long a wait may go without progress.",
     ),

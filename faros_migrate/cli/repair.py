@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,7 +14,7 @@ _EPILOG = """\b
 Examples:
   faros-migrate repair --dry-run
   faros-migrate repair -n shop --rule cross-namespace
-  faros-migrate repair --repoint --yes
+  faros-migrate repair --repoint --out plan.json
   faros-migrate repair --relink backups/nightly/
 """
 
@@ -46,11 +47,17 @@ Examples:
     metavar="FILE|DIR",
     help="Restore the owner references that the objects have in this dump or Velero backup.",
 )
+@options.out
 @options.running
 @options.accept
 @options.common
 def repair(
-    namespaces: tuple[str, ...], rules: tuple[str, ...], repoint: bool, relink: str | None, **given: Any
+    namespaces: tuple[str, ...],
+    rules: tuple[str, ...],
+    repoint: bool,
+    relink: str | None,
+    out: Path | None,
+    **given: Any,
 ) -> int:
     """Repairs the invalid owner references of any kind. Run it again to resume.
 
@@ -72,5 +79,6 @@ def repair(
     request = Request(
         namespaces=sorted(set(namespaces)), rules=sorted(set(rules)), repoint=repoint, relink=backup
     )
+    calling.check_out(out, given, backup)
     with calling.session(given) as session:
-        return command.repair(session, request)
+        return command.repair(session, request, out)

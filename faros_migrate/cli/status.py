@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from faros_migrate.cli import calling, options
+from faros_migrate.cli import calling, options, transfer_options
 from namespacecheck.commands import commandline
 
 _EPILOG = """\b
@@ -14,18 +14,20 @@ Examples:
 
 
 @click.command(epilog=_EPILOG)
+@transfer_options.id_argument
 @options.common
 @commandline.fleet_options
-def status(**given: Any) -> int:
-    """Says where the latest run stands, and what to do next.
+def status(transfer: str | None, **given: Any) -> int:
+    """Says where the latest run or a transfer stands, and what is next.
 
-    Reads only the state directory. Exits 0 when no run is open, 3 on a pause, and 1 otherwise.
+    It also lists the transfers that are open in the cluster, if that is in reach. Exits 0 when nothing is
+    open, 3 when all that is open is paused, and 1 otherwise.
     """
     from faros_migrate.operations import find_operation
-    from faros_migrate.runs.status import report_latest
+    from faros_migrate.runs.looking import report_status
 
-    if calling.asks_for_fleet(given):
+    if transfer_options.asks_for_fleet(given, transfer):
         from faros_migrate.fleet import rows
 
         return calling.show_fleet(given, rows.of_status, rows.STATUS)
-    return calling.output(given).show(report_latest(calling.invocation(given), find_operation))
+    return calling.output(given).show(report_status(calling.invocation(given), find_operation, transfer))

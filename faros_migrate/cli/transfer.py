@@ -1,22 +1,22 @@
 """faros-migrate transfer"""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import click
 
-from faros_migrate.cli import calling, chart_options, options
+from faros_migrate.cli import calling, chart_options, options, transfer_options
 
 _EPILOG = """\b
 Examples:
   faros-migrate transfer svc/api -n pay --to helm:pay/edge --chart ./edge
-  faros-migrate transfer helm:shop/web --to argocd:shop --checkout .
+  faros-migrate transfer helm:shop/web --to argocd:shop --checkout . --out plan.json
 """
-_MANIFESTS = click.Path(allow_dash=True)
 
 
 @click.command(epilog=_EPILOG)
-@click.argument("subjects", nargs=-1, required=True, metavar="OBJECT...|OWNER")
+@click.argument("subjects", nargs=-1, required=True, metavar="OBJECT...|OWNER...")
 @click.option("--to", required=True, metavar="OWNER", help="The new owner, as `owners` prints it.")
 @click.option(
     "-n",
@@ -28,7 +28,7 @@ _MANIFESTS = click.Path(allow_dash=True)
 @click.option(
     "--manifests",
     multiple=True,
-    type=_MANIFESTS,
+    type=transfer_options.MANIFESTS,
     metavar="FILE|DIR|-",
     help="The rendered manifests that the new owner will apply. Those of the objects that move are enough.",
 )
@@ -39,29 +39,18 @@ _MANIFESTS = click.Path(allow_dash=True)
     help="Render what the new owner will apply from this git clone.",
 )
 @chart_options.options
-@click.option(
-    "--remaining",
-    multiple=True,
-    type=_MANIFESTS,
-    metavar="FILE|DIR|-",
-    help="All the manifests that the old HelmRelease will render afterwards. Needed to resume it.",
-)
-@click.option(
-    "--keep-records",
-    is_flag=True,
-    help="Keep the stored revisions of a release after all of its objects have moved.",
-)
+@transfer_options.amendable
+@options.out
 @options.running
 @options.accept
 @options.show_values
 @options.common
-def transfer(**given: Any) -> int:
-    """Moves objects to another owner, and deletes none. Run it again to resume.
+def transfer(out: Path | None, **given: Any) -> int:
+    """Moves objects to another owner, and deletes none. Run it again, or `resume`, to go on.
 
     An OBJECT is KIND/NAME as for kubectl, or KIND/NAMESPACE/NAME, and an OWNER is TOOL:NAME. It pauses
     (exit 3) for you to add the objects to the new owner and to remove them from the old one.
     """
-    from faros_migrate.changes.pipes import is_pipe
     from faros_migrate.operations.transfer import command
     from faros_migrate.operations.transfer.plan import Request
     from faros_migrate.owners.names import with_slashes
@@ -75,6 +64,7 @@ def transfer(**given: Any) -> int:
         raise click.UsageError("Standard input can be read only once.")
     given["subjects"] = with_slashes(given["subjects"])
     for name in ("manifests", "remaining"):
-        given[name] = [path if is_pipe(path) else os.path.realpath(path) for path in given[name]]
+        given[name] = transfer_options.lasting(given[name])
+    calling.check_out(out, given, *given["manifests"], *given["remaining"], *(chart.values if chart else ()))
     with calling.session(given) as session:
-        return command.transfer(session, Request(**given))
+        return command.transfer(session, Request(**given), out)

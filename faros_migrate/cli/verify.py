@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from faros_migrate.cli import calling, options
+from faros_migrate.cli import calling, options, transfer_options
 from namespacecheck.commands import commandline
 
 _EPILOG = """\b
@@ -14,12 +14,13 @@ Examples:
 
 
 @click.command(epilog=_EPILOG)
+@transfer_options.id_argument
 @options.accept
 @options.faros
 @options.common
 @commandline.fleet_options
-def verify(faros: list[str], **given: Any) -> int:
-    """Proves that the latest run worked, and that nothing was lost.
+def verify(transfer: str | None, faros: list[str], **given: Any) -> int:
+    """Proves that the latest run or a transfer worked, and lost nothing.
 
     Changes nothing in the cluster. Where the state directory holds no run, it checks that the cluster is
     migrated past Faros 0.7.0, and compares no UIDs.
@@ -28,9 +29,9 @@ def verify(faros: list[str], **given: Any) -> int:
     from faros_migrate.operations.migrate.operation import OPERATION
     from faros_migrate.runs.verifying import report_verification
 
-    if calling.asks_for_fleet(given):
+    if transfer_options.asks_for_fleet(given, transfer):
         from faros_migrate.fleet import rows
 
         return calling.show_fleet(given, partial(rows.of_verify, faros), rows.VERIFY)
-    report = report_verification(calling.invocation(given), find_operation, OPERATION, faros)
+    report = report_verification(calling.invocation(given), find_operation, OPERATION, faros, transfer)
     return calling.output(given).show(report)

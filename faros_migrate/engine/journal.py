@@ -1,18 +1,20 @@
 """An append-only record of a run: one JSON entry a line, each synced before what it announces."""
 
-import os
 import threading
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
-from faros_migrate.engine.files import Damaged, sync_folder, unreadable, unwritable
+from faros_migrate.engine.shelf import Shelf
+from namespacecheck.errors import CannotTell
 
 Event = Literal[
     "created", "started", "writing", "done", "paused", "failed", "interrupted", "finished", "noted"
 ]
+JOURNAL = "journal.jsonl"
+_URGENT = ("created", "writing", "noted", "finished")
+"""The others only tell how far a run has come."""
 
 
 def now() -> str:
@@ -39,11 +41,10 @@ class Moment(msgspec.Struct, rename="camel"):
 
 
 class Journal:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
         self._appending = threading.Lock()
-        with unreadable(path):
-            data = path.read_bytes() if path.exists() else b""
+        data = shelf.read(JOURNAL) or b""
         # What follows the last line break was cut off by a kill, so what it announced never happened.
         self._whole = data.rfind(b"\n") + 1
         self.entries: list[Entry] = []
@@ -55,22 +56,18 @@ class Journal:
                 if not datetime.fromisoformat(self.entries[-1].at).tzinfo:
                     raise ValueError("its time has no zone")
             except (msgspec.DecodeError, ValueError) as error:
-                raise Damaged(path, f"line {number}: {error}") from error
+                raise self.damaged(f"line {number}: {error}") from error
 
     def append(self, event: Event, step: str = "", message: str = "", **data: Any) -> None:
         entry = Entry(now(), event, step, message, msgspec.to_builtins(data))
         line = msgspec.json.encode(entry) + b"\n"
-        with self._appending, unwritable(self.path):
-            with open(os.open(self.path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
-                file.truncate(self._whole)
-                file.seek(self._whole)
-                file.write(line)
-                file.flush()
-                os.fsync(file.fileno())
-            if not self._whole:
-                sync_folder(self.path.parent)
+        with self._appending:
+            self._shelf.append(JOURNAL, self._whole, line, urgent=event in _URGENT)
             self._whole += len(line)
             self.entries.append(entry)
+
+    def damaged(self, cause: str) -> CannotTell:
+        return self._shelf.damaged(JOURNAL, cause)
 
     def has(self, event: Event, step: str | None = None) -> bool:
         return any(entry.event == event and step in (None, entry.step) for entry in self.entries)

@@ -15,6 +15,10 @@ class Paused(Problem):
     exit_code = PAUSED
 
 
+class Awaiting(Paused):
+    """It waits only for an owner, so that a later attempt may get on with no help."""
+
+
 class Abandoned(Problem):
     """The run cannot go on, and has left nothing half done: the next one starts from a new plan."""
 

@@ -1,12 +1,11 @@
-"""The state directory: numbered runs, each a journal and the documents that it vouches for."""
+"""The state directory: the store in a folder. It also has a copy of each transfer that was worked on here."""
 
 import fcntl
-import hashlib
 import os
 import secrets
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -15,85 +14,27 @@ import msgspec
 
 from faros_migrate.engine.files import Damaged, sync_folder, unreadable, unwritable, write_atomically
 from faros_migrate.engine.ignoring import hide
-from faros_migrate.engine.journal import Journal
+from faros_migrate.engine.shelf import Folder
+from faros_migrate.engine.store import FORMAT_VERSION, Run, Store, Versioned
 from namespacecheck.errors import CannotTell, Problem
 
-FORMAT_VERSION = 3
-"""What this code writes. It reads the earlier ones too."""
 _FLOCK_TRIES = 10
-
-
-class Versioned(msgspec.Struct, rename="camel"):
-    format_version: int
-
-    def refuse_if_newer(self, path: Path) -> None:
-        if self.format_version > FORMAT_VERSION:
-            raise CannotTell(
-                f"{path} has format {self.format_version}, which is newer than this faros-migrate reads "
-                f"({FORMAT_VERSION}). Upgrade faros-migrate."
-            )
+_COPY_OF = "copy-of.json"
 
 
 class _Header(Versioned):
     id: str
 
 
-class Run:
-    def __init__(self, folder: Path, number: int) -> None:
-        self.folder, self.number = folder, number
-        self.journal = Journal(folder / "journal.jsonl")
+class Original(msgspec.Struct, frozen=True):
+    """The run in the cluster of which a folder is a copy."""
 
-    @property
-    def finished(self) -> bool:
-        return self.journal.has("finished")
-
-    @property
-    def wrote(self) -> bool:
-        """Whether it may have changed the cluster."""
-        return self.journal.has("writing")
-
-    def sibling(self, number: int) -> "Run":
-        return Run(self.folder.with_name(f"{number:04}"), number)
-
-    def save(self, kind: str, document: object) -> None:
-        """Nothing is overwritten, and a file counts only once the journal has its digest."""
-        serial = len(self._saved(kind)) + 1
-        name = f"{kind}.json" if serial == 1 else f"{kind}-{serial}.json"
-        data = msgspec.json.encode(document)
-        write_atomically(self.folder / name, data)
-        self.journal.append("noted", saved={"kind": kind, "name": name, "sha256": _sha256(data)})
-
-    def load(self, kind: str, shape: Any) -> list[Any]:
-        """Each document of a kind, oldest first."""
-        return [_decode(self.folder / saved["name"], self._read(saved), shape) for saved in self._saved(kind)]
-
-    def check(self) -> None:
-        if not self._saved("plan"):
-            raise Damaged(self.journal.path, "it is missing, or its first line is")
-        for saved in self.journal.values("saved"):
-            self._read(saved)
-
-    def _saved(self, kind: str) -> list[dict[str, str]]:
-        try:
-            listed = msgspec.convert(self.journal.values("saved"), list[dict[str, str]])
-            return [{key: s[key] for key in ("name", "sha256")} for s in listed if s["kind"] == kind]
-        except (msgspec.ValidationError, KeyError) as error:
-            raise Damaged(self.journal.path, f"an entry about a saved file is not valid: {error}") from error
-
-    def _read(self, saved: dict[str, str]) -> bytes:
-        path = self.folder / saved["name"]
-        if not path.exists():
-            raise Damaged(path, "it is missing")
-        with unreadable(path):
-            data = path.read_bytes()
-        if _sha256(data) != saved["sha256"]:
-            raise Damaged(path, "it does not have the digest that the journal recorded")
-        return data
+    transfer: str
+    key: str
+    run: int
 
 
-class StateDirectory:
-    """Opening one changes nothing on disk."""
-
+class StateDirectory(Store):
     def __init__(self, path: Path) -> None:
         self.path = path
         self._header = path / "state.json"
@@ -109,21 +50,22 @@ class StateDirectory:
         """Survives a move but not a copy, since two copies could run at the same time."""
         return f"{self._id}-{self.path.stat().st_ino}" if self._id else None
 
-    def run(self, number: int) -> Run:
-        run = Run(self._runs / f"{number:04}", number)
-        run.check()
-        return run
-
-    def latest(self) -> Run | None:
-        number = self._count()
-        return self.run(number) if number else None
-
-    def earlier(self) -> Iterator[Run]:
-        """Every run, newest first."""
-        return map(self.run, range(self._count(), 0, -1))
+    @property
+    def whereabouts(self) -> dict[str, str]:
+        return {"stateDirectory": os.fsencode(self.path.resolve()).decode(errors="replace")}
 
     def begin(self, plan: object, **facts: Any) -> Run:
-        """A run appears whole or not at all. Call it inside `exclusive`."""
+        """Call it inside `exclusive`."""
+
+        def fill(draft: Folder) -> None:
+            run = Run(self, 0, draft)
+            run.journal.append("created", **facts)
+            run.save("plan", plan)
+
+        return self.run(int(self._add(fill).name))
+
+    def open_for_writing(self) -> None:
+        """Makes the directory, or marks its format: an older release could misread what this one writes."""
         with unwritable(self.path):
             # That of a fleet's context lies in the shared one, which is as private.
             for missing in [each for each in (*reversed(self.path.parents), self.path) if not each.exists()]:
@@ -133,26 +75,29 @@ class StateDirectory:
                 self._id = self._read_header()
             hide(self.path)
             if not self._id:
-                self._initialise()
-            self.upgrade()
-            self._runs.mkdir(mode=0o700, exist_ok=True)
-            number, draft = self._count() + 1, self._runs / ".draft"
-            shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir(mode=0o700)
-            run = Run(draft, number)
-            run.journal.append("created", **facts)
-            run.save("plan", plan)
-            draft.rename(self._runs / f"{number:04}")
-            for folder in (self._runs, self.path, self.path.resolve().parent):
-                sync_folder(folder)
-        return self.run(number)
+                self.path.chmod(0o700)
+                self._id = secrets.token_hex(8)
+            header = msgspec.json.encode(_Header(FORMAT_VERSION, self._id))
+            if Folder(self.path).read(self._header.name) != header:
+                write_atomically(self._header, header)
 
-    def upgrade(self) -> None:
-        """Call it before writing to a run: an older release could misread what this one writes."""
-        with unreadable(self._header):
-            header = _decode(self._header, self._header.read_bytes(), _Header)
-        if header.format_version < FORMAT_VERSION:
-            write_atomically(self._header, msgspec.json.encode(_Header(FORMAT_VERSION, header.id)))
+    def copies(self) -> dict[Original, Path]:
+        """Oldest first."""
+        marks = (self._runs / f"{number:04}" / _COPY_OF for number in self._all_numbers())
+        with unreadable(self._runs):
+            return {_decode(mark, Original): mark.parent for mark in marks if mark.exists()}
+
+    def latest_copy(self) -> Original | None:
+        """None unless the latest run here is one."""
+        last = f"{max(self._all_numbers(), default=0):04}"
+        return next((original for original, folder in self.copies().items() if folder.name == last), None)
+
+    def add_copy(self, original: Original, files: Mapping[str, bytes]) -> Path:
+        def fill(draft: Folder) -> None:
+            for name, data in {**files, _COPY_OF: msgspec.json.encode(original)}.items():
+                draft.write(name, data)
+
+        return self._add(fill)
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
@@ -170,11 +115,30 @@ class StateDirectory:
                 self._flock = None
 
     def in_use(self) -> bool:
-        """Whether some process, this one too, is working in it."""
         descriptor = self._try_flock(fcntl.LOCK_SH)
         if descriptor is not None:
             os.close(descriptor)
         return descriptor is None
+
+    def _numbers(self) -> list[int]:
+        copied = {int(folder.name) for folder in self.copies().values()}
+        return [number for number in self._all_numbers() if number not in copied]
+
+    def _shelf(self, number: int) -> Folder:
+        return Folder(self._runs / f"{number:04}")
+
+    def _add(self, fill: Callable[[Folder], None]) -> Path:
+        self.open_for_writing()
+        with unwritable(self.path):
+            self._runs.mkdir(mode=0o700, exist_ok=True)
+            draft, final = self._runs / ".draft", self._runs / f"{len(self._all_numbers()) + 1:04}"
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir(mode=0o700)
+            fill(Folder(draft))
+            draft.rename(final)
+            for folder in (self._runs, self.path, self.path.resolve().parent):
+                sync_folder(folder)
+        return final
 
     def _claim(self) -> None:
         for _ in range(_FLOCK_TRIES):  # `status` holds it for an instant.
@@ -194,32 +158,22 @@ class StateDirectory:
                 return None
         return descriptor
 
-    def _initialise(self) -> None:
-        self.path.chmod(0o700)
-        self._id = secrets.token_hex(8)
-        write_atomically(self._header, msgspec.json.encode(_Header(FORMAT_VERSION, self._id)))
-
     def _read_header(self) -> str:
         if not self._header.exists():
-            if self._count():
+            if self._all_numbers():
                 raise Damaged(self._header, "it is missing")
             return ""
-        data = self._header.read_bytes()
-        _decode(self._header, data, Versioned).refuse_if_newer(self.path)
-        return str(_decode(self._header, data, _Header).id)
+        _decode(self._header, Versioned).refuse_if_newer(self.path)
+        return str(_decode(self._header, _Header).id)
 
-    def _count(self) -> int:
+    def _all_numbers(self) -> range:
         with unreadable(self._runs):
             names = os.listdir(self._runs) if self._runs.exists() else []
-        return max((int(name) for name in names if name.isdecimal()), default=0)
+        return range(1, 1 + max((int(name) for name in names if name.isdecimal()), default=0))
 
 
-def _sha256(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
-
-
-def _decode(path: Path, data: bytes, shape: Any) -> Any:
+def _decode(path: Path, shape: Any) -> Any:
     try:
-        return msgspec.json.decode(data, type=shape)
+        return msgspec.json.decode(path.read_bytes(), type=shape)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise Damaged(path, str(error)) from error

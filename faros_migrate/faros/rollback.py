@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from faros_migrate.engine.files import Damaged
 from faros_migrate.faros import pages, verification
 from faros_migrate.faros.installation import Installation
 from faros_migrate.faros.journal import backup_of
@@ -35,7 +34,7 @@ class FarosRollback(FarosProcedure, Rollback):
     def undoing(self, session: Session, done: History, plan: FarosPlan) -> Undoing:
         client, backup = session.client, backup_of(done)
         if backup is None:
-            raise Damaged(done.run.journal.path, "it records writes, but no backup")
+            raise done.run.journal.damaged("it records writes, but no backup")
         controllers = [live for _, live in live_controllers(session.view(plan))]
         snapshot = Snapshot(list_tracks(client), set(), minor=client.minor, live=True)
         return Undoing(

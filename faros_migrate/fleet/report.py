@@ -9,6 +9,7 @@ from functools import partial
 from faros_migrate.fleet.page import page
 from faros_migrate.fleet.rows import Cells
 from faros_migrate.reports.output import Report
+from faros_migrate.runs.finding import latest_here
 from faros_migrate.runs.history import Histories, History
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.runs.operation import Operations
@@ -29,7 +30,7 @@ def report_fleet(
     timeout: float,
 ) -> Report:
     servers = fleet.matching_contexts(invocation.kubeconfig, globs)
-    in_root = Histories(invocation.open_state(), operations).latest()
+    in_root = latest_here(invocation.open_state(), operations)
     readers = Readers(invocation.kubeconfig, invocation.qps, invocation.concurrency)
 
     def of_one(context: str) -> Invocation:
@@ -78,6 +79,7 @@ def _is_for(history: History, context: str, servers: dict[str, str]) -> bool:
 def _add_open_run(row: Row, one: Invocation, operations: Operations) -> None:
     row.state_dir = one.state_dir
     state = one.open_state()
+    # A copy of a transfer may be out of date, so only `status` speaks of those.
     history = Histories(state, operations).latest()
     if history and (not history.run.finished or history.left_open()):
         status, history = latest_status(one, history, running=state.in_use())

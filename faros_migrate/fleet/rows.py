@@ -1,6 +1,7 @@
 """What each command says of one cluster in a fleet's table."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 from faros_migrate.operations import find_operation
@@ -9,7 +10,8 @@ from faros_migrate.operations.migrate.operation import OPERATION
 from faros_migrate.operations.migrate.plan import MigrationPlan
 from faros_migrate.reports.output import Report
 from faros_migrate.runs.invocation import Invocation
-from faros_migrate.runs.status import Status, report_latest
+from faros_migrate.runs.looking import report_status
+from faros_migrate.runs.status import Status
 from faros_migrate.runs.verification import Verification
 from faros_migrate.runs.verifying import report_verification
 from namespacecheck.kube.client import Client
@@ -42,9 +44,15 @@ def of_plan(given: dict[str, Any], invocation: Invocation) -> tuple[Report, Cell
 
 
 def of_status(invocation: Invocation) -> tuple[Report, Cells]:
-    report = report_latest(invocation, find_operation)
-    cluster = cast(Status, report.record).cluster
-    return report, Cells(cluster.version if cluster else None)
+    """It connects by itself, since it must answer for a cluster that does not."""
+    report = report_status(replace(invocation, connector=None), find_operation)
+    status = cast(Status, report.record)
+    notes = [
+        f"Transfer {each.id} is {'overdue' if each.overdue else each.state}."
+        for each in status.transfers or ()
+    ]
+    notes += [f"Could not look for open transfers. {status.unseen}"] if status.unseen else []
+    return report, Cells(status.cluster.version if status.cluster else None, notes=notes)
 
 
 def of_verify(controllers: Sequence[str], invocation: Invocation) -> tuple[Report, Cells]:

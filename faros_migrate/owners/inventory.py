@@ -8,8 +8,10 @@ import msgspec
 
 from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.owners.kubernetes_made import is_made_by_kubernetes
+from faros_migrate.owners.moving import Moving
 from faros_migrate.owners.names import parse_object
 from faros_migrate.owners.ownership import Ownership
+from faros_migrate.runs.transfers import Transfer
 from faros_migrate.tools.holds import Hold, Role
 from faros_migrate.tools.registry import TOOLS, parse_owner
 from namespacecheck.analysis.snapshot import Gap
@@ -54,6 +56,8 @@ class Entry(msgspec.Struct, rename="camel", gc=False):
     generated: list[ObjectId]
     """What built-in controllers made from it. These have no entries of their own."""
     standing: Standing
+    transfer: str | None = None
+    """The id of the one in which it is on the move."""
 
 
 class Inventory(msgspec.Struct, rename="camel"):
@@ -67,6 +71,8 @@ class Inventory(msgspec.Struct, rename="camel"):
     """In the order of their standing, worst first."""
     unseen_owners: list[str]
     """Those that objects name, and whose records were not seen. Any of them may hide a conflict."""
+    transfers: list[Transfer] = []
+    """Those in which the objects are."""
 
     @property
     def exit_code(self) -> int:
@@ -130,7 +136,12 @@ def take_inventory(
     def order(entry: Entry) -> tuple[int, str, str, str]:
         return _ORDER.index(entry.standing), entry.object.namespace, entry.object.kind, entry.object.name
 
-    gaps, notes = ownership.gaps, [*ownership.notes, *_absent_owners(chosen)]
+    moving = Moving(ownership.records.evidence)
+    for entry in chosen:
+        entry.transfer = moving.transfer_of(ownership.objects[entry.object]) or None
+    # An owner no longer holds what it has let go of, but it is suspended for that.
+    transfers = moving.named({e.transfer for e in chosen if e.transfer}, selection.owner)
+    gaps, notes = [*ownership.gaps, *moving.gaps], [*ownership.notes, *_absent_owners(chosen)]
     if not ownership.snapshot.live:
         # A cluster lacks the records of a tool that runs elsewhere. Dumps lack what was left out.
         gaps += [Gap(owner, "Objects name it, but the dumps lack its record.") for owner in unseen]
@@ -138,7 +149,9 @@ def take_inventory(
         notes.insert(
             0, f"The records of {some(unseen, 3)} were not seen, so claims may be missing or out of date."
         )
-    return Inventory(ownership.source, not gaps, gaps, notes, selection, sorted(chosen, key=order), unseen)
+    return Inventory(
+        ownership.source, not gaps, gaps, notes, selection, sorted(chosen, key=order), unseen, transfers
+    )
 
 
 def _claim_maker(ownership: Ownership) -> Callable[[Hold], tuple[OwnerClaim, bool]]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from faros_migrate.reports import folding, trees
 from faros_migrate.reports.page import Block, Bullets, Figure, Node, Page, Paragraph, Section, Tone, Tree
 from faros_migrate.reports.wording import CLUSTER_SCOPE, grouped, name_of
+from faros_migrate.runs.pages import transfers
 from namespacecheck.objects import Json
 from namespacecheck.text import count, some
 
@@ -28,6 +29,9 @@ def page(inventory: Json) -> Page:
         listed = unfolded or bool(selection["owner"] or selection["only"])
         sections = _Overview(standing, listed=listed, unfolded=unfolded).sections()
     sections.insert(1, Section("Not seen", gaps(inventory)))
+    sections.insert(2, Section("On the move", transfers.blocks(inventory["transfers"])))
+    verdict, tone = _verdict(standing, inventory)
+    alarm = transfers.alarm(inventory["transfers"])
     chosen = [
         ("Namespaces", ", ".join(selection["namespaces"])),
         ("Owner", selection["owner"]),
@@ -36,7 +40,8 @@ def page(inventory: Json) -> Page:
     narrow = selection["objects"] or selection["only"] or len(standing["kubernetes"]) == len(entries)
     return Page(
         "Who manages each object",
-        *_verdict(standing, inventory),
+        verdict + alarm,
+        "bad" if alarm else tone,
         " ".join(inventory["notes"]),
         [("Read from", inventory["source"]), *((label, value) for label, value in chosen if value)],
         [] if narrow else _figures(standing),
@@ -231,7 +236,10 @@ def _object(entry: Json, *, folded: bool, brief: bool = False) -> Node:
         if entry["fieldManagers"]:
             children.append(Node(f"Field managers: {', '.join(entry['fieldManagers'])}"))
     tone: Tone = "bad" if entry["conflict"] else "plain"
-    return Node(name_of(entry["object"]), _generated(generated), tone, children, folded, _facets(entry))
+    remark = ", ".join(
+        filter(None, (entry["transfer"] and f"in transfer {entry['transfer']}", _generated(generated)))
+    )
+    return Node(name_of(entry["object"]), remark, tone, children, folded, _facets(entry))
 
 
 def _generated(generated: Iterable[Json]) -> str:

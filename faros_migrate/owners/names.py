@@ -83,13 +83,20 @@ def parse_placed(text: str, namespace: str) -> tuple[ObjectName, str]:
     return parse_object(text), namespace
 
 
+def owners_among(words: Sequence[str]) -> list[OwnerId]:
+    """Returns the owners that the words name, or none for objects, whose names may have colons."""
+    bare = {name for name, tool in TOOLS.items() if re.fullmatch(tool.name_pattern, "")}
+    owners = [word for word in words if word in bare or ":" in word.partition("/")[0]]
+    if owners and len(owners) < len(words):
+        raise CannotTell(f"{owners[0]} is an owner. Name either objects or owners, and not both.")
+    return list(dict.fromkeys(map(parse_owner, owners)))
+
+
 def owner_among(words: Sequence[str]) -> OwnerId | None:
-    """Returns the one owner that the words name, or None for objects, whose names may have colons."""
-    bare = (name for name, tool in TOOLS.items() if re.fullmatch(tool.name_pattern, ""))
-    owners = [*{*words} & {*bare}, *(word for word in words if ":" in word.partition("/")[0])]
-    if owners and len(words) > 1:
-        raise CannotTell(f"{owners[0]} is an owner. Name either some objects, or one owner.")
-    return parse_owner(owners[0]) if owners else None
+    """For a command that takes one at most."""
+    if len(owners := owners_among(words)) > 1:
+        raise CannotTell(f"{owners[0]} and {owners[1]} are both owners. Name one at a time.")
+    return next(iter(owners), None)
 
 
 def as_words(objects: Sequence[ObjectId], namespace: str = "") -> list[str]:
@@ -106,7 +113,7 @@ def as_words(objects: Sequence[ObjectId], namespace: str = "") -> list[str]:
 
 def with_slashes(words: Sequence[str]) -> list[str]:
     """kubectl also takes `svc gateway web` for `svc/gateway svc/web`."""
-    if len(words) < 2 or ":" in words[0] or any("/" in word for word in words):
+    if len(words) < 2 or words[0] in TOOLS or ":" in words[0] or any("/" in word for word in words):
         return list(words)
     return [f"{words[0]}/{name}" for name in words[1:]]
 

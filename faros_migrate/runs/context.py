@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from faros_migrate.engine import writes
 from faros_migrate.engine.progress import Progress
+from faros_migrate.engine.store import Store
 from faros_migrate.engine.waiting import wait_until_none
 from faros_migrate.runs.history import History
 from faros_migrate.runs.invocation import Invocation
@@ -26,6 +27,7 @@ class View:
     plan: Plan
     accepted: set[str]
     invocation: Invocation
+    store: Store
     resumed: History | None = field(default=None, kw_only=True)
     """The open run that a dry run would go on with."""
 
@@ -61,10 +63,16 @@ class Context(View):
         return found
 
     def announce(self) -> None:
-        """Journals that this step is about to write."""
-        if self.step not in self._announced:
+        """Journals that this step is about to write. Raises if the run has passed to another process."""
+        if self.step in self._announced:
+            self.history.run.shelf.confirm()
+        else:
             self.history.run.journal.append("writing", self.step)
             self._announced.add(self.step)
+
+    def forget(self) -> None:
+        """Before another attempt, which must look anew."""
+        self._passed_on.clear()
 
     def note(self, **facts: object) -> None:
         self.history.run.journal.append("noted", self.step, "", **facts)

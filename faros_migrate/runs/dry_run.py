@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from faros_migrate.engine.lock import Lock
+from faros_migrate.engine.record import TransferRecord
 from faros_migrate.engine.writes import FIRST_WITH_DRY_RUN, Write
 from faros_migrate.runs.context import View
 from faros_migrate.runs.plan import Cluster, Record
@@ -34,7 +35,8 @@ class DryRun(Record, kw_only=True):
 
 def rehearse(view: View, lock: Lock, advance: Callable[[int, int], None]) -> DryRun:
     taking = lock.taking()
-    planned, optional = [("lock", taking)], set()
+    record = view.store.creation() if isinstance(view.store, TransferRecord) else []
+    planned, optional = [*(("record", write) for write in record), ("lock", taking)], set()
     for step in view.plan.steps:
         planned += _writes_of([step], view)
         for write in step.optional_writes(view):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from faros_migrate.engine.state import Run
+from faros_migrate.engine.store import Run
 from namespacecheck.objects import Json
 
 _UNNOTED = ["kubectl", "applyset:", "other:"]

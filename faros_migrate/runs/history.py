@@ -8,8 +8,8 @@ from typing import TypeVar
 import msgspec
 
 from faros_migrate.engine import LOCK_NAMESPACE
-from faros_migrate.engine.files import Damaged
-from faros_migrate.engine.state import Run, StateDirectory
+from faros_migrate.engine.record import TransferRecord
+from faros_migrate.engine.store import Run, Store
 from faros_migrate.runs.operation import Operation, Operations, Procedure
 from faros_migrate.runs.plan import Plan, RollbackPlan, read_plan
 from namespacecheck.objects import Json, ObjectId
@@ -45,8 +45,24 @@ class History:
             try:
                 found.append(msgspec.convert(entry.data, shape))
             except msgspec.ValidationError as error:
-                raise Damaged(self.run.journal.path, f"line {number}: {error}") from error
+                raise self.run.journal.damaged(f"line {number}: {error}") from error
         return found
+
+    @property
+    def record(self) -> TransferRecord | None:
+        """None for a run that the state directory keeps."""
+        return self.run.store if isinstance(self.run.store, TransferRecord) else None
+
+    @property
+    def title(self) -> str:
+        """What sentences call it."""
+        if not self.record:
+            return f"run {self.run.number} ({self.plan.operation})"
+        return f"{'the rollback of ' * bool(self.undoes)}transfer {self.record.id}"
+
+    def words(self, command: str) -> list[str]:
+        """For `status`, `verify` or `rollback`."""
+        return [command, self.record.id] if self.record else [command]
 
     @cached_property
     def _stored_plan(self) -> Json:
@@ -58,10 +74,10 @@ class History:
         """The one that ran or, in a rollback, the one that is undone."""
         name, undoes = self._stored_plan.get("operation"), self._stored_plan.get("undoes")
         if isinstance(undoes, int) and 0 < undoes < self.run.number:
-            return History(self.run.sibling(undoes), self.operations).operation
+            return History(self.run.store.run(undoes), self.operations).operation
         if operation := self.operations(str(name)):
             return operation
-        raise Damaged(self.run.folder / "plan.json", f"it is for the unknown operation {name!r}")
+        raise self.run.shelf.damaged("plan.json", f"it is for the unknown operation {name!r}")
 
     @property
     def procedure(self) -> Procedure:
@@ -73,11 +89,11 @@ class History:
         try:
             return read_plan(self._stored_plan, self.procedure.plan_type)
         except msgspec.ValidationError as error:
-            raise Damaged(self.run.folder / "plan.json", str(error)) from error
+            raise self.run.shelf.damaged("plan.json", str(error)) from error
 
     def plan_as(self, kind: type[P]) -> P:
         if not isinstance(self.plan, kind):
-            raise Damaged(self.run.folder / "plan.json", f"it is not a {kind.__name__}")
+            raise self.run.shelf.damaged("plan.json", f"it is not a {kind.__name__}")
         return self.plan
 
     def amend(self, plan: Plan) -> None:
@@ -119,7 +135,7 @@ class History:
 
     @property
     def abandoned(self) -> bool:
-        return bool(self.run.journal.values("abandoned"))
+        return self.run.abandoned
 
     @property
     def given_up(self) -> bool:
@@ -132,7 +148,7 @@ class History:
 
     def undone(self) -> "History | None":
         """The run that this one rolls back."""
-        return History(self.run.sibling(self.undoes), self.operations) if self.undoes else None
+        return History(self.run.store.run(self.undoes), self.operations) if self.undoes else None
 
     def left_open(self) -> "History | None":
         """The unfinished run that this rollback, by being given up, has left to go on with."""
@@ -142,14 +158,14 @@ class History:
 
 @dataclass
 class Histories:
-    """The runs of one state directory."""
+    """The runs of one store."""
 
-    state: StateDirectory
+    store: Store
     operations: Operations
 
     def __iter__(self) -> Iterator[History]:
         """Newest first."""
-        return (History(run, self.operations) for run in self.state.earlier())
+        return (History(run, self.operations) for run in self.store.earlier())
 
     def latest(self) -> History | None:
         return next(iter(self), None)

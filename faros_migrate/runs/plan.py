@@ -69,6 +69,9 @@ class Plan(Record, tag_field="operation", kw_only=True):
         """Without what only this command line has asked to see."""
         return self
 
+    def has_blocker(self, id: str) -> bool:
+        return any(notice.id == id for notice in self.blockers)
+
     def open_blockers(self, accepted: Iterable[str]) -> list[Notice]:
         passed = set(accepted)
         return [notice for notice in self.blockers if not (notice.acceptable and notice.id in passed)]

@@ -33,7 +33,11 @@ class Preflight(LookingStep, tag="preflight", kw_only=True):
 def refuse_stale(operation: Operation, approved: Plan, fresh: Plan) -> None:
     changes = _changed_pins(approved, fresh) or ([operation.why_stale] if approved.id != fresh.id else [])
     if changes:
-        raise Abandoned(f"The plan is stale: {some(changes)}.", "Nothing was changed. Make a new plan.")
+        raise stale(some(changes))
+
+
+def stale(cause: str) -> Abandoned:
+    return Abandoned(f"The plan is stale: {cause}.", "Nothing was changed. Make a new plan.")
 
 
 def _changed_pins(approved: Plan, fresh: Plan) -> list[str]:

@@ -6,14 +6,24 @@ from faros_migrate.runs.plan import stamped
 from faros_migrate.runs.session import Session
 from namespacecheck.errors import CannotTell, Problem
 
+_NOTHING = "There is nothing to undo."
 
-def roll_back(session: Session, number: int | None) -> int:
+
+def roll_back(session: Session, transfer: str | None, number: int | None) -> int:
     """`number` is what --run names."""
+    copies = {int(folder.name): original for original, folder in session.state.copies().items()}
+    if number in copies:
+        transfer, number = copies[number].transfer, None
+    if number is None and (found := session.find(transfer)):
+        if found.has_ended and not found.record.run(1).wrote:
+            return session.show_status(History(found.record.run(1), session.operations), None, _NOTHING)
+        session.take_up(found)
     latest = session.latest
     if latest is None:
         raise CannotTell(
             f"{session.state.path} holds no run to undo.",
-            "Name its state directory with --state-dir. Without that, a run cannot be undone.",
+            f"To undo a transfer, name its id. `{session.invocation.suggest('status')}` lists the open ones.",
+            "For any other run, name its state directory with --state-dir. Nothing else can undo it.",
             "A migration or a repair can still be finished: run its command again.",
         )
     if latest.undoes and not latest.run.finished:
@@ -55,9 +65,10 @@ def _chosen(session: Session, latest: History, number: int | None) -> History | 
 
 def _nothing_to_undo(session: Session, latest: History, number: int | None) -> int:
     if not latest.run.finished and not session.dry_run and number in (None, latest.run.number):
+        session.store.open_for_writing()
         abandon(latest.run.journal, "Rolled back before its first write.")
     if not (runs := session.histories.standing()):
-        return session.show_status(latest, None, "There is nothing to undo.")
+        return session.show_status(latest, None, _NOTHING)
     other = runs[0].run.number
     return session.show_status(
         latest,

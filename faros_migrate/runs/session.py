@@ -5,37 +5,39 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from faros_migrate.engine import LOCK_NAMESPACE
-from faros_migrate.engine.lock import Lock, break_command
-from faros_migrate.engine.runner import Abandoned, Task, run_tasks
+from faros_migrate.engine.keeper import Workplace
+from faros_migrate.engine.lease import lease_on
+from faros_migrate.engine.lock import Lock, Taken, break_command
+from faros_migrate.engine.record import TransferRecord
 from faros_migrate.engine.state import StateDirectory
+from faros_migrate.engine.store import Store
 from faros_migrate.reports.output import Output, Report, confirm, remark
 from faros_migrate.reports.page import Page
 from faros_migrate.reports.progress import open_progress
+from faros_migrate.runs import plan_file
 from faros_migrate.runs.cluster import identify, refuse_other_cluster
 from faros_migrate.runs.context import Context, View
 from faros_migrate.runs.dry_run import rehearse
+from faros_migrate.runs.execution import Execution, Interrupted
+from faros_migrate.runs.finding import RECORD_LOST, Found, find, latest_here
 from faros_migrate.runs.history import Histories, History
-from faros_migrate.runs.invocation import Invocation
+from faros_migrate.runs.invocation import Invocation, as_flags
 from faros_migrate.runs.operation import Operations, Procedure, Rollback
 from faros_migrate.runs.pages import dry_run as dry_run_page
 from faros_migrate.runs.pages import plan as plan_page
 from faros_migrate.runs.plan import Plan, RollbackPlan
-from faros_migrate.runs.status import next_command, removal_command, resume_command, status_of, status_report
-from faros_migrate.runs.step import Step
-from faros_migrate.runs.verifying import accept_shown, with_history
-from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, INTERRUPTED, Problem
+from faros_migrate.runs.status import removal_command, resume_command, status_of, status_report
+from faros_migrate.runs.verifying import accept_shown
+from namespacecheck.errors import CLEAN, FAILED, CannotTell, Problem
 from namespacecheck.kube.client import Client
-from namespacecheck.kube.errors import ApiError, Forbidden, Unavailable
+from namespacecheck.kube.errors import Forbidden, Unavailable
 from namespacecheck.objects import Json
 from namespacecheck.text import shell
-
-
-class Interrupted(Problem):
-    exit_code = INTERRUPTED
 
 
 def plan_report(
@@ -67,8 +69,12 @@ class Session:
     timeout: float
     finishing: Callable[[Context], None] | None = None
     """Ends the last step of a run, with work that is no step since it changes no cluster and no plan."""
+    watching: Callable[[Context], object] | None = None
+    """With this, a run that waits for an owner tries again whenever what it returns has changed."""
     accepted: set[str] = field(init=False)
     state: StateDirectory = field(init=False)
+    store: Store = field(init=False)
+    """The state directory, until the session turns to a transfer. The rest is of that store."""
     histories: Histories = field(init=False)
     client: Client = field(init=False)
     lock: Lock = field(init=False)
@@ -78,35 +84,70 @@ class Session:
     def opened(self) -> Iterator["Session"]:
         """Holds the state directory, and releases the cluster's lock however the block ends."""
         self.accepted = set(self.invocation.accepted)
-        self.state = self.invocation.open_state()
+        self.store = self.state = self.invocation.open_state()
         self.histories = Histories(self.state, self.operations)
         with self.state.exclusive():
             self.latest = next(self.histories.in_effect(), None)
+            here = latest_here(self.state, self.operations)
             self.client = self.invocation.connect()
-            if self.latest:
-                source = f"The state directory {self.state.path}"
-                refuse_other_cluster(self.latest.plan, identify(self.client), source)
-            used_before = self.latest.lock_namespace if self.latest else LOCK_NAMESPACE
+            if here:
+                refuse_other_cluster(
+                    here.plan, identify(self.client), f"The state directory {self.state.path}"
+                )
+            used_before = here.lock_namespace if here else LOCK_NAMESPACE
             self.lock = Lock(self.client, self.state, self.invocation.lock_namespace or used_before)
             try:
-                with suppress(Forbidden):  # Preflight reports that, with the other missing permissions.
-                    self.lock.refuse_if_taken()
+                self._refuse_if_locked()
                 yield self
             finally:
-                if not self.dry_run:
-                    self._release()
+                self._release()
+
+    def find(self, transfer: str | None) -> Found | None:
+        return find(self.client, self.invocation, self.state, self.operations, transfer)
+
+    def take_up(self, found: Found) -> None:
+        """Turns to a transfer that has begun."""
+        id = found.record.id
+        if found.has_ended:
+            raise CannotTell(found.ending, f"To see which: {self.invocation.suggest('verify', id)}")
+        if found.loss and RECORD_LOST not in self.accepted:
+            raise CannotTell(
+                found.loss,
+                f"No object is lost, and {self.state.path} has a copy. To put that back and go on:",
+                f"  {self.invocation.again()} {shell('--accept', RECORD_LOST)}",
+            )
+        self.turn_to(found.record)
+        # Whoever was killed may have left the cluster's lock too, even at the very end.
+        if not self.dry_run and (found.loss or lease_on(found.record.head)):
+            found.record.open_for_writing()
+
+    def turn_to(self, record: TransferRecord) -> None:
+        """From here on the runs are that transfer's."""
+        if (own := self.unfinished) and own.run.wrote:
+            raise self.not_finished(own, "Or give this command another --state-dir.")
+        record.work_in(Workplace(self.client, self.state, remark), self.lock.namespace)
+        self._switch(record, self.invocation.lock_namespace or record.namespace)
+
+    def turn_back(self) -> None:
+        self._switch(self.state, self.lock.namespace)
+
+    def _switch(self, store: Store, lock_namespace: str) -> None:
+        self._release()
+        self.store, self.histories = store, Histories(store, self.operations)
+        self.latest = next(self.histories.in_effect(), None)
+        self.lock = Lock(self.client, store, lock_namespace)
 
     @property
     def unfinished(self) -> History | None:
         return self.latest if self.latest and not self.latest.run.finished else None
 
     def view(self, plan: Plan, resumed: History | None = None) -> View:
-        return View(self.client, plan, self.accepted, self.invocation, resumed=resumed)
+        return View(self.client, plan, self.accepted, self.invocation, self.store, resumed=resumed)
 
     def not_finished(self, history: History, *advice: str) -> Problem:
         """The refusal to begin a run while another is open."""
         return Problem(
-            f"Run {history.run.number} ({history.plan.operation}) is not finished.",
+            f"{history.title[0].upper()}{history.title[1:]} is not finished.",
             f"Finish it first: {resume_command(self.invocation, history)}",
             *advice,
         )
@@ -118,6 +159,18 @@ class Session:
         status.remove_backups = removal_command(self.invocation, history)
         self.output.show(status_report(status, history.procedure))
         return CLEAN
+
+    def save(self, procedure: Procedure, plan: Plan, path: Path) -> int:
+        """Ends a command that has --out."""
+        for notice in [each for each in plan.blockers if each.id == "missing-permission"]:
+            plan.blockers.remove(notice)  # Somebody else may apply it.
+            plan.warnings.append(notice)
+        plan_file.write(path, plan)
+        flags = as_flags({"accept": sorted(self.accepted), "lock_namespace": self.invocation.lock_namespace})
+        following = self.invocation.suggest("apply", str(path), *flags) if plan.steps else None
+        if plan.open_blockers(self.accepted):
+            following = self.invocation.again()
+        return self.output.show(plan_report(procedure, plan, self.accepted, following))
 
     def begin(self, procedure: Procedure, plan: Plan, survey: object = None) -> int:
         """Starts a new run. `survey` is what the plan has just been made from, and checked against."""
@@ -149,7 +202,7 @@ class Session:
         facts = {"accepted": sorted(self.accepted), "stranded": []}
         if self.latest:
             facts |= {"stranded": sorted(self.latest.stranded), **procedure.carried_over(self.latest)}
-        run = self.state.begin(plan.as_stored(), **facts)
+        run = self.store.begin(plan.as_stored(), **facts)
         context = self._context(History(run, self.operations))
         # While we waited for an answer, the cluster may have changed.
         context.survey = survey if self.yes else None
@@ -166,8 +219,8 @@ class Session:
         last = status_report(replace(status_of(history, running=False), details=[]), history.procedure)
         if not self.yes:
             self.output.tell(last, stderr=True)
-        self._confirm(f"Resume run {history.run.number} ({history.plan.operation})", last)
-        self.state.upgrade()
+        self._confirm(f"Resume {history.title}", last)
+        self.store.open_for_writing()
         if plan != history.plan:
             history.amend(plan)
         accept_shown(self.client, history, self.accepted)
@@ -198,6 +251,7 @@ class Session:
             history.plan,
             history.accepted,
             self.invocation,
+            self.store,
             history,
             open_progress(),
             self.timeout,
@@ -205,65 +259,19 @@ class Session:
         )
 
     def _run(self, context: Context) -> int:
-        def work(step: Step) -> str:
-            context.step = step.name
-            if step.needs_lock:
-                self.lock.hold()
-            outcome = step.run(context)
-            if self.finishing and step is context.plan.steps[-1]:
-                self.finishing(context)
-            return outcome
+        return Execution(context, self.lock, self.output, self.finishing, self.watching).run()
 
-        tasks = [Task(step.name, step.summary, partial(work, step)) for step in context.plan.steps]
+    def _refuse_if_locked(self) -> None:
         try:
-            run_tasks(tasks, context.history.run.journal, context.progress)
-        except KeyboardInterrupt:
-            raise self._stopped(context, Interrupted("Interrupted.")) from None
-        except Problem as problem:
-            if isinstance(problem, ApiError):  # A failed step, whatever it could not reach.
-                problem.exit_code = FAILED
-            self._stopped(context, problem)
-            raise
-        self._show_outcome(context)
-        return CANNOT_TELL if context.verification and not context.verification.complete else CLEAN
-
-    def _stopped(self, context: Context, problem: Problem) -> Problem:
-        history, abandoned = context.history, isinstance(problem, Abandoned)
-        if isinstance(problem, Unavailable | Interrupted):
-            self.client.transport.hurry()
-        lines = history.procedure.what_is_stopped(context, abandoned=abandoned)
-        if not self.output.is_for_people or context.verification:
-            self._show_outcome(context)
-        if not abandoned:
-            lines.append(f"To go on:   {resume_command(self.invocation, history)}")
-            if history.run.wrote and not history.undoes:
-                lines.append(f"To go back: {self.invocation.suggest('rollback')}")
-        elif undone := history.undone() if lines else history.left_open():
-            lines.append(f"To go on:   {resume_command(self.invocation, undone)}")
-        for line in lines:
-            problem.add_note(line)
-        return problem
-
-    def _show_outcome(self, context: Context) -> None:
-        history, finished = context.history, context.history.run.finished
-        status = status_of(history, running=False)
-        status.next = next_command(self.invocation, status, history)
-        status.remove_backups = removal_command(self.invocation, history)
-        if context.verification:
-            status.verification = with_history(context.verification, history)
-            status.verification.remove_backups = status.remove_backups
-        self.output.leave_a_line()
-        if self.output.is_data or not status.verification:
-            self.output.show(status_report(status, history.procedure))
-        elif history.undoes and finished:
-            # A rollback checks only UIDs, so "verified" at the top would claim too much.
-            with_checks = not self.output.is_for_people
-            self.output.show(status_report(status, history.procedure, with_checks=with_checks))
-        else:
-            page = history.procedure.verification_page
-            self.output.show(Report(status.verification, page, status.next if finished else None))
+            with suppress(Forbidden):  # Preflight reports that, with the other missing permissions.
+                self.lock.refuse_if_taken()
+        except Taken as taken:
+            if not taken.transfer:  # That one is waited for.
+                raise
 
     def _release(self) -> None:
+        if self.dry_run:
+            return
         if isinstance(sys.exception(), Unavailable | Interrupted | KeyboardInterrupt):
             self.client.transport.hurry()
         try:
@@ -275,3 +283,10 @@ class Session:
                     f"The lock may still be held. {problem} Running this again takes it back, or: {by_hand}"
                 )
                 remark(message)
+        try:
+            if isinstance(self.store, TransferRecord):
+                self.store.close()
+        except Problem as problem:
+            remark(
+                f"The transfer's record may lack the end of this attempt, and its lock will lapse. {problem}"
+            )

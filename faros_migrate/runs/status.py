@@ -1,22 +1,20 @@
 """Where the latest run stands, by its journal alone, so that it can be told with no cluster in reach."""
 
-from typing import Literal
-
 import msgspec
 
 from faros_migrate.reports.output import Report
 from faros_migrate.reports.page import Page
-from faros_migrate.runs.history import Histories, History
+from faros_migrate.runs.history import History
 from faros_migrate.runs.invocation import Invocation
-from faros_migrate.runs.operation import Operations, Procedure
+from faros_migrate.runs.operation import Procedure
 from faros_migrate.runs.pages import status as status_page
 from faros_migrate.runs.plan import Cluster, Record, RollbackPlan
+from faros_migrate.runs.states import State, state_of
+from faros_migrate.runs.transfers import Transfer
 from faros_migrate.runs.verification import Verification
 from namespacecheck.errors import CLEAN, FAILED, PAUSED
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import shell
-
-State = Literal["none", "running", "paused", "failed", "interrupted", "abandoned", "done"]
 
 
 class StepStatus(Record, kw_only=True):
@@ -29,6 +27,9 @@ class StepStatus(Record, kw_only=True):
 class Status(Record, kw_only=True):
     state: State
     run: int | None = None
+    """Its number in the state directory."""
+    id: str | None = None
+    """Of a transfer."""
     operation: str | None = None
     path: str | None = None
     cluster: Cluster | None = None
@@ -45,13 +46,18 @@ class Status(Record, kw_only=True):
     """The command that deletes the backups which a finished run has left in the cluster."""
     next: str | None = None
     verification: Verification | None = None
+    transfers: list[Transfer] | msgspec.UnsetType | None = msgspec.UNSET
+    """Those that are open in the cluster, for the `status` command. None where it could not look."""
+    unseen: str | msgspec.UnsetType = msgspec.UNSET
+    """Why it could not."""
 
     @property
     def exit_code(self) -> int:
-        harmless = self.state in ("none", "done") or (
+        harmless = self.state in ("none", "done", "ended") or (
             self.state == "abandoned" and not (self.outage or self.suspended)
         )
-        return CLEAN if harmless else PAUSED if self.state == "paused" else FAILED
+        states = {each.state for each in self.transfers or ()} | (set() if harmless else {self.state})
+        return FAILED if states - {"paused"} else PAUSED if states else CLEAN
 
 
 def status_of(history: History, *, running: bool) -> Status:
@@ -67,20 +73,15 @@ def status_of(history: History, *, running: bool) -> Status:
         for step in plan.steps
     ]
     last = attempts[-1] if attempts else None
-    state: State = "interrupted"
-    if history.run.finished:
-        state = "abandoned" if history.abandoned else "done"
-    elif running:
-        state = "running"
-    elif last and last.outcome in ("paused", "failed"):
-        state = "paused" if last.outcome == "paused" else "failed"
+    state = state_of(history.run, running=running)
     for step in steps:
         if running and last and step.name == last.step and step.state == "cut off":
             step.state = "running"
     particulars = history.procedure.particulars(history)
     status = Status(
         state=state,
-        run=history.run.number,
+        run=int(folder.name) if (folder := history.run.shelf.folder) else None,
+        id=history.record.id if history.record else None,
         operation=plan.operation,
         path=particulars.path,
         cluster=plan.cluster,
@@ -104,11 +105,12 @@ def resume_command(invocation: Invocation, history: History) -> str:
 
 def next_command(invocation: Invocation, status: Status, history: History) -> str:
     if status.state == "running":
-        return invocation.suggest("status")
+        return invocation.suggest(*history.words("status"))
     if still_open := history.left_open():
         return resume_command(invocation, still_open)
     if history.given_up:
-        return invocation.suggest("rollback", "--run", str(history.undoes))
+        number = [] if history.record else ["--run", str(history.undoes)]
+        return invocation.suggest(*history.words("rollback"), *number)
     if not history.run.finished:
         return resume_command(invocation, history)
     return invocation.suggest(*history.procedure.next_words(history))
@@ -132,7 +134,9 @@ def latest_status(invocation: Invocation, latest: History, *, running: bool) -> 
     if history is not latest and not resumed:
         rollback = status_of(latest, running=False)
         status.outage = rollback.outage
-        remark = f"Its rollback, run {rollback.run}, was given up: {rollback.message}"
+        remark = (
+            f"Its rollback{f', run {rollback.run},' * (not latest.record)} was given up: {rollback.message}"
+        )
         if status.details:
             status.details.append(remark)
         else:
@@ -154,13 +158,3 @@ def status_report(status: Status, procedure: Procedure | None, *, with_checks: b
         return shown
 
     return Report(status, page, status.next, status.exit_code)
-
-
-def report_latest(invocation: Invocation, operations: Operations) -> Report:
-    state = invocation.open_state()
-    history = Histories(state, operations).latest()
-    if history is None:
-        none = Status(state="none", message=f"{state.path} holds no run.", next=invocation.suggest("plan"))
-        return status_report(none, None)
-    status, history = latest_status(invocation, history, running=state.in_use())
-    return status_report(status, history.procedure)

@@ -10,6 +10,7 @@ from faros_migrate.reports.output import Report
 from faros_migrate.runs import acceptance
 from faros_migrate.runs.cluster import identify, refuse_other_cluster
 from faros_migrate.runs.context import Context
+from faros_migrate.runs.finding import find, latest_here
 from faros_migrate.runs.history import Histories, History
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.runs.notices import STRANDED
@@ -120,20 +121,25 @@ def accept_shown(client: Client, history: History, given: Collection[str]) -> No
 
 
 def report_verification(
-    invocation: Invocation, operations: Operations, without_a_run: Procedure, controllers: Sequence[str]
+    invocation: Invocation,
+    operations: Operations,
+    without_a_run: Procedure,
+    controllers: Sequence[str],
+    transfer: str | None = None,
 ) -> Report:
-    """Verifies the latest run that changed the cluster."""
+    """Verifies that transfer, or the latest run that changed the cluster."""
     state = invocation.open_state()
-    runs = list(Histories(state, operations).in_effect())
+    here, client = latest_here(state, operations), invocation.connect()
+    if here:
+        refuse_other_cluster(here.plan, identify(client), f"The state directory {state.path}")
+    found = find(client, invocation, state, operations, transfer)
+    runs = list(Histories(found.record if found else state, operations).in_effect())
     history = next((each for each in runs if each.run.wrote), runs[0] if runs else None)
-    client = invocation.connect()
-    if history:
-        refuse_other_cluster(history.plan, identify(client), f"The state directory {state.path}")
     procedure = history.procedure if history else without_a_run
     by_run = history.accepted if history else ()
     result = verify(procedure, Inquiry(client, history, by_run, invocation.accepted, controllers))
     result.remove_backups = removal_command(invocation, history) if history else None
-    if history and not history.run.finished:
+    if history and not history.run.finished and not (found and found.has_ended):
         words = procedure.resume_words(history)
     else:
         words = procedure.remedy_words(result, history)
@@ -147,5 +153,5 @@ def report_verification(
         procedure.verification_page,
         invocation.suggest(*words) if words else None,
         FAILED if failed else CLEAN if result.complete else CANNOT_TELL,
-        remarks=[] if history else [no_run],
+        remarks=[found.loss] if found and found.loss else [] if history else [no_run],
     )

@@ -12,6 +12,16 @@ from namespacecheck.errors import Problem
 from namespacecheck.objects import Json, ObjectId
 
 _BY, _AT, _FROM = (f"faros-migrate/frozen-{word}" for word in ("by", "at", "from"))
+_FOR = ", for the transfer "
+
+
+def signature(user: str, transfer: str) -> str:
+    return f"{user}{_FOR}{transfer}"
+
+
+def suspended_for(meta: ObjectMeta) -> str:
+    """The id of the transfer that has suspended the object, if one has."""
+    return str(meta.annotations.get(_BY, "")).partition(_FOR)[2]
 
 
 class Switch(NamedTuple):

@@ -66,9 +66,10 @@ def connect(
 ) -> "Client":
     """A client of the cluster that kubectl would use with these arguments."""
     from namespacecheck.kube.credentials import Credentials
-    from namespacecheck.kube.transport import Transport
 
     credentials = Credentials(kubeconfig, context)
+    from namespacecheck.kube.transport import Transport  # Not before there is a cluster to talk to.
+
     transport = Transport(credentials, qps=qps, connections=concurrency)
     return Client(transport, credentials.context, credentials.server, concurrency)
 
@@ -193,6 +194,7 @@ class Client:
         style: str = "merge",
         metadata_only: bool = False,
         subresource: str = "",
+        patient: bool = True,
     ) -> bytes:
         """Returns the patched object's JSON. `style` is `merge` or `strategic-merge`."""
         form = _accept("PartialObjectMetadata") if metadata_only else {}
@@ -203,6 +205,7 @@ class Client:
             body=patch,
             query=self._dry(dry_run),
             headers={"Content-Type": f"application/{style}-patch+json", **form},
+            patient=patient,
         )
 
     def dry_run_apply(

@@ -65,10 +65,10 @@ class Transport:
         if not credentials.compression_disabled and not self._on_loopback:
             self._headers["Accept-Encoding"] = "gzip"
 
-    def hurry(self) -> None:
-        """For the last requests before an exit: they get new connections, and little time."""
+    def hurry(self, hurried: bool = True) -> None:
+        """For requests that must not hold a command up: they get new connections, and little time."""
         with self._lock:
-            self._hurried = True
+            self._hurried = hurried
             self._pool = self._new_pool()
 
     def request(

@@ -37,7 +37,10 @@ def distinct(writes):
 
 
 def kill_at(operator, args, number, moment, key=None):
-    """SIGKILLs a command just before its nth write reaches the server, or just after, unanswered."""
+    """SIGKILLs a command just before its nth write reaches the server, or just after, unanswered.
+
+    A write whose `key` is None is not counted.
+    """
     key = key or write_key
     seen, guard, killed = [], threading.Lock(), threading.Event()
 
@@ -53,7 +56,7 @@ def kill_at(operator, args, number, moment, key=None):
         with guard:
             if killed.is_set():
                 return DROP
-            if request.is_write and key(request) not in seen:
+            if request.is_write and key(request) and key(request) not in seen:
                 seen.append(key(request))
             return kill() if moment == "before" and is_the_one(request) else None
 
@@ -75,3 +78,12 @@ def write_key(request):
     # An object may be patched twice: what is patched tells the writes apart.
     shape = sorted(body.get("spec") or body.get("status") or {}) if request.method == "PATCH" else []
     return request.method, request.path, name, *shape
+
+
+def is_of_a_record(request):
+    """Whether it writes the Secret in which a transfer keeps its journal and its lock."""
+    return "faros-migrate-transfer-" in f"{request.path}{write_key(request)[2]}"
+
+
+def but_for_the_record(request):
+    return None if is_of_a_record(request) else write_key(request)

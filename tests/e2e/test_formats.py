@@ -9,7 +9,16 @@ from tests.running.owner_tools import run_printed
 from tests.sandbox.manifests import deployment, service
 from tests.situations.handovers import FROM_ELSEWHERE, live, mark, printed_command, sync_as_argo_cd
 from tests.situations.released import FORMAT_1, FORMAT_2, plan_ids, restore
-from tests.situations.transfers import EDGE, GATEWAY, ROUTES, Release, backups, record_in
+from tests.situations.transfers import (
+    EDGE,
+    GATEWAY,
+    ROUTES,
+    Release,
+    backups,
+    marks,
+    record_in,
+    transfer_records,
+)
 
 WEB = [deployment("shop", "web"), service("shop", "web")]
 TOOLS = ("helm", "flux", "argocd")
@@ -88,6 +97,21 @@ def test_a_paused_transfer_is_finished_or_rolled_back(modern_cluster, tmp_path, 
     Release(cluster, tmp_path, "core").helm("uninstall").expect(0)
     assert bool(live(cluster, GATEWAY)) == (end == "finished")
     assert backups(cluster) == []
+
+
+@pytest.mark.parametrize("end", ["resume", "rollback"])
+def test_a_paused_transfer_answers_to_its_id(modern_cluster, tmp_path, end):
+    cluster, fixture = modern_cluster, FORMAT_2 / "transfer-paused"
+    operator, (id,) = restore(cluster, fixture, None, tmp_path), plan_ids(fixture / "state")
+    assert operator.run("status", "-o", "json").expect(3).json["next"].split()[1:3] == ["resume", id]
+    operator.run("resume", "--yes").expect(3)
+    if end == "resume":
+        Release(cluster, tmp_path, "edge").upgrade(EDGE, GATEWAY)
+    operator.run(end, id, "--yes").expect(0)
+    operator.run("verify", id).expect(0)
+    assert transfer_records(cluster) == [] and "faros-migrate" not in str(marks(cluster, GATEWAY))
+    Release(cluster, tmp_path, "core").helm("uninstall").expect(0)
+    assert bool(live(cluster, GATEWAY)) == (end == "resume")
 
 
 def test_a_record_that_a_paused_transfer_lacks_is_backed_up_in_the_cluster_and_in_a_newer_format(

@@ -12,7 +12,7 @@ from contextlib import suppress
 import pytest
 import yaml
 
-from tests.chaos.killing import kill_at
+from tests.chaos.killing import but_for_the_record, kill_at
 from tests.running.operating import real_writes
 from tests.running.owner_tools import helm, helm_record, run_printed, write_chart
 from tests.sandbox.api import wait_for
@@ -130,7 +130,7 @@ def test_a_backup_is_planned_first_and_no_tool_takes_it_for_its_own(cluster, old
     record = "Secret platform/sh.helm.release.v1.core.v1"
     plan = transfer.plan(code=0)
     assert plan["steps"][1]["changes"] == [f"{record}: copy it to a new Secret in its namespace"]
-    first = plan["writes"][1]
+    first = plan["writes"][2]
     assert (first["verb"], first["purpose"], first["verdict"]) == ("create", f"back up {record}", "valid")
     assert backups(cluster) == []
 
@@ -168,8 +168,8 @@ def test_each_transfer_has_backups_of_its_own_and_a_command_that_removes_only_th
     assert len(backups(cluster)) == 2
 
     command = removal(other.rollback().expect(0))
-    assert command.startswith("kubectl delete secret -n platform -l faros-migrate/backup=")
-    assert command == removal(other.command("status").expect(0)) == removal(other.command("verify").expect(0))
+    assert command.startswith("kubectl delete secret --all-namespaces -l faros-migrate/backup=")
+    assert command == removal(other.command("status").expect(3)) == removal(other.command("verify").expect(0))
     run_printed(cluster.plane, command).expect(0)
     assert (backups(cluster), old.records()) == (first, cut)
     other.command("verify").expect(0)
@@ -238,7 +238,7 @@ def test_a_rollback_that_accepts_a_lost_backup_leaves_the_guard_and_the_next_upg
     uid = live(cluster, GATEWAY)["metadata"]["uid"]
     transfer.run().expect(3)
     # The backup goes while a rollback is open, just after that has taken the lock.
-    kill_at(transfer.operator, ("rollback", "--yes"), 1, "after")
+    kill_at(transfer.operator, ("rollback", "--yes"), 1, "after", key=but_for_the_record)
     remove(cluster, *backups(cluster))
     assert "their backup is gone or altered" in transfer.rollback().expect(1).text
     assert marks(cluster, GATEWAY)["meta.helm.sh/release-name"] == "edge"
@@ -251,7 +251,7 @@ def test_a_rollback_that_accepts_a_lost_backup_leaves_the_guard_and_the_next_upg
 
 def test_a_backup_that_is_deleted_before_the_cut_is_made_again(cluster, old, transfer):
     before = old.records()
-    kill_at(transfer.operator, (*transfer.words, "--yes"), 3, "before")
+    kill_at(transfer.operator, (*transfer.words, "--yes"), 3, "before", key=but_for_the_record)
     remove(cluster, *backups(cluster))
     transfer.run().expect(3)
     transfer.rollback().expect(0)

@@ -149,34 +149,15 @@ def test_a_rollback_thaws_and_is_refused_once_the_old_source_has_moved(cluster, 
     assert old.live["spec"] == before[2] and essence(cluster, [GATEWAY]) == before[0]
 
 
-def test_an_owner_that_another_transfer_froze_blocks_as_does_a_skip_or_a_recreation(cluster, flux, tmp_path):
+def test_a_skip_or_a_recreation_blocks(cluster, flux, tmp_path):
     fixed = config_map(HOME, "fixed", level="info") | {"immutable": True}
-    old = Kustomization(flux, "core", GATEWAY, ROUTES, EDGE, fixed)
-    new = Kustomization(flux, "edge", config_map(HOME, "other"), force=True)
-    Transfer(cluster, tmp_path / "first", "svc/gateway", new.owner, GATEWAY).run().expect(3)
-
+    Kustomization(flux, "core", ROUTES, fixed)
+    new = Kustomization(flux, "edge", EDGE, force=True)
     skipped = marked(ROUTES, annotations={"kustomize.toolkit.fluxcd.io/reconcile": "disabled"})
     changed = fixed | {"data": {"level": "debug"}}
     plan = Transfer(cluster, tmp_path, "cm/routes cm/fixed", new.owner, skipped, changed).plan()
-    assert notices(plan) == {
-        "already-frozen": {"core"},
-        "would-recreate": {"fixed"},
-        "would-skip": {"routes"},
-    }
-    assert [each["id"] for each in plan["blockers"] if each["acceptable"]] == ["already-frozen"]
-    assert all(each["remedy"] for each in plan["blockers"])
-
-    # The second transfer thaws the owner under the first, whose object has only its guard.
-    before = essence(cluster, [GATEWAY, EDGE])
-    second = Transfer(cluster, tmp_path, "cm/edge", new.owner, EDGE)
-    second.run(*accept("already-frozen")).expect(3)
-    assert second.frozen() == [old.owner]
-    new.upgrade(config_map(HOME, "other"), EDGE)
-    old.upgrade(GATEWAY, ROUTES, fixed)
-    second.run().expect(0)
-    assert "suspend" not in old.live["spec"]
-    old.upgrade(ROUTES, fixed)
-    assert essence(cluster, [GATEWAY, EDGE]) == before
+    assert notices(plan) == {"would-recreate": {"fixed"}, "would-skip": {"routes"}}
+    assert all(each["remedy"] and not each["acceptable"] for each in plan["blockers"])
 
 
 def test_a_parent_that_would_undo_the_freeze_blocks_and_an_emptied_owner_is_harmless(cluster, flux, tmp_path):

@@ -111,8 +111,8 @@ def test_a_rollback_restores_the_records_until_an_owner_has_another_revision(clu
     cut = next(step for step in plan["steps"] if step["name"] == "cut-claims")
     assert cut["changes"] == [
         "Secret platform/sh.helm.release.v1.core.v1: remove the objects from revision 1",
-        "ClusterRole system:gateway: add a keep annotation",
-        "Service platform/gateway: add a keep annotation",
+        "ClusterRole system:gateway: add a keep annotation, note that it is on the move",
+        "Service platform/gateway: add a keep annotation, note that it is on the move",
     ]
     assert {write["verdict"] for write in plan["writes"] if write["step"] != "unlock"} == {"valid"}
 
@@ -230,7 +230,7 @@ def test_each_danger_blocks_the_transfer_before_any_write(cluster, tmp_path):
     for words, said in [
         ("svc/gateway --to tiller:kube-system/a", "Objects cannot be given to tiller:kube-system/a"),
         ("svc/gatewy -n platform --to kubectl", "No svc/gatewy was found in namespace platform"),
-        ("svc/gateway helm:platform/core --to kubectl", "Name either some objects, or one owner"),
+        ("svc/gateway helm:platform/core --to kubectl", "Name either objects or owners, and not both"),
         ("helm:platform/cor --to kubectl", "Did you mean helm:platform/core"),
         (f"svc/gateway -n platform --to helm:platform/{'a' * 54}", "53 characters at most"),
         ("kubectl --to helm:platform/edge", "Name a namespace with -n"),

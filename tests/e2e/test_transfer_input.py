@@ -53,12 +53,13 @@ def test_manifests_are_typed_or_piped_and_a_refused_rollback_names_the_way_back(
     paused = typing(transfer, moving.read_bytes() + END_OF_INPUT + b"y\n", "--manifests", "-").expect(3)
     assert "Reading manifests from standard input" in paused.text and "[y/N]" in paused.text
     resume = paused.err.partition("To go on:")[2].splitlines()[0]
-    assert "--manifests" not in resume
+    assert resume.split()[:2] == ["faros-migrate", "resume"]
     cluster.kubectl(*(moving if word == "FILE" else word for word in printed(paused, "kubectl")[1:]))
 
     # The same pipe again, with more than a pipe holds: its writer must not be cut off.
     write_manifests(tmp_path / "large.yaml", config_map(HOME, "large", text="x" * 200_000))
-    in_bash(transfer, f"cat large.yaml | {resume} --manifests - --keep-records --yes").expect(0)
+    again = shlex.join(["faros-migrate", *transfer.words, "--kubeconfig", str(cluster.kubeconfig)])
+    in_bash(transfer, f"cat large.yaml | {again} --manifests - --keep-records --yes").expect(0)
     assert len(release.records()) == 1
     release.helm("uninstall").expect(0)
     assert essence(cluster, [GATEWAY]) == before
@@ -68,7 +69,7 @@ def test_manifests_are_typed_or_piped_and_a_refused_rollback_names_the_way_back(
     assert "Steps" not in refused.out and "finish" not in refused.text.lower()
     assert "transfer service/gateway -n platform --to helm:platform/core --manifests FILE" in back
     paused = in_bash(transfer, back.replace("FILE", "<(cat moving.yaml)") + " --yes --keep-records").expect(3)
-    assert "/dev/fd" not in paused.err and "--keep-records" in paused.err
+    assert "/dev/fd" not in paused.err
     release.upgrade(GATEWAY)
     transfer.command(*shlex.split(back.replace("service/", "service "))[1:], "--yes").expect(0)
     assert essence(cluster, [GATEWAY]) == before

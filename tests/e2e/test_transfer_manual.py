@@ -1,9 +1,11 @@
 """The worked example of docs/moving-objects.md, the shipped role, and what a user cannot see."""
 
+import re
+
 from tests.e2e.test_manual import type_in, without_times
 from tests.e2e.test_roles import holder_of, refusals, role
 from tests.running.documents import examples
-from tests.running.operating import real_writes
+from tests.running.operating import Operator, real_writes
 from tests.running.owner_tools import marked, write_chart
 from tests.sandbox import binaries
 from tests.sandbox.proxy import Proxy, Reply
@@ -44,7 +46,7 @@ def test_the_role_is_enough_and_a_narrower_one_is_told_what_it_lacks(cluster, tm
     narrow.append({"apiGroups": [""], "resources": ["configmaps", "services"], "verbs": ["create", "patch"]})
     cluster.api.patch("ClusterRole", "faros-migrate-transfer", None, {"rules": narrow})
     (blocker,) = transfer.run("-o", "json").expect(1).json["blockers"]
-    assert blocker["message"] == "You may not: create secrets in platform."
+    assert blocker["message"] == "You may not: create secrets in kube-system, create secrets in platform."
     assert real_writes(cluster, "limited") == []
 
     cluster.api.patch("ClusterRole", "faros-migrate-transfer", None, {"rules": granted["rules"]})
@@ -54,6 +56,30 @@ def test_the_role_is_enough_and_a_narrower_one_is_told_what_it_lacks(cluster, tm
     cluster.kubectl("apply", "-f", tmp_path / "moving.yaml")
     transfer.run().expect(0)
     assert old.records() == {} and not refusals(cluster)
+
+
+def test_the_role_keeps_and_finishes_a_transfer_once_it_is_narrowed_as_it_says(cluster, tmp_path):
+    cluster.namespaces(HOME)
+    Release(cluster, tmp_path, "core").upgrade(GATEWAY, ROUTES)
+    granted = role("faros-migrate-transfer")
+    (wide,) = (rule for rule in granted["rules"] if rule["resources"] == ["*"] and "patch" in rule["verbs"])
+    wide |= {"apiGroups": [""], "resources": ["services"]}
+    transfer = Transfer(cluster, tmp_path / "a", "svc/gateway", "kubectl", GATEWAY)
+    transfer.operator = holder_of(granted, cluster, tmp_path / "a")
+    other = Operator(cluster, tmp_path / "b", transfer.operator.kubeconfig)
+    other.run("rollback", transfer.begin(), "--yes").expect(0)
+    id = transfer.begin()
+    cluster.kubectl("apply", "-f", tmp_path / "a/moving.yaml")
+    other.run("resume", id, "--yes").expect(0)
+    assert not refusals(cluster)
+    written = {
+        (verb, re.search(r"/(secrets|configmaps|services)\b", uri)[1])
+        for verb, uri in map(str.split, real_writes(cluster, "limited"))
+    }
+    assert written == {
+        *(("create", "secrets"), ("patch", "secrets")),
+        *(("create", "configmaps"), ("delete", "configmaps"), ("patch", "services")),
+    }
 
 
 def test_claims_that_cannot_be_seen_block_and_an_owner_out_of_reach_leaves_the_guard_on(cluster, tmp_path):

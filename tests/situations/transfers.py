@@ -37,6 +37,14 @@ class Transfer:
     def rollback(self, *args):
         return self.command("rollback", "--yes", *args)
 
+    def elsewhere(self, name):
+        """An operator on another machine, which has nothing of this one's but the cluster."""
+        return Operator(self.cluster, self.operator.folder.parent / f"{self.operator.folder.name}-{name}")
+
+    def begin(self, *args):
+        """Runs it to its pause, and returns its id."""
+        return self.run("-o", "json", *args).expect(3).json["id"]
+
     def frozen(self):
         """As `status` has it."""
         return [each["owner"] for each in self.command("status", "-o", "json").json["suspended"]]
@@ -109,8 +117,13 @@ def printed(result, program):
 
 def backups(cluster):
     """In all namespaces, in the order of their records."""
-    found = cluster.api.list("Secret", labelSelector="faros-migrate/backup")
+    found = cluster.api.list("Secret", labelSelector="faros-migrate/backup,!faros-migrate/transfer")
     return sorted(found, key=lambda secret: secret["metadata"]["annotations"]["faros-migrate/backup-of"])
+
+
+def transfer_records(cluster):
+    """Their heads and their parts."""
+    return cluster.api.list("Secret", labelSelector="faros-migrate/transfer")
 
 
 def record_in(backup):
@@ -129,3 +142,12 @@ def managers(cluster, manifest):
 
 def version(cluster, manifest):
     return live(cluster, manifest)["metadata"]["resourceVersion"]
+
+
+def holder(cluster):
+    """Of the lock on any transfer's record."""
+    notes = (each["metadata"].get("annotations", {}) for each in transfer_records(cluster))
+    return next(
+        (json.loads(each["faros-migrate/lock"])["holder"] for each in notes if "faros-migrate/lock" in each),
+        None,
+    )

@@ -9,10 +9,9 @@ import pytest
 from faros_migrate.engine.state import StateDirectory
 from faros_migrate.faros.backup import Backup
 from faros_migrate.operations import find_operation
-from faros_migrate.operations.migrate import plan_file
 from faros_migrate.operations.migrate.plan import Options
 from faros_migrate.owners.inventory import OwnerClaim
-from faros_migrate.runs import formats
+from faros_migrate.runs import formats, plan_file
 from faros_migrate.runs.history import Histories
 from faros_migrate.runs.plan_id import plan_id
 from namespacecheck.errors import CannotTell
@@ -38,7 +37,7 @@ def as_json(record):
 def test_a_plan_of_format_1_opens_whole():
     written = json.loads((FORMAT_1 / "plan.json").read_text())
     assert [written.pop(key) for key in ("formatVersion", "schemaVersion", "digest")][:2] == [1, 1]
-    assert contains(as_json(plan_file.read(FORMAT_1 / "plan.json")), written)
+    assert contains(as_json(plan_file.read(FORMAT_1 / "plan.json", find_operation)), written)
 
 
 @pytest.mark.parametrize("fixture", STATES)
@@ -97,7 +96,7 @@ def test_a_plan_that_an_editor_saved_again_is_the_same_plan(tmp_path, encoding):
     data = json.loads((FORMAT_1 / "plan.json").read_text())
     saved = tmp_path / "plan.json"
     saved.write_text(json.dumps(data, indent=4, sort_keys=True), encoding=encoding, newline="\r\n")
-    assert plan_file.read(saved) == plan_file.read(FORMAT_1 / "plan.json")
+    assert plan_file.read(saved, find_operation) == plan_file.read(FORMAT_1 / "plan.json", find_operation)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +112,7 @@ def test_a_plan_that_an_editor_saved_again_is_the_same_plan(tmp_path, encoding):
 def test_a_bad_plan_is_refused_with_its_cause(tmp_path, change, cause):
     (tmp_path / "plan.json").write_text(change((FORMAT_1 / "plan.json").read_text()))
     with pytest.raises(CannotTell, match=cause):
-        plan_file.read(tmp_path / "plan.json")
+        plan_file.read(tmp_path / "plan.json", find_operation)
 
 
 def test_a_new_field_changes_a_plan_id_only_where_it_is_set():

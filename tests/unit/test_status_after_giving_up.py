@@ -4,6 +4,7 @@ import shutil
 
 from faros_migrate.engine.journal import Journal
 from faros_migrate.engine.runner import abandon
+from faros_migrate.engine.shelf import Folder
 from tests.running.commands import faros_migrate
 from tests.situations.released import FORMAT_1
 
@@ -12,7 +13,7 @@ def cut_before(run, text):
     path = run / "journal.jsonl"
     journal = path.read_text().replace('"at":"2026-', '"at":"2020-')  # Before whatever the clock says now.
     path.write_text(journal[: journal.rindex("\n", 0, journal.index(text)) + 1])
-    return Journal(path)
+    return Journal(Folder(run))
 
 
 def test_status_is_that_of_the_migration_until_it_is_finished(tmp_path):

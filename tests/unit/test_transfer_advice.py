@@ -40,6 +40,7 @@ def owners_of(new, **held):
         ("svc/gateway web", "svc/gateway web"),
         ("helm:core gateway", "helm:core gateway"),
         ("kubectl", "kubectl"),
+        ("kubectl argocd:till", "kubectl argocd:till"),
     ],
 )
 def test_a_kind_and_names_are_read_as_kubectl_reads_them(given, meant):
@@ -68,16 +69,13 @@ def test_the_pause_names_the_namespace_that_the_preview_assumed(new):
     assert "namespace" not in " ".join(owner.how_to_add(["all.yaml"], "", []))
 
 
-@pytest.mark.parametrize(
-    ("wrote", "flags"),
-    [(True, "--manifests /a.yaml"), (False, "--manifests /a.yaml --manifests -")],
-)
-def test_the_command_that_resumes_names_no_pipe_that_has_closed(wrote, flags):
+def test_the_command_that_plans_again_names_no_pipe_that_has_closed():
     request = Request(subjects=["cm/a"], to="kubectl", manifests=["/a.yaml", "/dev/fd/63"], remaining=["-"])
-    history = SimpleNamespace(
-        abandoned=False, plan_as=lambda _: SimpleNamespace(request=request), run=SimpleNamespace(wrote=wrote)
+    history = SimpleNamespace(abandoned=True, plan_as=lambda _: SimpleNamespace(request=request))
+    assert (
+        shlex.join(OPERATION.next_words(history))
+        == "transfer cm/a --to kubectl --manifests /a.yaml --manifests -"
     )
-    assert shlex.join(OPERATION.resume_words(history)) == f"transfer cm/a --to kubectl {flags}"
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from faros_migrate.changes.trial import Trial
 from faros_migrate.engine.progress import Advance
 from faros_migrate.manifests.metadata import Key, ObjectMeta, key_of
 from faros_migrate.owners import ancestry
+from faros_migrate.owners.moving import Moving
 from faros_migrate.releases import metadata as helm
 from faros_migrate.releases.records import BadRecord, reading
 from faros_migrate.tools.base import Applier
@@ -106,7 +107,12 @@ class Foresight:
         if self._causes:
             self.gaps += dropped.add_cascade(joined, self._causes, client)
         together.add_returns(joined, self._applies)
-        gaps = sorted({*self.gaps, *self._records.gaps})
+        moving, known = Moving(self._records.evidence), self._forecast.ownership.objects
+        for entry in joined.values():
+            entry.transfer = (
+                moving.transfer_of(known.get(entry.object) or ObjectMeta.unseen(entry.object)) or None
+            )
+        gaps = sorted({*self.gaps, *self._records.gaps, *moving.gaps})
         return Preview(
             source=f"{client.server} (context {client.context})",
             owner="",
@@ -115,6 +121,7 @@ class Foresight:
             notes=list(dict.fromkeys(note for each in self._applies for note in each.to.notes)),
             objects=list(joined.values()),
             verdicts_only=not self._depth.dry_runs,
+            transfers=moving.named({each.transfer for each in joined.values() if each.transfer}),
         )
 
     def _tried(self) -> list[tuple[Trial, bool]]:

@@ -12,6 +12,7 @@ from faros_migrate.reports import folding
 from faros_migrate.reports.page import Block, Listing, Node, Page, Paragraph, Section, Tone
 from faros_migrate.reports.tables import differing_lines, if_hidden
 from faros_migrate.reports.wording import name_of
+from faros_migrate.runs.pages import transfers
 from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import MASK, count, shell
@@ -51,7 +52,7 @@ def transfer_commands(
     `manifests` are the flags that give what it applies.
     """
     moving: dict[str, list[ObjectId]] = {}
-    for each in preview.objects:
+    for each in (each for each in preview.objects if not each.transfer):
         if each.moves_to or each.verdict == "adopts" or (each.verdict == "takes" and each.claims):
             moving.setdefault(each.moves_to or each.owner or preview.owner, []).append(each.object)
     return [
@@ -90,6 +91,7 @@ def page(preview: Json) -> Page:
             Section("It would fail on", tree(failing, _MANY)),
             Section("Adopted, taken or deleted", _ownership(moved)),
             Section("Not seen", gaps(preview)),
+            Section("On the move", transfers.blocks(preview["transfers"])),
             Section("Owners", _owners(owners or [])),
             Section("Fields that would change", [*tree(changed, _MANY), *hidden]),
             Section("Fields that a controller writes", _controlled(objects)),
@@ -254,8 +256,6 @@ def _closing(preview: Json) -> list[str]:
             "Pipe in the same manifests. It then cannot ask for confirmation, "
             "so run it with --dry-run, and then with --yes."
         )
-    if len(preview["transfer"]) > 1:
-        lines.append("Only one transfer can be open, so give each a merge of its own.")
     if any(f"={MASK}" in command for command in preview["transfer"]):
         lines.append(f"Put your values in place of {MASK}.")
     if any(each["changes"] for each in preview["objects"] if each["verdict"] in ("adopts", "takes")):

@@ -6,6 +6,7 @@ import msgspec
 
 from faros_migrate.manifests.differences import Change
 from faros_migrate.owners.inventory import OwnerClaim
+from faros_migrate.runs.transfers import Transfer
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED
 from namespacecheck.objects import Json, ObjectId
@@ -53,6 +54,8 @@ class Previewed(msgspec.Struct, rename="camel", kw_only=True):
     """Whether the object is not yet this owner's, and would be written or deleted all the same."""
     moves_to: str = ""
     """The other owner that creates it anew after it is deleted."""
+    transfer: str | None = None
+    """The id of the one in which it is on the move."""
     loses_data: bool = False
     """Whether it is a volume, a claim, a Namespace or a definition with objects, and is deleted."""
     fails_on: list[Gate] = []
@@ -98,6 +101,8 @@ class Preview(msgspec.Struct, rename="camel", kw_only=True):
     verdicts_only: bool = False
     owners: list[OwnerState] | msgspec.UnsetType = msgspec.UNSET
     """Those that a checkout feeds."""
+    transfers: list[Transfer] = []
+    """Those in which the objects are."""
 
     @property
     def exit_code(self) -> int:

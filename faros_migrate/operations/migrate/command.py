@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from faros_migrate.engine import LOCK_NAMESPACE
 from faros_migrate.faros.operation import with_present_setups
 from faros_migrate.faros.plan import FarosRollbackPlan
-from faros_migrate.operations.migrate import plan_file, to_commit
+from faros_migrate.operations.migrate import to_commit
 from faros_migrate.operations.migrate.git.checks import has_unusable_checkout
 from faros_migrate.operations.migrate.git.edit_git import EditGit
 from faros_migrate.operations.migrate.operation import OPERATION
@@ -18,7 +18,7 @@ from faros_migrate.operations.migrate.plan import MigrationPlan, Options
 from faros_migrate.operations.migrate.planner import amend
 from faros_migrate.operations.migrate.survey import Request, plan_from_cluster, plan_from_dumps
 from faros_migrate.reports.output import Report
-from faros_migrate.runs.cluster import identify, refuse_other_cluster
+from faros_migrate.runs import plan_file
 from faros_migrate.runs.history import Histories, History
 from faros_migrate.runs.invocation import Invocation, as_flags
 from faros_migrate.runs.operation import Operations
@@ -38,8 +38,8 @@ def report_plan(
     out: Path | None,
 ) -> Report:
     """`given` holds the planning options on the command line."""
-    if out and out.exists() and any(Path(dump).exists() and out.samefile(dump) for dump in dumps):
-        raise CannotTell(f"--out would overwrite the dump {out}.")
+    if out:
+        plan_file.refuse_to_overwrite(out, dumps)
     request = Request(Options(**given), invocation.checkout)
     if dumps:
         plan = plan_from_dumps(dumps, request, invocation.qps)
@@ -64,8 +64,6 @@ def report_plan(
 def migrate(session: Session, approved: MigrationPlan | None, given: dict[str, Any]) -> int:
     """`given` holds the planning options on the command line."""
     session.finishing = to_commit.leave_files
-    if approved:
-        refuse_other_cluster(approved, identify(session.client), "The plan")
     history = session.unfinished
     if history and isinstance(history.plan, MigrationPlan):
         same_plan = approved is None or approved.id == history.plan.id

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic
 
-from faros_migrate.engine.runner import Paused
+from faros_migrate.engine.runner import Awaiting
 from faros_migrate.engine.waiting import Stalled, wait_until_none
 from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.operations.transfer.plan import G
@@ -124,7 +124,7 @@ class Arrival(Generic[G]):
             "If it was killed, delete only its unfinished record, and then go on:",
             f"  {shell('kubectl', *state.if_stuck, *context.invocation.cluster_flags)}",
         ]
-        raise Paused(message, *failures, *unseen, *(way_on if state.if_stuck else instructions()))
+        raise Awaiting(message, *failures, *unseen, *(way_on if state.if_stuck else instructions()))
 
     def one_owner(
         self, accepted: Collection[str], let_go: Collection[str], tolerates: Callable[[G, Hold], bool]

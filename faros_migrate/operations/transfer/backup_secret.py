@@ -17,7 +17,7 @@ _CHANGE_AT_EACH_WRITE = ("resourceVersion", "managedFields")
 
 
 class Backup(msgspec.Struct, frozen=True):
-    """All that the state directory knows of one."""
+    """All that a run's own files say of one."""
 
     owner: str
     record: ObjectId

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from faros_migrate.engine import BACKUP_LABEL, writes
-from faros_migrate.engine.state import Run
+from faros_migrate.engine.record import TransferRecord
+from faros_migrate.engine.store import Run
 from faros_migrate.engine.writes import Write
 from faros_migrate.operations.transfer.backup_secret import Backup, digest_of
 from faros_migrate.operations.transfer.owners import Owners
@@ -71,18 +72,25 @@ def saved(owners: Owners, run: Run, sides: Iterable[Side]) -> Saved:
 
 
 def removal(run: Run) -> tuple[str, ...]:
-    """The arguments with which kubectl deletes a run's backups. Empty if it has none."""
-    if not (noted := list(_noted(run).values())):
+    """The arguments with which kubectl deletes a run's record and backups. Empty if it has neither."""
+    noted = _noted(run).values()
+    places = {backup.record.namespace: backup.transfer for backup in noted}
+    if isinstance(record := run.store, TransferRecord):
+        if not (run.wrote and record.namespace):  # It has left nothing, or that is out of sight.
+            return ()
+        places[record.namespace] = record.key
+    if not places:
         return ()
-    namespace, *others = {backup.record.namespace for backup in noted}
+    (namespace, label), *others = places.items()
     place = ["--all-namespaces"] if others else ["-n", namespace]
-    return "delete", "secret", *place, "-l", f"{BACKUP_LABEL}={noted[0].transfer}"
+    return "delete", "secret", *place, "-l", f"{BACKUP_LABEL}={label}"
 
 
 def _due(owners: Owners, run: Run | None) -> dict[Backup, Json]:
     """The records that can be copied. One that has changed since its backup must never take its place."""
     noted, due = _noted(run) if run else {}, {}
-    transfer = next((backup.transfer for backup in noted.values()), token_hex(5))
+    key = run.store.key if run and isinstance(run.store, TransferRecord) else token_hex(5)
+    transfer = next((backup.transfer for backup in noted.values()), key)
     for owner in (side.owner for side in owners.giving):
         on_disk = {ObjectId.of(record).uid for record in records_on_disk(run, str(owner))} if run else set()
         for record in owners.old[owner].records():

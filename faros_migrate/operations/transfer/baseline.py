@@ -50,7 +50,7 @@ def pods_of(client: Client, body: Json) -> list[ObjectId]:
 
 
 class Baseline(msgspec.Struct, rename="camel", kw_only=True, omit_defaults=True):
-    """A workload just before its release. It stays in the state directory, and is never printed."""
+    """A workload just before its release. It stays among the run's files, and is never printed."""
 
     object: ObjectId
     digests: dict[str, str]

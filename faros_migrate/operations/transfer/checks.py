@@ -9,8 +9,7 @@ from faros_migrate.operations.transfer.notices import Absolute, Acceptable, bloc
 from faros_migrate.owners.kubernetes_made import STATEFUL_SET
 from faros_migrate.runs.notices import Objection
 from faros_migrate.tools.registry import TOOLS
-from namespacecheck.objects import ObjectId
-from namespacecheck.text import count, some
+from namespacecheck.text import count, shell, some
 
 _IDS: dict[Trouble, Acceptable | Absolute] = {
     "hook": "hook",
@@ -20,11 +19,14 @@ _IDS: dict[Trouble, Acceptable | Absolute] = {
     "unknown": "preview-failed",
     "invalid": "invalid-manifest",
 }
+OF_MANIFESTS = {*_IDS.values(), "no-manifests", "old-marks", "difference", "unprotected", "caveat"}
+"""What a saved plan has found in manifests that are not read again."""
 
 
 def objections(facts: Facts) -> Iterator[Objection]:
+    yield from _other_transfers(facts)
     yield from _objects(facts)
-    yield from _previews(facts)
+    yield from () if facts.approved else _previews(facts)
     yield from _owners(facts)
     yield from other_managers(facts)
 
@@ -38,6 +40,19 @@ def other_managers(facts: Facts) -> Iterator[Objection]:
     for owner, objects in managed.items():
         message = f"{owner} manages these objects. A transfer cannot stop it, and it may delete them."
         yield blocker("other-manager", message, objects, "First have it give them up without deleting them.")
+
+
+def _other_transfers(facts: Facts) -> Iterator[Objection]:
+    for id, objects in facts.in_transfer.items():
+        remedy = f"Finish it with `faros-migrate resume {id}`, or undo it with `faros-migrate rollback {id}`."
+        yield blocker("in-transfer", f"Transfer {id} is moving these objects.", objects, remedy)
+    for id, objects in facts.unrecorded.items():
+        message = f"These objects are on the move in transfer {id}, whose record is gone or damaged."
+        remedy = (
+            f"Run `{shell('faros-migrate', 'resume', id)}` in a state directory that has a copy of it. If "
+            "accepted, this transfer takes its place, and resumes its old owner."
+        )
+        yield blocker("record-lost", message, objects, remedy)
 
 
 def _objects(facts: Facts) -> Iterator[Objection]:
@@ -176,8 +191,11 @@ def _owners(facts: Facts) -> Iterator[Objection]:
             remedy = " ".join(f"For {parent}: {how}" for parent, how in parents.items())
             remedy += " If a parent of its own reverts that, start there. Undo it all after the transfer."
             yield blocker("freeze-undone", message, [switch], remedy)
-        for switch, by in ((ObjectId.of(s.body), s.suspended_by) for s in state.switches if s.suspended_by):
-            remedy = "Finish that transfer or roll it back. If accepted, this one resumes it."
+        for switch, by in standing.suspended_by.items():
+            outcome = (
+                "it takes no object until then" if owner == facts.move.new.owner else "this one resumes it"
+            )
+            remedy = f"Finish that transfer or roll it back. If accepted, {outcome}."
             yield blocker("already-frozen", f"{switch} was suspended by {by}.", [switch], remedy)
         if standing.stays_suspended:
             message = f"{owner} is suspended already and stays so. No sync can show the objects have left it."

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from faros_migrate.changes.trial import Trial
 from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.manifests.patches import Edit
-from faros_migrate.operations.transfer.plan import Move, Moved, Request
-from faros_migrate.runs.plan import Cluster
+from faros_migrate.operations.transfer.plan import Move, Moved, Request, TransferPlan
+from faros_migrate.runs.plan import Cluster, Pin
 from faros_migrate.tools.holds import Hold, OwnerId
 from faros_migrate.tools.suspension import State
 from namespacecheck.kube.resource import Resource
@@ -51,6 +51,8 @@ class Standing:
     stays_suspended: bool = False
     undone_by: dict[ObjectId, dict[OwnerId, str]] = field(default_factory=dict)
     """For each switch, the parents that would turn it on again, and how to stop each."""
+    suspended_by: dict[ObjectId, str] = field(default_factory=dict)
+    """For each switch, the transfer that has turned it off and is in this one's way."""
     unreadable: str = ""
     """Why its records cannot be edited."""
     unprotected: dict[str, list[ObjectId]] = field(default_factory=dict)
@@ -84,3 +86,10 @@ class Facts:
     """The rest of a release that passes to the new owner whole."""
     is_protected: bool
     needs_ownership_metadata: bool
+    pins: list[Pin]
+    approved: TransferPlan | None
+    """Its previews stand in for the manifests."""
+    in_transfer: dict[str, list[ObjectId]]
+    """By id, the objects that other transfers have."""
+    unrecorded: dict[str, list[ObjectId]]
+    """By id, the objects that name a transfer of which there is no record."""

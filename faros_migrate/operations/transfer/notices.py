@@ -16,6 +16,7 @@ Acceptable = Literal[
     "no-manifests",
     "other-manager",
     "preview-failed",
+    "record-lost",
     "unprotected",
     "would-uninstall",
 ]
@@ -24,6 +25,7 @@ Absolute = Literal[
     "being-deleted",
     "generated-object",
     "hook",
+    "in-transfer",
     "old-marks",
     "part-of-release",
     "release-pending",

@@ -1,6 +1,6 @@
 """A transfer, as the shared commands see it."""
 
-from faros_migrate.changes.pipes import as_stdin, files_among
+from faros_migrate.changes.pipes import as_stdin
 from faros_migrate.operations.transfer import page, verification
 from faros_migrate.operations.transfer.facts import Facts
 from faros_migrate.operations.transfer.notices import NOTICES, blocker
@@ -15,12 +15,15 @@ from faros_migrate.runs.invocation import Invocation, as_flags
 from faros_migrate.runs.notices import add_objections
 from faros_migrate.runs.operation import Operation
 from faros_migrate.runs.pages.plan import Outline
-from faros_migrate.runs.permissions import denied_permissions, needed_permissions
+from faros_migrate.runs.permissions import Permission, denied_permissions, needed_permissions
 from faros_migrate.runs.plan import Plan, stamped
+from faros_migrate.runs.preflight import stale
 from faros_migrate.runs.verification import Examined
 from faros_migrate.runs.verifying import Inquiry
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
+from namespacecheck.kube.errors import ApiError
+from namespacecheck.kube.resource import SECRET
 from namespacecheck.objects import Json
 from namespacecheck.text import some
 
@@ -34,29 +37,23 @@ class Transfer(TransferProcedure, Operation):
     dry_run_shows_plan = True
 
     def replan(self, context: Context) -> tuple[Plan, object]:
-        return plan_from_cluster(
-            context.client, context.plan_as(TransferPlan).request, context.invocation, context.lock_namespace
+        return plan_again(
+            context.client, context.plan_as(TransferPlan), context.invocation, context.lock_namespace
         )
 
     def resume_words(self, history: History) -> list[str]:
-        request = history.plan_as(TransferPlan).request
-        # Once the run has begun the manifests have done their work, so nobody need pipe them in again.
-        manifests = files_among(request.manifests) if history.run.wrote else as_stdin(request.manifests)
-        options: Json = {"to": request.to, "namespace": request.namespace, "manifests": manifests}
-        options |= {"remaining": files_among(request.remaining), "keep_records": request.keep_records}
-        rendering = (
-            []
-            if history.run.wrote and not history.abandoned
-            else [*request.chart, *as_flags({"checkout": request.checkout})]
-        )
-        return ["transfer", *request.subjects, *as_flags(options), *rendering]
+        return ["resume", history.plan.id]
 
     def next_words(self, history: History) -> list[str]:
-        return self.resume_words(history) if history.abandoned else ["verify"]
+        if not history.abandoned:
+            return history.words("verify")
+        request = history.plan_as(TransferPlan).request
+        options: Json = {"to": request.to, "namespace": request.namespace, "checkout": request.checkout}
+        options |= {"manifests": as_stdin(request.manifests), "keep_records": request.keep_records}
+        return ["transfer", *request.subjects, *as_flags(options), *request.chart]
 
     def examine(self, inquiry: Inquiry) -> Examined:
-        if inquiry.history is None:
-            raise CannotTell("A transfer can be verified only with its state directory.")
+        assert inquiry.history, "verify takes the operation from a run"
         return verification.examine(inquiry.client, inquiry.history, inquiry.accepted)
 
     def outline(self, plan: Json) -> Outline:
@@ -67,12 +64,33 @@ OPERATION = Transfer()
 
 
 def plan_from_cluster(
-    client: Client, request: Request, invocation: Invocation, lock_namespace: str
+    client: Client,
+    request: Request,
+    invocation: Invocation,
+    lock_namespace: str,
+    approved: TransferPlan | None = None,
 ) -> tuple[TransferPlan, Facts]:
-    facts = gather(client, request, invocation)
+    facts = gather(client, request, invocation, lock_namespace, approved)
     plan = plan_transfer(facts)
-    needed = needed_permissions(plan, client.minor, lock_namespace) if plan.steps else []
-    if denied := denied_permissions(client, needed):
+    needed = [
+        *needed_permissions(plan, client.minor, lock_namespace),
+        *(Permission(verb, SECRET, lock_namespace) for verb in ("create", "get", "list", "patch")),
+    ]
+    if denied := denied_permissions(client, needed if plan.steps else []):
         remedy = "Have those granted, or run this as a user who has the ClusterRole faros-migrate-transfer."
         add_objections(plan, [blocker("missing-permission", f"You may not: {some(denied, 30)}.", [], remedy)])
     return stamped(plan), facts
+
+
+def plan_again(
+    client: Client, approved: TransferPlan, invocation: Invocation, lock_namespace: str
+) -> tuple[TransferPlan, Facts]:
+    """Needs no manifests, so it holds only if its pins are those of `approved`."""
+    try:
+        plan, facts = plan_from_cluster(client, approved.request, invocation, lock_namespace, approved)
+    except ApiError:
+        raise
+    except CannotTell as error:  # What the request names was there when it was planned.
+        raise stale(str(error).removesuffix(".")) from error
+    plan.created_at = approved.created_at
+    return plan, facts

@@ -11,6 +11,8 @@ from faros_migrate.manifests.patches import Edit
 from faros_migrate.operations.transfer import journal
 from faros_migrate.operations.transfer.arrival import Arrival, read_live
 from faros_migrate.operations.transfer.baseline import differing
+from faros_migrate.operations.transfer.journal import Suspended
+from faros_migrate.operations.transfer.neighbours import Neighbour, under_way
 from faros_migrate.operations.transfer.plan import Move, Moved, Side, move_of
 from faros_migrate.owners.survey import read_records
 from faros_migrate.releases import history as releases
@@ -20,6 +22,7 @@ from faros_migrate.runs.history import History
 from faros_migrate.tools.base import Owner
 from faros_migrate.tools.holds import BY_HAND, MOVING_TO, OwnerId, Unknown, named_release
 from faros_migrate.tools.last_applied import was_applied_as_by_kubectl
+from faros_migrate.tools.moving import IN_TRANSFER, Note
 from faros_migrate.tools.records import Records
 from namespacecheck.errors import Problem
 from namespacecheck.kube.client import Client
@@ -49,6 +52,24 @@ class Owners:
     @property
     def client(self) -> Client:
         return self.records.evidence.reader.client
+
+    @cached_property
+    def neighbours(self) -> list[Neighbour]:
+        namespace = self.history.lock_namespace if self.history else ""
+        return [each for each in under_way(self.client, namespace) if each.id != self.move.transfer]
+
+    @cached_property
+    def kept_suspended(self) -> dict[ObjectId, Suspended]:
+        """What the other transfers need suspended."""
+        return {at: entry for each in self.neighbours for at, entry in each.suspended.items()}
+
+    def sharing(self, sides: Iterable[Side]) -> list[Neighbour]:
+        """The other transfers that need one of those old owners suspended."""
+        switches = {ObjectId.of(s.body) for side in sides for s in self.old[side.owner].state().switches}
+        return [each for each in (self.neighbours if switches else ()) if switches & each.suspended.keys()]
+
+    def of_neighbour(self, neighbour: Neighbour) -> "Owners":
+        return Owners(self.records, neighbour.move, neighbour.history)
 
     def arrival(self) -> Arrival[Moved]:
         return Arrival(self.new, self.records, read_live(self.client, self.move.objects))
@@ -92,11 +113,15 @@ class Owners:
         switches = (switch for side in sides for switch in self.old[side.owner].state().switches)
         return [edit for switch in switches for edit in switch.suspend(by, at)]
 
-    def resuming(self, sides: Iterable[Side]) -> list[Edit]:
+    def resuming(self, sides: Iterable[Side], *, for_all: bool = False) -> list[Edit]:
+        """What another transfer needs suspended is left to that one, unless it is resumed `for_all`."""
         noted = {each.object: each.was for each in journal.suspended(self.history)} if self.history else {}
         switches = (switch for side in sides for switch in self.old[side.owner].state().switches)
         return [
-            edit for switch in switches for edit in switch.resume(noted.get(ObjectId.of(switch.body), ""))
+            edit
+            for switch in switches
+            for edit in switch.resume(noted.get(ObjectId.of(switch.body), ""))
+            if for_all or ObjectId.of(switch.body) not in self.kept_suspended
         ]
 
     def letting_go(self, sides: Iterable[Side]) -> list[Edit]:
@@ -160,13 +185,21 @@ class Owners:
             if keep := differing(body, {"annotations": self.protection(moved, meta, feared)}):
                 patch["annotations"] = patch.get("annotations", {}) | keep["annotations"]
                 purposes.append("add a keep annotation")
-            is_noted = self.new.ownership_metadata or meta.annotations.get(MOVING_TO) == str(self.new.id)
-            if not (is_noted or self.has_arrived(moved, body)):
-                patch["annotations"] = patch.get("annotations", {}) | {MOVING_TO: str(self.new.id)}
-                purposes.append("note its new owner")
+            if notes := self._notes(moved, body):
+                patch["annotations"] = patch.get("annotations", {}) | notes
+                purposes.append("note that it is on the move")
             if patch:
                 edits.append(Edit(body, {"metadata": patch}, ", ".join(purposes)))
         return edits
+
+    def _notes(self, moved: Moved, body: Json) -> Json:
+        """Those that the object lacks, of the annotations that say where it is going."""
+        meta, new = ObjectMeta.of(body), str(self.new.id)
+        note = Note(self.move.transfer, tuple(map(str, moved.owners)), new, meta.id.uid)
+        notes = {IN_TRANSFER: str(note)} if self.move.transfer else {}
+        is_noted = self.new.ownership_metadata or meta.annotations.get(MOVING_TO) == new
+        notes |= {} if is_noted or self.has_arrived(moved, body) else {MOVING_TO: new}
+        return {name: value for name, value in notes.items() if meta.annotations.get(name) != value}
 
     def labelling(self) -> list[Edit]:
         return [
@@ -182,7 +215,7 @@ class Owners:
             old = [self.old[owner] for owner in moved.owners]
             managers = {name for owner in old for name in owner.managers} - {*self.new.managers}
             memos = {name for owner in old for name in owner.memos} - {*self.new.memos}
-            patch = differing(body, {"annotations": dict.fromkeys([*sorted(memos), MOVING_TO])})
+            patch = differing(body, {"annotations": dict.fromkeys([*sorted(memos), MOVING_TO, IN_TRANSFER])})
             entries = body["metadata"].get("managedFields") or []
             kept = [
                 each for each in entries if each.get("manager") not in managers or each.get("subresource")

@@ -18,7 +18,11 @@ def outline(plan: Json) -> Outline:
     figures = [
         Figure("Moves", count(len(objects), "object"), f"To {new}."),
         changes_figure(objects, new, is_complete=all(moved["previewed"] for moved in objects)),
-        Figure("The way back", "faros-migrate rollback", "Until either owner is at another revision."),
+        Figure(
+            "The way back",
+            f"faros-migrate rollback {plan['id']}",
+            "Until either owner is at another revision.",
+        ),
     ]
     return Outline(
         "Transfer plan",

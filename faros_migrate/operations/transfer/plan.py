@@ -8,16 +8,18 @@ from msgspec.structs import replace
 from faros_migrate.manifests.differences import Change, without_values
 from faros_migrate.manifests.metadata import Key, key_of
 from faros_migrate.runs.plan import Plan, Record, RollbackPlan
+from faros_migrate.runs.plan_id import plan_id
 from faros_migrate.tools.holds import OwnerId
 from namespacecheck.kube.resource import Resource
 from namespacecheck.objects import ObjectId
+from namespacecheck.text import redact
 
 
 class Request(Record, kw_only=True):
     """What the operator asked for. Paths are absolute, or name a pipe."""
 
     subjects: list[str]
-    """Objects, or one owner."""
+    """Objects, or owners."""
     to: str
     namespace: str = ""
     manifests: list[str] = []
@@ -27,6 +29,8 @@ class Request(Record, kw_only=True):
     remaining: list[str] = []
     keep_records: bool = False
     show_values: bool = False
+    within: float | None = None
+    """In seconds."""
 
 
 class Given(Record, kw_only=True):
@@ -62,6 +66,8 @@ class Moved(Given, kw_only=True):
     """Whether the new owner has it already."""
     others: list[str] = []
     """The owners that had signs on it and take no part. `TOOL:` stands for any of that tool."""
+    may_scale: bool = False
+    """Whether its replicas can change without changing what the preview showed."""
 
 
 class Side(Record, kw_only=True):
@@ -84,6 +90,13 @@ class Move(Record, kw_only=True):
     new: Side = msgspec.field(name="to")
     assumed_namespace: str = ""
     """Where -n put manifests that name none, for a new owner that has no namespace of its own."""
+    transfer: str = ""
+    """The id that the objects are annotated with. Empty in format 2, which had no record in the cluster."""
+
+    def identify(self) -> str:
+        # Not by the values of the changes: an autoscaler may move them at any time.
+        outcomes = [(m.object, m.owners, m.previewed, [c.field for c in m.changes]) for m in self.objects]
+        return plan_id(outcomes, [(side.owner, side.retire) for side in self.old], self.new.owner)
 
     def objects_of(self, owner: OwnerId) -> list[Moved]:
         return [moved for moved in self.objects if owner in moved.owners]
@@ -97,9 +110,12 @@ class TransferPlan(Plan, tag="transfer", kw_only=True):
     move: Move
 
     def as_stored(self) -> Plan:
-        if not self.request.show_values:
-            return self
-        return replace(self, move=replace(self.move, objects=without_shown_values(self.move.objects)))
+        objects = without_shown_values(self.move.objects) if self.request.show_values else self.move.objects
+        blockers, warnings = (
+            [replace(each, message=redact(each.message)) for each in notices]
+            for notices in (self.blockers, self.warnings)
+        )
+        return replace(self, move=replace(self.move, objects=objects), blockers=blockers, warnings=warnings)
 
 
 class TransferRollbackPlan(RollbackPlan, tag="rollback", kw_only=True):

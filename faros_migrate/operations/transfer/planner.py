@@ -20,7 +20,6 @@ from faros_migrate.operations.transfer.steps.resume import Resume
 from faros_migrate.operations.transfer.steps.suspend import Suspend
 from faros_migrate.runs.notices import add_objections
 from faros_migrate.runs.permissions import Permission
-from faros_migrate.runs.plan_id import plan_id
 from faros_migrate.runs.preflight import Preflight
 from faros_migrate.runs.step import Step
 from faros_migrate.runs.verifying import Verify
@@ -33,20 +32,30 @@ def plan_transfer(facts: Facts) -> TransferPlan:
     move = facts.move
     objects, new = count(len(move.objects), "object"), move.new.owner
     plan = TransferPlan(
+        id=move.transfer,
+        pins=facts.pins,
         reason=f"{new} takes {objects} from {some(side.owner for side in move.old) or 'nobody'}.",
         cluster=facts.cluster,
         request=facts.request,
         move=move,
     )
-    # Not the values of the changes: an autoscaler may move them at any time.
-    outcomes = [(m.object, m.owners, m.previewed, [c.field for c in m.changes]) for m in move.objects]
-    plan.id = plan_id(outcomes, [(side.owner, side.retire) for side in move.old], new)
-    has_rivals = move.old or facts.unsupported or facts.unseen or any(checks.other_managers(facts))
+    has_rivals = (
+        move.old
+        or facts.in_transfer
+        or facts.unrecorded
+        or facts.unsupported
+        or facts.unseen
+        or any(checks.other_managers(facts))
+    )
     if not has_rivals and all(moved.taken for moved in move.objects):
         plan.reason = f"{new} has {objects} already, and no other owner does."
         return plan
     plan.steps = _steps(facts)
     add_objections(plan, checks.objections(facts))
+    if facts.approved:
+        for now, then in ((plan.blockers, facts.approved.blockers), (plan.warnings, facts.approved.warnings)):
+            said = {(each.id, *each.objects) for each in now}
+            now += [n for n in then if n.id in checks.OF_MANIFESTS and (n.id, *n.objects) not in said]
     return plan
 
 

@@ -29,6 +29,7 @@ def objections_to_upgrade(owners: Owners, side: Side, view: View) -> list[str]:
     rendered = read_manifests(paths, applier_class(owner).dialect)
     records = read_records(owners.client)
     preview, moving = foresee(records, records.applier(owner), rendered), owners.move.keys_of(side)
+    moving |= {key_of(m.object) for each in owners.sharing([side]) for m in each.move.objects_of(owner)}
     if kept := [each.object for each in preview.objects if each.file and key_of(each.object) in moving]:
         return [f"--remaining still has {some(kept)}, so the upgrade of {owner} would take them back."]
     if "upgrade-differs" in view.accepted or not (effects := list(_effects(preview))):

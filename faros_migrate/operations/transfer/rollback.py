@@ -39,7 +39,7 @@ from faros_migrate.runs.session import Session
 from faros_migrate.runs.verification import Examined, judge
 from faros_migrate.runs.verifying import Inquiry, Verify
 from faros_migrate.tools.holds import OwnerId, Unknown
-from namespacecheck.errors import CannotTell, Problem
+from namespacecheck.errors import Problem
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import count, some
 
@@ -67,7 +67,7 @@ class TransferRollback(TransferProcedure, Rollback):
             if all(notice.id != TAKEN_OVER for notice in blockers):
                 blockers += lost_backups(owners, lost, session.invocation, finished=finished)
             return TransferRollbackPlan(
-                reason=f"Undoes run {done.run.number}, a transfer of {count(len(move.objects), 'object')}.",
+                reason=f"Undoes {done.title}, of {count(len(move.objects), 'object')}.",
                 cluster=identify(session.client),
                 undoes=done.run.number,
                 move=move,
@@ -89,6 +89,7 @@ class TransferRollback(TransferProcedure, Rollback):
                 for side in feared_after_rollback(owners, plan)
                 if side.owner not in plan.changed
             ),
+            *(f"The suspension that transfer {each.id} needs too." for each in owners.sharing(owners.giving)),
             *(f"{identity}, which {some(third)} has now." for identity, third in left.items()),
         ]
         plan.steps = [
@@ -109,14 +110,15 @@ class TransferRollback(TransferProcedure, Rollback):
             )
 
     def resume_words(self, history: History) -> list[str]:
-        return ["rollback"]
+        return history.words("rollback")
 
     def next_words(self, history: History) -> list[str]:
         return ["owners"]
 
     def examine(self, inquiry: Inquiry) -> Examined:
-        if not (inquiry.history and (undone := inquiry.history.undone())):
-            raise CannotTell("A rollback can be verified only with its state directory.")
+        assert inquiry.history, "verify takes the operation from a run"
+        undone = inquiry.history.undone()
+        assert undone
         plan = inquiry.history.plan_as(TransferRollbackPlan)
         owners, objects = Owners(read_records(inquiry.client), plan.move, inquiry.history), plan.move.objects
         live = read_live(inquiry.client, objects)
@@ -139,4 +141,7 @@ class TransferRollback(TransferProcedure, Rollback):
         return Examined([kept, given_back, nothing_suspended(owners)], len(objects), uids)
 
     def outline(self, plan: Json) -> Outline:
-        return rollback_outline(plan)
+        outline = rollback_outline(plan)
+        if id := plan["move"]["transfer"]:
+            outline.subject = f"rollback of transfer {id}"
+        return outline

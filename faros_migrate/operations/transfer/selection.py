@@ -15,13 +15,22 @@ class NothingNamed(CannotTell):
     """The owner is gone, or holds nothing."""
 
 
-def objects_of(
-    client: Client, owner: OwnerId, namespace: str
-) -> tuple[Ownership, OwnerId, list[ObjectId], dict[ObjectId, Hold]]:
-    """What the owner applies, and what else it holds. Its objects may be in any namespace."""
-    if not (owner.name or namespace):
+def of_owners(
+    client: Client, owners: list[OwnerId], namespace: str
+) -> tuple[Ownership, list[OwnerId], list[ObjectId], dict[ObjectId, Hold]]:
+    """What the owners apply, and what else they hold. Their objects may be in any namespace."""
+    for owner in (each for each in owners if not (each.name or namespace)):
         raise CannotTell(f"Name a namespace with -n: {owner} keeps no list of the objects that it holds.")
-    ownership = from_cluster(client, [] if owner.name else [namespace])
+    ownership = from_cluster(client, [] if any(owner.name for owner in owners) else [namespace])
+    found = [_of_owner(ownership, owner, namespace) for owner in owners]
+    applied = {key_of(identity): identity for _, objects, _ in found for identity in objects}
+    left = {at: hold for _, _, holds in found for at, hold in holds.items() if key_of(at) not in applied}
+    return ownership, [owner for owner, _, _ in found], sorted(applied.values()), left
+
+
+def _of_owner(
+    ownership: Ownership, owner: OwnerId, namespace: str
+) -> tuple[OwnerId, list[ObjectId], dict[ObjectId, Hold]]:
     try:
         owner = ownership.resolve(owner)
     except CannotTell as error:
@@ -36,7 +45,7 @@ def objects_of(
     if not applied:
         raise NothingNamed(f"{owner} holds no object in {ownership.source}.")
     left = {identity: hold for identity, hold in held if hold.role in ("hook", "installed")}
-    return ownership, owner, applied, left
+    return owner, applied, left
 
 
 def named_objects(client: Client, request: Request) -> tuple[Ownership, list[ObjectId]]:

@@ -1,22 +1,23 @@
 """Gathers the facts for a transfer. Its only writes are dry runs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from faros_migrate.changes.disclosing import RenderedSecrets, SecretsBeside
-from faros_migrate.changes.rendered import Wanted, place, read_manifests
+from faros_migrate.changes.rendered import Rendered, Wanted, place, read_manifests
 from faros_migrate.changes.trial import Trial, try_out
 from faros_migrate.manifests import differences, fields
 from faros_migrate.manifests.disclosure import Disclosure
 from faros_migrate.manifests.metadata import Key, ObjectMeta
-from faros_migrate.operations.transfer import manifests, namespaces, selection
+from faros_migrate.operations.transfer import manifests, namespaces, neighbours, selection
 from faros_migrate.operations.transfer.exposure import exposure
 from faros_migrate.operations.transfer.facts import Facts, Standing, Subject
 from faros_migrate.operations.transfer.owners import Owners
-from faros_migrate.operations.transfer.plan import Move, Moved, Request, Side
+from faros_migrate.operations.transfer.pins import pins_of
+from faros_migrate.operations.transfer.plan import Move, Moved, Request, Side, TransferPlan
 from faros_migrate.operations.transfer.retained import earlier_holders
-from faros_migrate.owners.names import owner_among
+from faros_migrate.owners.names import owners_among
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.releases.history import UnreadableRecord
 from faros_migrate.runs.cluster import identify
@@ -24,55 +25,73 @@ from faros_migrate.runs.invocation import Invocation
 from faros_migrate.tools.base import Owner
 from faros_migrate.tools.dry_runs import Outcome
 from faros_migrate.tools.holds import Hold, OwnerId, Unknown
+from faros_migrate.tools.moving import note_on
 from faros_migrate.tools.records import Records
 from faros_migrate.tools.registry import DECLARING_GROUPS, TOOLS, applier_class, parse_owner
-from faros_migrate.tools.suspension import ABSENT, State, Switch
+from faros_migrate.tools.suspension import ABSENT, State, Switch, suspended_for
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
+from namespacecheck.kube.errors import Forbidden
 from namespacecheck.objects import Json, ObjectId, group_of
 
 
-def gather(client: Client, request: Request, invocation: Invocation) -> Facts:
-    whole, new = owner_among(request.subjects), parse_owner(request.to)
-    rendered = read_manifests(request.manifests, applier_class(new).dialect)
+def gather(
+    client: Client,
+    request: Request,
+    invocation: Invocation,
+    lock_namespace: str,
+    approved: TransferPlan | None,
+) -> Facts:
+    """With an `approved` plan, no manifest is read or tried out."""
+    whole, new = owners_among(request.subjects), parse_owner(request.to)
+    rendered = [] if approved else read_manifests(request.manifests, applier_class(new).dialect)
     left_behind: dict[ObjectId, Hold] = {}
     if whole:
-        ownership, whole, chosen, left_behind = selection.objects_of(client, whole, request.namespace)
+        ownership, whole, chosen, left_behind = selection.of_owners(client, whole, request.namespace)
     else:
         ownership, chosen = selection.named_objects(client, request)
-    if whole == new:
+    if new in whole:
         raise CannotTell(f"{new} is both the old owner and the new one.")
     records, reader = ownership.records, ownership.records.evidence.reader
     records.applier(new).refuse_impossible_name()
     subjects = client.each(lambda identity: _subject(identity, ownership, new), chosen)
     unlisted = _add_earlier_holders(subjects, records, new)
+    try:
+        others = neighbours.under_way(client, lock_namespace)
+    except Forbidden as error:
+        others, unlisted = [], [*unlisted, str(error)]
+    in_transfer = neighbours.objects_in(others, chosen)
+    unrecorded = _add_owners_of_lost_transfers(subjects, {each.id for each in others}, records, new)
     move, unsupported = _move(subjects, records, new)
     move.assumed_namespace = request.namespace
     owners = Owners(records, move)
+    owners.neighbours = others
     # A release that something runs takes only what that renders.
     for runner in (each for each in records.evidence.runners.get(new, ()) if each not in owners.old):
         raise CannotTell(f"{runner} runs the release {new}. Pass --to {runner}.")
     to, giving = owners.new, owners.giving
-    secrets = RenderedSecrets(client)
-    rendered = rendered or manifests.rendered_for(to, request, invocation, records, secrets)
-    placed = place(rendered, to, reader.served, to.namespace or request.namespace)
-    wanted = {each.key: each for each in placed}
-    if not namespaces.is_assumed(request.namespace, owners, rendered, placed):
-        move.assumed_namespace = ""
-    read = [secrets.as_secret(), *(subject.live for subject in subjects), *(each.manifest for each in placed)]
-    beside = secrets.everywhere if request.chart or request.checkout else SecretsBeside(client, chosen)
-    disclosure = beside.disclosure(read, show_values=request.show_values)
-    client.each(lambda each: _preview(each, owners, wanted.get(each.meta.key), disclosure), subjects)
-    if whole:
-        created = [
-            k
-            for k, w in wanted.items()
-            if k not in ownership.by_key and not to.hook(ObjectMeta.of(w.manifest))
-        ]
-        _empty(whole, owners, created, retire=not request.keep_records)
+    if approved:
+        created = _take_previews(subjects, owners, approved.move)
+    else:
+        created = _previews(subjects, owners, rendered, request, invocation)
+    for subject in subjects:
+        moved = subject.moved
+        moved.taken, moved.others = owners.has_arrived(moved, subject.live), owners.bystanders(subject.meta)
+    for each in whole:
+        _empty(
+            each,
+            owners,
+            [key for key in created if key not in ownership.by_key],
+            retire=not request.keep_records,
+        )
+    move.transfer = move.identify()
     exposed = exposure(owners, (subject.live for subject in subjects))
     standings = {new: Standing(_standing_state(to)._replace(switches=[], delete_hooks=[]))}
-    standings |= {side.owner: _standing(side, owners, whole) for side in move.old}
+    standings |= {side.owner: _standing(side, owners, whole, unrecorded) for side in move.old}
+    # Two transfers that suspend each other's new owner would wait for ever.
+    standings[new].suspended_by = {
+        ObjectId.of(s.body): s.suspended_by for s in to.state().switches if s.suspended_by
+    }
     readable = [side for side in giving if not standings[side.owner].unreadable]
     for side in (each for each in giving if standings[each.owner].state.can_take_back):
         for cause, identity in _unprotected(side, owners, subjects, exposed.kept.values()):
@@ -111,7 +130,42 @@ def gather(client: Client, request: Request, invocation: Invocation) -> Facts:
         sorted(staying - set(chosen)),
         is_protected=any(owners.protection(s.moved, s.meta, giving) for s in subjects),
         needs_ownership_metadata=bool(to.ownership_metadata),
+        pins=pins_of(subjects, owners),
+        approved=approved,
+        in_transfer=in_transfer,
+        unrecorded=unrecorded,
     )
+
+
+def _previews(
+    subjects: list[Subject], owners: Owners, rendered: Rendered, request: Request, invocation: Invocation
+) -> list[Key]:
+    """Returns what the new owner's manifests have, apart from hooks."""
+    client, to, secrets = owners.client, owners.new, RenderedSecrets(owners.client)
+    rendered = rendered or manifests.rendered_for(to, request, invocation, owners.records, secrets)
+    placed = place(rendered, to, to.evidence.reader.served, to.namespace or request.namespace)
+    wanted = {each.key: each for each in placed}
+    if not namespaces.is_assumed(request.namespace, owners, rendered, placed):
+        owners.move.assumed_namespace = ""
+    read = [secrets.as_secret(), *(subject.live for subject in subjects), *(each.manifest for each in placed)]
+    beside = (
+        secrets.everywhere
+        if request.chart or request.checkout
+        else SecretsBeside(client, (s.id for s in subjects))
+    )
+    disclosure = beside.disclosure(read, show_values=request.show_values)
+    client.each(lambda each: _preview(each, owners, wanted.get(each.meta.key), disclosure), subjects)
+    return [key for key, each in wanted.items() if not to.hook(ObjectMeta.of(each.manifest))]
+
+
+def _take_previews(subjects: list[Subject], owners: Owners, approved: Move) -> list[Key]:
+    """`_previews` as a plan has stored them. Its pins say whether they still hold."""
+    stored = {each.object: each for each in approved.objects}
+    for moved in (subject.moved for subject in subjects if subject.id in stored):
+        for name in ("changes", "previewed", "kept_labels", "annotations_afterwards", "may_scale"):
+            setattr(moved, name, getattr(stored[moved.object], name))
+    owners.move.assumed_namespace = approved.assumed_namespace
+    return list(dict.fromkeys(key for side in approved.old for key in side.absent))
 
 
 def _empty(whole: OwnerId, owners: Owners, created: list[Key], *, retire: bool) -> None:
@@ -153,6 +207,19 @@ def _add_earlier_holders(subjects: list[Subject], records: Records, new: OwnerId
     return unseen
 
 
+def _add_owners_of_lost_transfers(
+    subjects: list[Subject], recorded: set[str], records: Records, new: OwnerId
+) -> dict[str, list[ObjectId]]:
+    """They have let go, but are yet to be resumed. Returns the objects of each such transfer."""
+    unrecorded = defaultdict(list)
+    for subject in subjects:
+        if (note := note_on(subject.meta)) and note.id not in recorded:
+            unrecorded[note.id].append(subject.id)
+            earlier = (owner for owner in map(parse_owner, note.old) if owner != new and records.owner(owner))
+            subject.moved.owners = list(dict.fromkeys([*subject.moved.owners, *earlier]))
+    return dict(unrecorded)
+
+
 def _move(
     subjects: list[Subject], records: Records, new: OwnerId
 ) -> tuple[Move, dict[OwnerId, list[ObjectId]]]:
@@ -192,7 +259,9 @@ def _preview(subject: Subject, owners: Owners, wanted: Wanted | None, disclosure
             moved.changes = differences.changes(
                 _without(trial.live, ours), _without(synced, ours), disclosure
             )
-    moved.taken, moved.others = owners.has_arrived(moved, subject.live), owners.bystanders(subject.meta)
+    spec = wanted.manifest.get("spec") if wanted else None
+    sets_replicas = isinstance(spec, dict) and "replicas" in spec
+    moved.may_scale = not sets_replicas or any(change.field == "spec.replicas" for change in moved.changes)
     protection = owners.protection(moved, subject.meta, owners.giving)
     moved.annotations_afterwards = {name: ObjectMeta.of(final).annotations.get(name) for name in protection}
 
@@ -219,16 +288,22 @@ def _standing_state(owner: Owner) -> State:
     return owner.state()._replace(busy="") if owner.reconciles else owner.state()
 
 
-def _standing(side: Side, owners: Owners, whole: OwnerId | None) -> Standing:
+def _standing(side: Side, owners: Owners, whole: list[OwnerId], lost: Collection[str]) -> Standing:
     owner, keys = owners.old[side.owner], owners.move.keys_of(side)
     state = _standing_state(owner)
     if side not in owners.giving:
         return Standing(ABSENT._replace(busy=state.busy))
-    is_emptied = whole == side.owner or keys.issuperset(
+    is_emptied = side.owner in whole or keys.issuperset(
         owners.records.tools[side.owner.tool].listed(side.owner)
     )
     standing = Standing(state if is_emptied else state._replace(delete_hooks=[]))
-    was_off = any(switch.is_off and not switch.suspended_by for switch in state.switches)
+    own = [switch for switch in state.switches if ObjectId.of(switch.body) not in owners.kept_suspended]
+    standing.suspended_by = {
+        ObjectId.of(switch.body): switch.suspended_by
+        for switch in own
+        if switch.suspended_by and suspended_for(ObjectMeta.of(switch.body)) not in lost
+    }
+    was_off = any(switch.is_off and not switch.suspended_by for switch in own)
     standing.stays_suspended = was_off and owner.follows in ("by syncing", "by upgrading")
     parents = {
         ObjectId.of(switch.body): dict(_parents(switch, owner, owners.records)) for switch in state.switches
@@ -255,7 +330,7 @@ def _unprotected(
     for body in (*(each.live for each in own), *held):
         if cause := owner.wipes_keep_annotations(body):
             yield f"A sync of {side.owner} would take it off: {cause}", ObjectId.of(body)
-    for subject in own:
+    for subject in (each for each in own if each.trial):
         wanted = ObjectMeta.of(subject.manifest) if subject.manifest else ObjectMeta.unseen(subject.id)
         needed = owner.keep_annotations(wanted)
         overwrites = owners.new.replaces or not needed.keys().isdisjoint(wanted.annotations)
@@ -276,10 +351,10 @@ def _parents(switch: Switch, owner: Owner, records: Records) -> Iterator[tuple[O
             yield hold.owner, how
 
 
-def _unseen(ownership: Ownership, whole: OwnerId | None) -> list[str]:
+def _unseen(ownership: Ownership, whole: list[OwnerId]) -> list[str]:
     """Any record matters. A kind that could not be listed matters only where it may hide the owner's."""
     gaps = set(ownership.records.gaps)
-    listed = ownership.records.tools[whole.tool].listed(whole) if whole else ()
+    listed = (key for owner in whole for key in ownership.records.tools[owner.tool].listed(owner))
     uncovered = any(key[:2] not in ownership.snapshot.covered for key in listed)
     gaps |= {
         gap for gap in ownership.snapshot.gaps if uncovered or group_of(gap.resource) in DECLARING_GROUPS

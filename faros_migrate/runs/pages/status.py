@@ -1,9 +1,11 @@
 """What `status` shows, and what ends a run."""
 
-from faros_migrate.reports.page import Figure, Page, Section, Table, Tone
+from faros_migrate.reports.page import Figure, Page, Paragraph, Section, Table, Tone
 from faros_migrate.reports.wording import about
+from faros_migrate.runs.pages import transfers
 from faros_migrate.runs.pages.plan import left_by_rollback
 from namespacecheck.objects import Json
+from namespacecheck.text import count
 
 _VERDICTS: dict[str, tuple[str, Tone]] = {
     "running": ("Running: the {noun} is at {step}", "warn"),
@@ -12,12 +14,17 @@ _VERDICTS: dict[str, tuple[str, Tone]] = {
     "interrupted": ("Interrupted: the {noun} stopped at {step}", "bad"),
     "abandoned": ("Abandoned: the {noun} needs a new plan", "warn"),
     "done": ("Done: the {noun} is finished", "good"),
+    "ended": ("Ended: the {noun} is no longer open", "plain"),
+    "lost": ("Lost: the {noun} is open, and the cluster has no record of it to go by", "bad"),
 }
 
 
 def no_run(status: Json) -> Page:
+    if listed := status.get("transfers"):
+        verdict = f"{count(len(listed), 'transfer is', 'transfers are')} open"
+        return _with_transfers(Page("Status", verdict, "warn", status["message"], [], [], []), status)
     lead = f"{status['message']} If one was begun elsewhere, name its directory with --state-dir."
-    return Page("Status", "No run has begun", "plain", lead, [], [], [])
+    return _with_transfers(Page("Status", "No run has begun", "plain", lead, [], [], []), status)
 
 
 def page(status: Json, noun: str, figures: list[Figure]) -> Page:
@@ -27,19 +34,31 @@ def page(status: Json, noun: str, figures: list[Figure]) -> Page:
     rows: list[list[str | int]] = [
         [step["name"], step["state"], step["message"] if step["state"] == "done" else ""] for step in steps
     ]
-    return Page(
+    run = ("Transfer", status["id"]) if status["id"] else ("Run", str(status["run"]))
+    shown = Page(
         "Status",
         verdict.format(noun=noun, step=at),
         tone,
         "" if details else status["message"],
-        about(status["cluster"], ("Run", str(status["run"])), ("Path", status["path"] or "")),
+        about(status["cluster"], run, ("Path", status["path"] or "")),
         figures,
         [
-            Section("Steps", [Table(["Step", "State", "Outcome"], rows)]),
+            Section("Steps", [Table(["Step", "State", "Outcome"], rows)] if rows else []),
             left_by_rollback(status),
         ],
         closing=[status["message"], *details] if details else about_backups(status),
     )
+    return _with_transfers(shown, status)
+
+
+def _with_transfers(shown: Page, status: Json) -> Page:
+    listed = status.get("transfers") or []
+    if alarm := transfers.alarm([e for e in listed if (e["id"], "lost") != (status["id"], status["state"])]):
+        shown.verdict, shown.tone = shown.verdict + alarm, "bad"
+    unseen = [Paragraph(f"Could not look for them. {status['unseen']}")] if status.get("unseen") else []
+    if blocks := [*transfers.blocks(listed), *unseen]:
+        shown.sections.append(Section("Transfers that are open in the cluster", blocks))
+    return shown
 
 
 def about_backups(document: Json) -> list[str]:
@@ -47,6 +66,6 @@ def about_backups(document: Json) -> list[str]:
     if not (command := document["removeBackups"]):
         return []
     return [
-        "Backups of the old owner's records stay in the cluster. To remove them:",
+        "The transfer's record and its backups stay in the cluster. To remove them:",
         f"  {command}",
     ]

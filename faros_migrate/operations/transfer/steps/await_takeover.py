@@ -1,6 +1,6 @@
 """Pauses until the new owner has the objects, and says what to add where and what to remove where."""
 
-from faros_migrate.changes.pipes import is_pipe
+from faros_migrate.changes.pipes import readable_again
 from faros_migrate.engine.runner import Paused
 from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.operations.transfer.plan import Moved, Side, TransferPlan
@@ -30,7 +30,7 @@ class AwaitTakeover(EditingStep, tag="await-takeover", kw_only=True):
 
 def _instructions(owners: Owners, context: Context) -> list[str]:
     given, move = context.plan_as(TransferPlan).request.manifests, owners.move
-    manifests = ["FILE" if is_pipe(path) else path for path in given] or ["FILE"]
+    manifests = readable_again(given) or ["FILE"]
     namespace = owners.new.namespace or move.assumed_namespace
     lines = [f"Add to {move.new.owner}: {_named(move.objects)}"]
     advice = owners.new.how_to_add(manifests, namespace, context.invocation.cluster_flags)

@@ -1,7 +1,7 @@
 """The steps of a rollback: the old owners get their records, labels and annotations back, and are resumed."""
 
 from faros_migrate.engine.runner import Abandoned
-from faros_migrate.engine.state import Run
+from faros_migrate.engine.store import Run
 from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.manifests.patches import Edit
 from faros_migrate.operations.transfer import backups
@@ -14,18 +14,19 @@ from faros_migrate.operations.transfer.steps.base import EditingStep, converge
 from faros_migrate.operations.transfer.steps.suspend import note_suspended
 from faros_migrate.runs.context import Context, View
 from faros_migrate.tools.holds import MOVING_TO
+from faros_migrate.tools.moving import IN_TRANSFER
 from namespacecheck.text import count
 
 
 class GiveBack(EditingStep, tag="give-back", kw_only=True):
     def edits(self, owners: Owners, view: View) -> list[Edit]:
         plan = view.plan_as(TransferRollbackPlan)
-        undone = view.invocation.open_state().run(plan.undoes)
+        undone = view.store.run(plan.undoes)
         return returns(owners, plan, undone, _whole_backup(owners, undone, view))
 
     def run(self, context: Context) -> str:
         owners, plan = Owners.of(context), context.plan_as(TransferRollbackPlan)
-        undone = context.invocation.open_state().run(plan.undoes)
+        undone = context.store.run(plan.undoes)
         # A resume may come long after the plan.
         saved = _whole_backup(owners, undone, context)
         if returns(owners, plan, undone, saved) or owners.resuming(owners.move.old):
@@ -57,7 +58,9 @@ def returns(owners: Owners, plan: TransferRollbackPlan, undone: Run, saved: back
     edits = [
         edit
         for side in owners.giving
+        # An Application's history is cut for all of its objects at once.
         if side.owner not in plan.changed
+        and not (owners.old[side.owner].follows == "by comparing" and owners.sharing([side]))
         for edit in owners.old[side.owner].restore(plan.move.keys_of(side), saved.records[side.owner])
     ]
     before = {
@@ -67,7 +70,7 @@ def returns(owners: Owners, plan: TransferRollbackPlan, undone: Run, saved: back
     for moved, body in owners.live():
         meta = before.get(body["metadata"]["uid"], {})
         keeping = owners.protection_from(moved, ObjectMeta.of(body), feared)
-        annotations = meta.get("annotations", {}) | keeping | {MOVING_TO: None}
+        annotations = meta.get("annotations", {}) | keeping | dict.fromkeys((MOVING_TO, IN_TRANSFER))
         if patch := differing(body, meta | {"annotations": annotations}):
             edits.append(Edit(body, {"metadata": patch}, "restore its labels and annotations"))
     return edits
@@ -86,5 +89,5 @@ class ResumeOldOwners(EditingStep, tag="thaw-old-owners", kw_only=True):
 
     def run(self, context: Context) -> str:
         resumed = converge(context, lambda: self.edits(Owners.of(context), context))
-        note_suspended(context)
+        note_suspended(context, leaving=Owners.of(context).kept_suspended)
         return f"resumed {count(resumed, 'owner')}" if resumed else "nothing is suspended"

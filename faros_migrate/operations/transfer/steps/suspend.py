@@ -1,11 +1,11 @@
 """Stops the old owners from acting, and notes on each who did that and when."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
 from faros_migrate.engine.journal import now
-from faros_migrate.engine.lock import this_user
+from faros_migrate.engine.lease import this_user
 from faros_migrate.engine.waiting import wait_until_none
 from faros_migrate.manifests.patches import Edit
 from faros_migrate.operations.transfer import journal
@@ -14,6 +14,7 @@ from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.operations.transfer.plan import Side
 from faros_migrate.operations.transfer.steps.base import EditingStep, converge
 from faros_migrate.runs.context import Context, View
+from faros_migrate.tools.suspension import signature
 from namespacecheck.objects import ObjectId
 from namespacecheck.text import some
 
@@ -51,13 +52,22 @@ def suspend(context: Context, sides: Sequence[Side]) -> None:
     )
 
 
-def note_suspended(context: Context, about_to: Sequence[Side] = ()) -> None:
+def note_suspended(
+    context: Context, about_to: Sequence[Side] = (), leaving: Collection[ObjectId] = ()
+) -> None:
+    """`leaving` is what stays suspended, but no longer for this transfer."""
     owners, earlier = Owners.of(context), journal.suspended(context.history)
     noted, suspended = {each.object: each for each in earlier}, []
     for side in owners.giving:
         for switch in owners.old[side.owner].state().switches:
             identity = ObjectId.of(switch.body)
-            entry = noted.get(identity) or Suspended(identity, str(side.owner), now())
+            if identity in leaving:
+                continue
+            # Whichever transfer is the last to need it resumes it, so each has to know the earlier value.
+            shared = owners.kept_suspended.get(identity) if switch.is_off and side in about_to else None
+            entry = noted.get(identity) or replace(
+                shared or Suspended(identity, "", now()), owner=str(side.owner)
+            )
             if side in about_to and not switch.is_off:
                 suspended.append(replace(entry, was=entry.was or switch.noted_value))
             # A parent may have stripped the annotations.
@@ -68,5 +78,4 @@ def note_suspended(context: Context, about_to: Sequence[Side] = ()) -> None:
 
 
 def _suspending(owners: Owners, sides: Sequence[Side], view: View) -> list[Edit]:
-    by = f"{this_user()}, for the transfer {view.plan.id}"
-    return owners.suspending(sides, by, now())
+    return owners.suspending(sides, signature(this_user(), view.plan.id), now())
