@@ -1,4 +1,4 @@
-# For `faros-migrate transfer`, and its `verify` and `rollback`.
+# For `faros-migrate transfer`, `apply` of its plan and `resume`, and their `status`, `verify` and `rollback`.
 #
 #   kubectl apply -f rbac/faros-migrate-transfer.yaml
 #   kubectl create clusterrolebinding faros-migrate-transfer --clusterrole faros-migrate-transfer --user NAME
@@ -23,11 +23,14 @@ rules:
 
   # Keeps a backup of each of the old owner's records as a Secret, in the namespace of that record: a release's,
   # Tiller's, a Kustomization's or an Application's. A rollback reads it.
+  # The transfer's own record is a Secret too, in kube-system or in --lock-namespace.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [create, get]
 
-  # Cuts the objects from the records of Helm and Tiller. delete retires those of an emptied release.
+  # Cuts the objects from the records of Helm and Tiller, and keeps the transfer's journal and lock in its record.
+  # delete retires the records of an emptied release, drops that of a transfer which changed nothing, and
+  # releases the cluster's lock.
   - apiGroups: [""]
     resources: [secrets, configmaps]
     verbs: [patch, delete]
@@ -52,7 +55,7 @@ rules:
     resources: [gitrepositories, ocirepositories, buckets]
     verbs: [patch]
 
-  # The lock keeps two runs apart.
+  # The cluster's lock keeps two runs apart.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [create]

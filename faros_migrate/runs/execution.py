@@ -118,13 +118,16 @@ class Execution:
 def _wait_for_news(context: Context, look: Callable[[], object], before: object, reason: str) -> bool:
     """Returns whether `look` gave something other than `before` within the timeout."""
     deadline, pause, has_news = time.monotonic() + context.timeout, _FIRST_PAUSE, False
+    looked_at = time.monotonic()
     context.progress.begin("wait", reason, 1, 1)
     try:
         while not (has_news := look() != before) and (left := deadline - time.monotonic()) > 0:
             context.progress.wait("a change to the owners")
-            time.sleep(min(pause, left))
+            # A look reads each object, so a large transfer looks less often.
+            time.sleep(min(max(pause, 2 * (time.monotonic() - looked_at)), left))
             pause = min(pause * 1.2, _LONGEST_PAUSE)
             context.history.run.shelf.confirm()
+            looked_at = time.monotonic()
     finally:
         context.progress.end("an owner has changed" if has_news else "nothing has changed")
     return has_news

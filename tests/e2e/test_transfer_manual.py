@@ -1,6 +1,8 @@
-"""The worked example of docs/moving-objects.md, the shipped role, and what a user cannot see."""
+"""The worked examples of a transfer, the shipped role, and what a user cannot see."""
 
 import re
+
+import pytest
 
 from tests.e2e.test_manual import type_in, without_times
 from tests.e2e.test_roles import holder_of, refusals, role
@@ -13,15 +15,19 @@ from tests.situations.handovers import accept, essence
 from tests.situations.transfers import EDGE, GATEWAY, HOME, ROUTES, Release, Transfer, marks, write_manifests
 
 
-def test_the_worked_example_runs_as_it_is_written(modern_cluster, tmp_path):
+@pytest.mark.parametrize(
+    ("page", "commands", "chart"), [("moving-objects", 7, "core"), ("sharing-a-transfer", 5, "edge")]
+)
+def test_the_worked_example_runs_as_it_is_written(modern_cluster, tmp_path, page, commands, chart):
     cluster = modern_cluster
     cluster.namespaces(HOME)
     write_manifests(write_chart(tmp_path / "core") / "templates/gateway.yaml", GATEWAY)
     Release(cluster, tmp_path, "core").upgrade(ROUTES)
     Release(cluster, tmp_path, "edge").upgrade(EDGE)
+    (tmp_path / "core/templates/gateway.yaml").rename(tmp_path / chart / "templates/gateway.yaml")
     before = essence(cluster, [GATEWAY])
-    steps = examples("docs/moving-objects.md")
-    assert len(steps) == 7
+    steps = examples(f"docs/{page}.md")
+    assert len(steps) == commands
     for step in steps:
         result = type_in(f"PATH={binaries.helm(3).parent}:$PATH; {step.command}", cluster, tmp_path).expect(
             step.code
