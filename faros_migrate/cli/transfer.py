@@ -11,7 +11,8 @@ from faros_migrate.cli import calling, chart_options, options, transfer_options
 _EPILOG = """\b
 Examples:
   faros-migrate transfer svc/api -n pay --to helm:pay/edge --chart ./edge
-  faros-migrate transfer helm:shop/web --to argocd:shop --checkout . --out plan.json
+  faros-migrate transfer helm:shop/web --to argocd:shop --checkout .
+  faros-migrate transfer cm/app --to kubectl --manifests app/ --out plan.json
 """
 
 

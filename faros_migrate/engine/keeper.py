@@ -17,7 +17,7 @@ from faros_migrate.engine.shelf import Folder
 from faros_migrate.engine.state import Original, StateDirectory
 from namespacecheck.errors import CannotTell, Problem
 from namespacecheck.kube.client import Client
-from namespacecheck.kube.errors import Conflict, NotFound
+from namespacecheck.kube.errors import Conflict, Forbidden, NotFound
 from namespacecheck.kube.resource import SECRET
 from namespacecheck.objects import Json
 
@@ -170,7 +170,13 @@ class Keeper:
 
     def _write(self, head: Json, patient: bool) -> Json:
         if not self._head:
-            return self._client.create(SECRET, head)
+            try:
+                return self._client.create(SECRET, head)
+            except (Forbidden, NotFound) as error:
+                error.add_note(
+                    "To keep the transfer's record in another namespace, add --lock-namespace NAMESPACE"
+                )
+                raise
         version = {"resourceVersion": self._head["metadata"]["resourceVersion"]}
         patch = {"metadata": head["metadata"] | version, "data": head["data"]}
         stored = self._client.patch(SECRET, self.address.namespace, self.address.name, patch, patient=patient)

@@ -68,6 +68,13 @@ class Lock:
         self._left_in: set[str] = set()
         """The namespaces in which it was found, which after a kill may not be the one asked for."""
         self.held = False
+        self._known_as = ""
+
+    @property
+    def _identity(self) -> str:
+        """It stays when the store passes to another process, or we would wait for our own lock."""
+        self._known_as = self._store.identity or self._known_as
+        return self._known_as
 
     def refuse_if_taken(self) -> bool:
         """Returns whether we have it."""
@@ -112,7 +119,7 @@ class Lock:
         self.held = False
 
     def taking(self) -> writes.Write:
-        data = {"holder": lease.this_process(), "since": now(), "stateId": self._store.identity or ""}
+        data = {"holder": lease.this_process(), "since": now(), "stateId": self._identity}
         metadata = {"namespace": self.namespace, "name": LOCK_NAME}
         manifest = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}
         return writes.create(CONFIG_MAP, manifest | {"data": data | self._store.whereabouts}, "take the lock")
@@ -122,6 +129,8 @@ class Lock:
         return writes.delete(CONFIG_MAP, ObjectId.of(lock), "Background", "release the lock")
 
     def _take(self) -> None:
+        if not self._store.identity:
+            raise Problem("Somebody has taken the lock of this run. Run this again.")
         try:
             self._converge(lambda: [] if self.refuse_if_taken() else [self.taking()])
         except ApiError as error:
@@ -133,7 +142,7 @@ class Lock:
     def _break_if_dead(self, taken: Taken) -> None:
         try:
             head = record_secrets.head_named(
-                self._client, taken.transfer, taken.lock["data"].get("recordNamespace", "")
+                self._client, taken.transfer, taken.lock["data"].get("recordNamespace", LOCK_NAMESPACE)
             )
             is_alive = head and lease.watch(self._client, head, lambda _: None)[0]
         except Forbidden:
@@ -149,7 +158,7 @@ class Lock:
         )
 
     def _is_ours(self, lock: Json) -> bool:
-        return bool((lock.get("data") or {}).get("stateId", "") == self._store.identity)
+        return bool(self._identity) and (lock.get("data") or {}).get("stateId") == self._identity
 
     def _converge(self, look: Callable[[], list[writes.Write]]) -> None:
         writes.converge(self._client, look, announce=lambda: None)

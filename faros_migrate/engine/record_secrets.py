@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from faros_migrate.engine import BACKUP_LABEL, LOCK_NAMESPACE
+from faros_migrate.engine import BACKUP_LABEL
 from faros_migrate.engine.store import FORMAT_VERSION, Versioned, sha256
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
@@ -107,7 +107,6 @@ def heads(client: Client, state: Literal["open", "closed"], namespace: str = "")
 
 def head_named(client: Client, transfer: str, namespace: str) -> Json | None:
     """That in `namespace`, or else the one that the cluster has elsewhere."""
-    namespace = namespace or LOCK_NAMESPACE
     try:
         found = _listed(client, "", fieldSelector=f"metadata.name={_PREFIX}{transfer}")
     except Forbidden:

@@ -139,6 +139,12 @@ def take_inventory(
     moving = Moving(ownership.records.evidence)
     for entry in chosen:
         entry.transfer = moving.transfer_of(ownership.objects[entry.object]) or None
+        if (
+            entry.transfer
+            and entry.standing == "orphaned"
+            and not any(claim.exists for claim in entry.claims)
+        ):
+            entry.standing = "unmanaged"  # Its new owner is yet to be installed.
     # An owner no longer holds what it has let go of, but it is suspended for that.
     transfers = moving.named({e.transfer for e in chosen if e.transfer}, selection.owner)
     gaps, notes = [*ownership.gaps, *moving.gaps], [*ownership.notes, *_absent_owners(chosen)]

@@ -1,10 +1,11 @@
 """Which run a command is about: that of the transfer that it names, or the latest in the state directory."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
 
-from faros_migrate.engine import record_secrets
+from faros_migrate.engine import LOCK_NAMESPACE, record_secrets
 from faros_migrate.engine.record import TransferRecord
 from faros_migrate.engine.record_secrets import RecordDamaged
 from faros_migrate.engine.state import StateDirectory
@@ -12,7 +13,7 @@ from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.runs.history import Histories, History
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.runs.operation import Operations
-from faros_migrate.runs.transfers import Moving, outline_of
+from faros_migrate.runs.transfers import Moving, open_transfers, outline_of
 from faros_migrate.tools.moving import transfer_named_by
 from faros_migrate.tools.reader import Reader
 from namespacecheck.errors import CannotTell
@@ -36,15 +37,8 @@ class Found(NamedTuple):
     """The cluster's, or else the state directory's copy."""
     loss: str = ""
     """Says that the cluster's record is damaged, or is gone though the transfer is open."""
-    has_ended: bool = False
-    """Whether the copy shows it open, though the cluster no longer knows of it."""
-
-    @property
-    def ending(self) -> str:
-        return (
-            f"The cluster has no record of transfer {self.record.id}, and nothing there names it, so it was "
-            "finished or rolled back on another machine."
-        )
+    ending: str = ""
+    """Says why the transfer is no longer open, though the copy shows it so."""
 
 
 def latest_here(state: StateDirectory, operations: Operations) -> History | None:
@@ -71,7 +65,7 @@ def find(
     if not (id := transfer or (copy and copy.id)):
         return None
     namespace = invocation.lock_namespace or (
-        History(copy.current(), operations).lock_namespace if copy else ""
+        History(copy.current(), operations).lock_namespace if copy else LOCK_NAMESPACE
     )
     head, damage = record_secrets.head_named(client, id, namespace), ""
     try:
@@ -80,16 +74,14 @@ def find(
             record.state = state
             if transfer or not copy or record.key == copy.key:
                 return Found(record)
-            return Found(copy, has_ended=not copy.current().finished)  # It has been begun again since.
+            return Found(
+                copy, ending=f"Transfer {id} has been begun again since." * (not copy.current().finished)
+            )
     except RecordDamaged as error:
         damage = str(error)
     if copy:
         copy.head = head
-        if damage or copy.current().finished:
-            return Found(copy, damage)
-        if _is_named_in_cluster(client, copy):
-            return Found(copy, f"The record of transfer {id} was deleted, though the transfer is open.")
-        return Found(copy, has_ended=True)
+        return Found(copy, damage) if copy.current().finished else _open_copy(client, copy, damage, namespace)
     own = next(Histories(state, operations).in_effect(), None)
     if own and (own.undone() or own).plan.id == id:  # Format 2 kept a transfer in the state directory.
         return None
@@ -102,15 +94,41 @@ def find(
     )
 
 
-def _is_named_in_cluster(client: Client, copy: TransferRecord) -> bool:
-    """By an object that is on the move, or by an owner that is suspended."""
-    noted = [each for run in copy.earlier() for frozen in run.journal.values("frozen") for each in frozen]
-    suspended = {msgspec.convert(each["object"], ObjectId) for each in noted}
-    served = Reader(client, discover(client).served).preferred if suspended else {}
-    owners = [Moving(at, served[at.group_kind]) for at in suspended if at.group_kind in served]
+def _open_copy(client: Client, copy: TransferRecord, damage: str, namespace: str) -> Found:
+    """Tells a record that is lost from one that was removed after its transfer had ended elsewhere."""
+    objects = outline_of(copy).move.objects
+    uids = {each.object.uid for each in objects}
+    for other in open_transfers(client, namespace).transfers:
+        if any(each.uid in uids for each in other.objects):
+            return Found(
+                copy, ending=f"Transfer {copy.id} has no record any more, and {other.id} has its objects now."
+            )
 
-    def names_it(each: Moving) -> bool:
-        body = client.get(each.resource, each.object.namespace, each.object.name, metadata_only=True)
+    def names_it(body: Json | None) -> bool:
         return bool(body) and copy.id in transfer_named_by(ObjectMeta.of(body or {}))
 
-    return any(client.each(names_it, [*owners, *outline_of(copy).move.objects]))
+    def read(each: Moving) -> Json | None:
+        return client.get(each.resource, each.object.namespace, each.object.name, metadata_only=True)
+
+    noted = (
+        each["object"] for run in copy.earlier() for frozen in run.journal.values("frozen") for each in frozen
+    )
+    if damage or any(map(names_it, [*read_owners(client, noted).values(), *client.each(read, objects)])):
+        return Found(
+            copy, damage or f"The record of transfer {copy.id} was deleted, though the transfer is open."
+        )
+    how = (
+        "was finished or rolled back on another machine"
+        if copy.run(1).wrote
+        else "has changed nothing from here"
+    )
+    return Found(
+        copy, ending=f"Transfer {copy.id} {how}: the cluster has no record of it, and nothing there names it."
+    )
+
+
+def read_owners(client: Client, noted: Iterable[Json]) -> dict[ObjectId, Json | None]:
+    """The objects that a journal names as suspended."""
+    named = {msgspec.convert(each, ObjectId) for each in noted}
+    reader = Reader(client, discover(client).served if named else [])
+    return {at: reader.get(at.group_kind, at.namespace, at.name) for at in named}

@@ -15,7 +15,7 @@ def roll_back(session: Session, transfer: str | None, number: int | None) -> int
     if number in copies:
         transfer, number = copies[number].transfer, None
     if number is None and (found := session.find(transfer)):
-        if found.has_ended and not found.record.run(1).wrote:
+        if found.ending and not found.record.run(1).wrote:
             return session.show_status(History(found.record.run(1), session.operations), None, _NOTHING)
         session.take_up(found)
     latest = session.latest

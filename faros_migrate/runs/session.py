@@ -108,8 +108,8 @@ class Session:
     def take_up(self, found: Found) -> None:
         """Turns to a transfer that has begun."""
         id = found.record.id
-        if found.has_ended:
-            raise CannotTell(found.ending, f"To see which: {self.invocation.suggest('verify', id)}")
+        if found.ending:
+            raise CannotTell(found.ending, f"To see how it ended: {self.invocation.suggest('verify', id)}")
         if found.loss and RECORD_LOST not in self.accepted:
             raise CannotTell(
                 found.loss,

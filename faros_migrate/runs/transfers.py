@@ -14,7 +14,7 @@ from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import ApiError, Forbidden
 from namespacecheck.kube.resource import Resource
-from namespacecheck.objects import Json, ObjectId
+from namespacecheck.objects import ObjectId
 
 USUAL_SECONDS = 24 * 3600.0
 """Within which a transfer should end."""
@@ -100,16 +100,20 @@ class Open(NamedTuple):
 
 def open_transfers(client: Client, or_else_in: str = "") -> Open:
     """Those of all namespaces. `or_else_in` is the one that is enough for a user who may see no more."""
+    return _read(client, "open", or_else_in)
+
+
+def closed_transfers(client: Client, or_else_in: str) -> list[TransferRecord]:
+    return _read(client, "closed", or_else_in).records
+
+
+def _read(client: Client, state: Literal["open", "closed"], or_else_in: str) -> Open:
     try:
-        heads = record_secrets.heads(client, "open")
+        heads = record_secrets.heads(client, state)
     except Forbidden:
         if not or_else_in:
             raise
-        heads = record_secrets.heads(client, "open", or_else_in)
-    return readable(client, heads)
-
-
-def readable(client: Client, heads: list[Json]) -> Open:
+        heads = record_secrets.heads(client, state, or_else_in)
     found = Open([], {})
     for head in heads:
         try:

@@ -139,7 +139,7 @@ def report_verification(
     by_run = history.accepted if history else ()
     result = verify(procedure, Inquiry(client, history, by_run, invocation.accepted, controllers))
     result.remove_backups = removal_command(invocation, history) if history else None
-    if history and not history.run.finished and not (found and found.has_ended):
+    if history and not history.run.finished and not (found and found.ending):
         words = procedure.resume_words(history)
     else:
         words = procedure.remedy_words(result, history)

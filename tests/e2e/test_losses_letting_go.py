@@ -189,17 +189,15 @@ def test_a_rollback_leaves_an_object_that_has_moved_on(cluster, tmp_path, third)
     before = essence(cluster, [GATEWAY])
     first = Transfer(cluster, tmp_path / "first", "svc/gateway cm/staying", TO_EDGE, GATEWAY, staying)
     first.run().expect(3)
-    second = Transfer(cluster, tmp_path / "second", "svc/gateway", third, GATEWAY)
-    second.run().expect(3)
-    assert notices(first.rollback(*JSON).expect(1).json) == {"taken-over": {"gateway"}}
     if third == "kubectl":
         kubectl_apply(cluster, tmp_path, GATEWAY)
     else:
-        Release(cluster, tmp_path, "third").upgrade(GATEWAY)
-    second.run().expect(0)
+        Release(cluster, tmp_path, "third").upgrade(GATEWAY, flags=["--take-ownership"])
+    assert notices(first.rollback(*JSON).expect(1).json) == {"taken-over": {"gateway"}}
     assert f"have moved on to {third}" in first.rollback().expect(1).text
 
     first.rollback(*accept("moved-on")).expect(0)
+    assert first.command("owners", "-n", HOME, *JSON).json["transfers"] == []
     core.upgrade(ROUTES)
     core.helm("uninstall").expect(0)
     assert live(cluster, staying) is None and essence(cluster, [GATEWAY]) == before

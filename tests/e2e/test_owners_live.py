@@ -1,6 +1,7 @@
 """`owners` on a live cluster: an empty one, the cases from bug reports, and what it asks of the server."""
 
 import json
+import re
 
 from faros_migrate import api
 from faros_migrate.changes.cascade import Forecast
@@ -139,7 +140,7 @@ def test_namespaces_objects_dead_owners_and_old_revisions_live(plane_of):
             for each in asked
             if "/secrets" in each.path and "Metadata" not in each.headers["Accept"]
         ]
-        assert whole and all("superseded" in path.lower() or "cut.v1" in path for path in whole)
+        assert whole and all(re.search("(?i)superseded|cut.v1|faros-migrate%2Fstate", path) for path in whole)
 
         proxy.before = lambda request: Reply(403) if "/kustomizations" in request.path else None
         blind = api.owners(client, ["cm/left"])

@@ -95,11 +95,13 @@ def test_no_planted_secret_comes_out_of_the_commands_for_any_owner(site, witness
         preview = witness.in_each_format("preview", file, "--as", "kubectl", "--all", *showing, code=1)
         assert all(each["changes"] for each in preview["json"].json["objects"])
         witness.in_each_format(*transfer, *showing, "--dry-run", "--all", code=1)
-        witness.run(*transfer, *showing, "--yes", *accept("difference"), code=3)
+        witness.run(*transfer, *showing, "--out", "plan.json", code=1)
+        witness.run("apply", "plan.json", "--yes", *accept("difference"), code=3)
+        witness.run("resume", "--yes", code=3)
         witness.run("status", "-o", "json", code=3)
         witness.run("rollback", "--yes", code=0)
     assert witness.files_with_secrets() == {}
-    assert witness.ran == {"adopt", "owners", "preview", "transfer", "status", "rollback"}
+    assert witness.ran == {"adopt", "owners", "preview", "transfer", "apply", "resume", "status", "rollback"}
 
 
 def test_no_planted_secret_comes_out_of_the_commands_for_faros(cluster, tmp_path):
@@ -117,7 +119,15 @@ def test_no_planted_secret_comes_out_of_the_commands_for_faros(cluster, tmp_path
     plan = witness.in_each_format(*handoff, "--show-values", code=1)["json"].json
     literals = [each for each in plan["blockers"] if each["id"] in ("literal-credential", "secret-in-file")]
     assert len(blocked({"blockers": literals})) == 20 and witness.files_with_secrets() == {}
-    assert COMMANDS.keys() - witness.ran == {"adopt", "owners", "preview", "transfer", "status", "rollback"}
+    assert COMMANDS.keys() - witness.ran == {
+        "adopt",
+        "owners",
+        "preview",
+        "transfer",
+        "resume",
+        "status",
+        "rollback",
+    }
 
 
 def test_accepting_a_false_alarm_lets_no_copy_of_an_untracked_secret_into_a_chart(cluster, tmp_path):

@@ -145,6 +145,7 @@ def test_a_plan_outlives_other_commits_but_no_change_to_the_new_owner(cluster, f
     # The way back goes by the revision at which it was applied.
     applier.run("rollback", id, "--yes").expect(0)
     assert marks(cluster, GATEWAY)["kustomize.toolkit.fluxcd.io/name"] == "core"
+    assert "was applied and rolled back" in transfer.command("apply", plan, "--yes").expect(1).text
 
 
 def test_a_repair_is_saved_and_applied_unless_it_is_stale(cluster_of, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import signal
 import threading
 
@@ -195,17 +196,18 @@ def test_a_pipeline_waits_for_the_merge_and_lets_other_runs_pass(cluster, flux, 
     assert "suspend" not in old.live["spec"] and essence(cluster, [GATEWAY]) == before
 
 
-def test_a_holder_that_wakes_up_after_its_lock_has_lapsed_writes_nothing(cluster, tmp_path, old, transfer):
+@pytest.mark.parametrize("moment", [b"] preflight:", b"] wait:"])
+def test_a_holder_that_wakes_up_after_its_lock_has_lapsed_writes_nothing(cluster, old, transfer, moment):
     before = old.records(), marks(cluster, GATEWAY)
     id = transfer.begin()
     sleeper = transfer.elsewhere("b").start("resume", id, "--wait", "--yes")
-    wait_for(lambda: holder(cluster) and not lock_of(cluster), "its wait")
+    next(line for line in sleeper.stderr if moment in line)
     sleeper.send_signal(signal.SIGSTOP)
     try:
         assert "does not renew its lock" in transfer.rollback().expect(0).text
     finally:
         sleeper.send_signal(signal.SIGCONT)
-    assert "Somebody has taken the lock" in commands.finish(sleeper).expect(1).text
+    assert re.search("Somebody (has taken the|broke our) lock", commands.finish(sleeper).expect(1).text)
     assert (old.records(), marks(cluster, GATEWAY)) == before
     assert transfer.command("status", "-o", "json").expect(0).json["operation"] == "rollback"
 

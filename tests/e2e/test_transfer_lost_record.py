@@ -89,10 +89,14 @@ def test_with_no_copy_the_objects_say_where_they_were_going(lost, fault, end):
     }
     assert f"resume {id}" in other.run("rollback", id, "--yes").expect(2).text
 
-    *by_kubectl, again = way_out(other.run("resume", id, "--yes").expect(2))
+    *by_kubectl, again = way_out(other.run("resume", "--yes").expect(2))
     for command in by_kubectl:
         run_printed(lost.cluster.plane, command).expect(0)
-    assert other.run(*shlex.split(again)[1:], "--yes", "-o", "json").expect(3).json["suspended"]
+    successor = other.run(*shlex.split(again)[1:], "--yes", "-o", "json").expect(3).json
+    assert successor["suspended"]
+    # The copy of the first must not come back beside it.
+    said = lost.command("resume", id, "--yes", *accept("record-lost")).expect(2).text
+    assert f"{successor['id']} has its objects now" in said
     if end == "resume":
         lost.merge()
     other.run(end, "--yes").expect(0)

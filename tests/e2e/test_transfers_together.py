@@ -7,9 +7,9 @@ import pytest
 from tests.chaos.killing import but_for_the_record, kill_at
 from tests.running import commands
 from tests.running.operating import lock_of
-from tests.sandbox.manifests import config_map
+from tests.sandbox.manifests import config_map, namespace
 from tests.sandbox.proxy import Proxy
-from tests.situations.handovers import essence, notices
+from tests.situations.handovers import accept, essence, notices
 from tests.situations.transfers import (
     EDGE,
     GATEWAY,
@@ -18,12 +18,15 @@ from tests.situations.transfers import (
     Kustomization,
     Release,
     Transfer,
+    commit_chart,
     kubectl_apply,
     marks,
     transfer_records,
+    write_manifests,
 )
 
 REST = config_map(HOME, "rest")
+GUARD = "kustomize.toolkit.fluxcd.io/prune"
 NAME = "kustomize.toolkit.fluxcd.io/name"
 
 
@@ -76,9 +79,12 @@ def test_an_old_owner_is_resumed_once_every_transfer_from_it_is_ready(cluster, f
     assert "took back ConfigMap platform/routes" in split.run("resume", split.first, "--yes").expect(3).text
     assert split.old.live["spec"]["suspend"] and "routes" not in str(split.old.live["status"]["inventory"])
     split.old.upgrade(REST)
-    for id in (split.first, split.second):
-        assert "Verified" in split.run("resume", id, "--yes").expect(0).text
-        assert "suspend" not in split.old.live["spec"]
+    assert "Verified" in split.run("resume", split.first, "--yes").expect(0).text
+    generation = split.old.live["metadata"]["generation"]
+    assert split.run("status", split.second, "-o", "json").expect(3).json["suspended"] == []
+    assert "Verified" in split.run("resume", split.second, "--yes").expect(0).text
+    assert "suspend" not in split.old.live["spec"] and split.old.live["metadata"]["generation"] == generation
+    assert GUARD not in marks(cluster, ROUTES)
     split.old.remove()
     assert essence(cluster, [GATEWAY, ROUTES]) == split.before
 
@@ -192,3 +198,81 @@ def test_one_transfer_empties_several_owners(cluster, flux, tmp_path):
         "Done: the transfer is finished"
         in transfer.elsewhere("c").run(*transfer.words, "--yes").expect(0).text
     )
+
+
+def test_the_second_transfer_from_a_helm_release_finds_it_resumed(cluster, flux, tmp_path):
+    address = "HelmRelease", HOME, "core"
+    flux.add_helm_release(HOME, "core", commit_chart(flux, "core", GATEWAY, ROUTES, REST))
+    before = essence(cluster, [GATEWAY, ROUTES])
+    first = Transfer(cluster, tmp_path / "a", "svc/gateway", "helm:platform/edge", GATEWAY)
+    second = Transfer(cluster, tmp_path / "b", "cm/routes", "helm:platform/routes", ROUTES)
+    first.begin(), second.begin()
+    Release(cluster, tmp_path, "edge").upgrade(GATEWAY)
+    Release(cluster, tmp_path, "routes").upgrade(ROUTES)
+    commit_chart(flux, "core", REST)
+    flux.sync(*address)
+    said = first.run("--remaining", write_manifests(tmp_path / "rest.yaml", ROUTES, REST)).expect(3).text
+    assert "--remaining still has ConfigMap platform/routes" in said
+    first.run("--remaining", write_manifests(tmp_path / "rest.yaml", REST)).expect(0)
+    second.run().expect(0)
+    assert "suspend" not in flux.get(*address)["spec"]
+    flux.delete(*address)
+    assert essence(cluster, [GATEWAY, ROUTES]) == before
+
+
+def test_a_damaged_record_keeps_the_others_from_resuming_an_owner(cluster, flux, tmp_path):
+    split = Split(cluster, flux, tmp_path)
+    cluster.api.patch(
+        "Secret", f"faros-migrate-transfer-{split.second}", "kube-system", {"data": {"end": ""}}
+    )
+    assert notices(split.run("rollback", split.first, "--yes", "-o", "json").expect(1).json) == {
+        "record-lost": set()
+    }
+    split.edge.upgrade(EDGE, GATEWAY)
+    split.old.upgrade(ROUTES, REST)
+    assert f"Transfer {split.second} may need" in split.run("resume", split.first, "--yes").expect(3).text
+    assert split.old.live["spec"]["suspend"]
+    split.run("resume", split.second, "--yes", *accept("record-lost")).expect(3)
+    assert "stays suspended for" in split.run("resume", split.first, "--yes").expect(3).text
+
+
+def test_no_rollback_gives_back_the_namespace_of_what_another_transfer_has_moved(cluster, tmp_path):
+    shop, data = namespace("shop"), config_map("shop", "data")
+    old, spaces = Release(cluster, tmp_path, "core"), Release(cluster, tmp_path, "spaces")
+    old.upgrade(shop, data, REST)
+    before = essence(cluster, [data])
+    outer = Transfer(cluster, tmp_path / "a", "ns/shop", "helm:platform/spaces", shop)
+    inner = Transfer(cluster, tmp_path / "b", "cm/data", "helm:platform/edge", data, namespace="shop")
+    id = outer.begin()
+    (blocker,) = inner.plan()["blockers"]
+    assert blocker["id"] == "container-stays" and f"Finish transfer {id} first" in blocker["remedy"]
+    outer.rollback().expect(0)
+
+    # One whose new owner had the object all along can be rolled back even when it is finished.
+    spaces.upgrade(shop, flags=["--take-ownership"])
+    outer.run().expect(0)
+    inner.begin()
+    Release(cluster, tmp_path, "edge").upgrade(data)
+    inner.run().expect(0)
+    assert notices(outer.rollback("-o", "json").expect(1).json) == {"container-stays": {"shop"}}
+    old.helm("uninstall").expect(0)
+    assert (
+        essence(cluster, [data]) == before
+        and "deletionTimestamp" not in cluster.api.get("Namespace", "shop")["metadata"]
+    )
+
+
+@pytest.mark.parametrize("rolled_back", ["before", "after"])
+def test_an_emptied_release_keeps_the_records_that_another_transfer_goes_back_to(
+    cluster, tmp_path, rolled_back
+):
+    old = Release(cluster, tmp_path, "core")
+    old.upgrade(GATEWAY, ROUTES)
+    first = Transfer(cluster, tmp_path / "a", "svc/gateway", "helm:platform/edge", GATEWAY)
+    rest = Transfer(cluster, tmp_path / "b", "helm:platform/core", "helm:platform/routes", ROUTES)
+    first.begin(), rest.begin()
+    Release(cluster, tmp_path, "routes").upgrade(ROUTES)
+    for command in (first.rollback, rest.run)[:: 1 if rolled_back == "before" else -1]:
+        command().expect(0)
+    listed = old.helm("get manifest").expect(0).out
+    assert "gateway" in listed and "routes" not in listed

@@ -5,7 +5,7 @@ from tests.running.operating import lock_of
 from .product import KILLED
 
 _DONE, _PAUSED = 0, 3
-_MOST_WRITES = 10
+_MOST_WRITES = 20
 _MADE_BY_CONTROLLERS = ("Endpoints", "Pod", "ControllerRevision")
 
 

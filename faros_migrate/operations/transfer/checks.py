@@ -152,7 +152,11 @@ def _owners(facts: Facts) -> Iterator[Objection]:
         remedy = (
             "Move it too" + f", or give it {keep} in that owner's source and let it sync" * bool(keep) + "."
         )
-        if container in facts.hooks:
+        if id := facts.returning.get(container):
+            remedy = (
+                f"Finish transfer {id} first. It is moving that object, but its rollback would give it back."
+            )
+        elif container in facts.hooks:
             remedy = "It is a hook, which is deleted whenever it runs. Make it an ordinary object first."
         elif container.group_kind == STATEFUL_SET:
             remedy = "Move it too, or have it retain its claims, in its retained revisions as well."

@@ -1,5 +1,6 @@
 """The commands `transfer` and `resume`, and `apply` for a transfer: which one is resumed or begun."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,20 +11,26 @@ from faros_migrate.engine import record_secrets
 from faros_migrate.engine.record import TransferRecord
 from faros_migrate.engine.record_secrets import RecordDamaged
 from faros_migrate.engine.runner import abandon
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.operations.transfer import lost
 from faros_migrate.operations.transfer.facts import Facts
 from faros_migrate.operations.transfer.operation import OPERATION, plan_again, plan_from_cluster
 from faros_migrate.operations.transfer.plan import Request, TransferPlan
 from faros_migrate.operations.transfer.selection import NothingNamed
 from faros_migrate.operations.transfer.watching import signs_of_progress
+from faros_migrate.owners.survey import read_reconcilers
+from faros_migrate.reports.output import Report, remark
+from faros_migrate.reports.page import Page
 from faros_migrate.runs.finding import Found, NoRecord
 from faros_migrate.runs.history import History
 from faros_migrate.runs.preflight import refuse_stale
 from faros_migrate.runs.session import Session
-from faros_migrate.runs.status import Status, status_report
-from faros_migrate.runs.transfers import open_transfers, readable
+from faros_migrate.runs.status import Status
+from faros_migrate.runs.transfers import closed_transfers, open_transfers
+from faros_migrate.tools.suspension import suspended_for
 from namespacecheck.errors import CannotTell, Problem
 from namespacecheck.kube.errors import Forbidden
+from namespacecheck.text import some
 
 
 def transfer(session: Session, request: Request, out: Path | None) -> int:
@@ -31,7 +38,7 @@ def transfer(session: Session, request: Request, out: Path | None) -> int:
     if own and own.run.wrote and _is_begun_by(own, request) and not out:
         return _go_on(session, request)  # Format 2 kept a transfer in the state directory.
     found = _begun_by(session, request)
-    if found and not (found.has_ended or found.record.current().finished):
+    if found and not (found.ending or found.record.current().finished):
         if found.record.run(1).wrote:
             if out:
                 raise session.not_finished(History(found.record.current(), session.operations))
@@ -59,12 +66,17 @@ def apply(session: Session, approved: TransferPlan) -> int:
         found = session.find(approved.id)
     except NoRecord as error:
         missing = error
-    if found and not found.has_ended:
+    if found and not found.ending:
         history = History(found.record.current(), session.operations)
         if not history.run.finished and found.record.run(1).wrote:
             session.take_up(found)
             return _go_on(session, Request(subjects=[], to=""))
-        if _is_done(history) and history.plan.created_at == approved.created_at:
+        first = History(found.record.run(1), session.operations)
+        if first.run.wrote and first.plan.created_at == approved.created_at:
+            if history.undoes:  # A job that is run again must not reverse somebody's decision.
+                raise Problem(
+                    f"This plan was applied and rolled back, as transfer {approved.id}. Make a new one."
+                )
             return _show_done(session, history)
     plan, facts = plan_again(session.client, approved, session.invocation, session.lock.namespace)
     if missing and approved.id in facts.unrecorded:
@@ -76,7 +88,10 @@ def apply(session: Session, approved: TransferPlan) -> int:
 
 def resume(session: Session, id: str | None, amendments: Request, *, wait: bool) -> int:
     if not (id := id or _the_open_one(session)):
-        return session.output.show(status_report(Status(state="none", message="No transfer is open."), None))
+        none = Status(state="none", transfers=[])
+        return session.output.show(
+            Report(none, lambda _: Page("Status", "No transfer is open", "good", "", [], [], []))
+        )
     try:
         found = session.find(id)
     except NoRecord as missing:
@@ -111,6 +126,8 @@ def _go_on(session: Session, given: Request) -> int:
     if not isinstance(plan := history.plan, TransferPlan):
         raise session.not_finished(history)
     drain([*given.manifests, *given.remaining])
+    if not given.remaining and plan.request.remaining != readable_again(plan.request.remaining):
+        remark(f"--remaining was {some(plan.request.remaining)}, which cannot be read again here.")
     request = replace(
         plan.request,
         remaining=given.remaining or readable_again(plan.request.remaining),
@@ -126,7 +143,7 @@ def _the_open_one(session: Session) -> str | None:
         if not isinstance(own.plan, TransferPlan):
             raise session.not_finished(own, "`resume` is for transfers.")
         return own.plan.id
-    listed = open_transfers(session.client, session.lock.namespace)
+    listed = open_transfers(session.client)
     ids = [each.id for each in listed.transfers]
     if (found := session.find(None)) and found.loss and found.record.id not in ids:
         ids.append(found.record.id)
@@ -134,7 +151,13 @@ def _the_open_one(session: Session) -> str | None:
     if len(ids) > 1 or any(each.namespace != session.lock.namespace for each in listed.records):
         commands = (f"  {session.invocation.suggest('resume', each)}" for each in ids)
         raise CannotTell("Name the transfer to resume. These are open:", *commands)
-    return next(iter(ids), None)
+    if ids:
+        return ids[0]
+    # A record may have been deleted.
+    declared = (
+        body for bodies in read_reconcilers(session.client).evidence.bodies.values() for body in bodies
+    )
+    return next(filter(None, (suspended_for(ObjectMeta.of(body)) for body in declared)), None)
 
 
 def _begun_by(session: Session, request: Request) -> Found | None:
@@ -157,13 +180,10 @@ def _begun_by(session: Session, request: Request) -> Found | None:
     return session.find(copy.id) if copy else None
 
 
-def _ended(session: Session, found: Found | None) -> list[TransferRecord]:
+def _ended(session: Session, found: Found | None) -> Iterator[TransferRecord]:
+    yield from [found.record] if found else []
     with suppress(Forbidden):
-        closed = readable(
-            session.client, record_secrets.heads(session.client, "closed", session.lock.namespace)
-        )
-        return [*([found.record] if found else []), *reversed(closed.records)]
-    return [found.record] if found else []
+        yield from reversed(closed_transfers(session.client, session.lock.namespace))
 
 
 def _show_done(session: Session, history: History) -> int:

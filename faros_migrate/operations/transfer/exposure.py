@@ -10,6 +10,8 @@ from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.owners import ancestry
 from faros_migrate.owners.kubernetes_made import CLAIM, STATEFUL_SET, VOLUME, deletes_claims
 from faros_migrate.owners.ownership import Ownership
+from faros_migrate.tools.holds import OwnerId
+from faros_migrate.tools.moving import note_on
 from namespacecheck.objects import Json, ObjectId
 
 
@@ -18,6 +20,8 @@ class Exposure:
     containers: dict[ObjectId, list[ObjectId]] = field(default_factory=dict)
     """What an old owner can delete, each with the moving objects that would or might go with it."""
     hooks: set[ObjectId] = field(default_factory=set)
+    returning: dict[ObjectId, str] = field(default_factory=dict)
+    """Those that an old owner has given up in a transfer that is still open, with its id."""
     kept: dict[Key, Json] = field(default_factory=dict)
     """All else that they depend on."""
     unseen: list[str] = field(default_factory=list)
@@ -34,7 +38,11 @@ def exposure(owners: Owners, live: Iterable[Json]) -> Exposure:
     volumes = {ObjectId.of(body): volume for body in bodies if (volume := _volume_of(body, owners))}
     bodies += [*volumes.values(), *[declared] * bool(declared)]
     ownership = ancestry.around(owners.records, bodies)
-    changes = Forecast(ownership).at_worst(feared, moving, dict(_claims_at_risk(ownership, owners)))
+    returning = _may_return(ownership, owners, feared, moving)
+    also = {
+        at: Fate("deletes", f"A rollback of transfer {id} gives it back.") for at, id in returning.items()
+    }
+    changes = Forecast(ownership).at_worst(feared, moving, also | dict(_claims_at_risk(ownership, owners)))
     # A claim outlives its volume, but its data does not.
     causes = {claim: lost for claim, body in volumes.items() if (lost := ObjectId.of(body)) in changes.losses}
     causes |= {identity: identity for identity in moving & changes.losses.keys()}
@@ -42,7 +50,7 @@ def exposure(owners: Owners, live: Iterable[Json]) -> Exposure:
     new = owners.records.units.get(owners.new.id)
     if new and new.object and new.cascades and new.object in changes.losses:
         causes = dict.fromkeys(moving, new.object) | causes
-    found = Exposure(unseen=sorted({gap.reason for gap in ownership.snapshot.gaps}))
+    found = Exposure(returning=returning, unseen=sorted({gap.reason for gap in ownership.snapshot.gaps}))
     for identity, lost in sorted(causes.items()):
         *_, first = changes.chain(lost)
         found.containers.setdefault(first, []).append(identity)
@@ -52,6 +60,18 @@ def exposure(owners: Owners, live: Iterable[Json]) -> Exposure:
     )
     found.kept = {key_of(obj.id): obj.body for obj in staying if obj.body}
     return found
+
+
+def _may_return(
+    ownership: Ownership, owners: Owners, feared: list[OwnerId], moving: set[ObjectId]
+) -> dict[ObjectId, str]:
+    """By the records, and by the annotations too, since a record that is lost can be put back."""
+    notes = {at: note for at, meta in ownership.objects.items() if (note := note_on(meta))}
+    found = {at: note.id for at, note in notes.items() if {*note.old} & {*map(str, feared)}}
+    for each in owners.neighbours:
+        given = (key_of(moved.object) for moved in each.move.objects if {*moved.owners} & {*feared})
+        found |= {ownership.by_key[key].id: each.id for key in given if key in ownership.by_key}
+    return {at: id for at, id in found.items() if at not in moving}
 
 
 def _volume_of(body: Json, owners: Owners) -> Json | None:

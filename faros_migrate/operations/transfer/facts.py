@@ -87,6 +87,8 @@ class Facts:
     is_protected: bool
     needs_ownership_metadata: bool
     pins: list[Pin]
+    returning: dict[ObjectId, str]
+    """The containers that another open transfer has taken from an old owner, with its id."""
     approved: TransferPlan | None
     """Its previews stand in for the manifests."""
     in_transfer: dict[str, list[ObjectId]]

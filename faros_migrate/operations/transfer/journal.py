@@ -15,6 +15,8 @@ class Suspended(msgspec.Struct, frozen=True):
     since: str
     was: str = ""
     """The value of the field before, as JSON."""
+    path: tuple[str, ...] = ()
+    """That field."""
 
 
 class _Facts(msgspec.Struct, rename="camel"):

@@ -28,6 +28,7 @@ def way_out(session: Session, missing: NoRecord) -> CannotTell:
             f"{missing} No object names that transfer.",
             *(["Delete what is left of the record:", f"  {commands[0]}"] if commands else []),
             "If it stopped before it took the objects from their owner, run its `transfer` command again.",
+            "If an earlier release began it, resume it from its state directory.",
             f"`{suggest('status')}` lists the transfers that are open.",
         )
     flags = as_flags({"to": notes[moving[0]].to, "accept": ["no-manifests", RECORD_LOST]})

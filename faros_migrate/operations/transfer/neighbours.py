@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from faros_migrate.engine import LOCK_NAMESPACE
+from faros_migrate.engine.record import TransferRecord
 from faros_migrate.manifests.metadata import key_of
 from faros_migrate.operations import find_operation
 from faros_migrate.operations.transfer import journal
 from faros_migrate.operations.transfer.journal import Suspended
 from faros_migrate.operations.transfer.plan import Move, move_of
 from faros_migrate.runs.history import History
-from faros_migrate.runs.transfers import open_transfers
+from faros_migrate.runs.transfers import closed_transfers, open_transfers
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import ObjectId
 
@@ -23,15 +24,33 @@ class Neighbour(NamedTuple):
     """What has to stay suspended for it."""
 
 
-def under_way(client: Client, namespace: str = "") -> list[Neighbour]:
+class Others(NamedTuple):
+    under_way: list[Neighbour]
+    unreadable: list[str]
+    """The ids of those whose records are damaged, so that any of them may share an old owner."""
+
+
+def others_than(client: Client, own: str, namespace: str) -> Others:
     """One that has written nothing has no claim yet: it looks again before it does."""
-    found = []
-    for record in open_transfers(client, namespace or LOCK_NAMESPACE).records:
-        if record.run(1).wrote:
-            history = History(record.current(), find_operation)
-            suspended = {each.object: each for each in journal.suspended(history)}
-            found.append(Neighbour(record.id, history, move_of(history.plan), suspended))
-    return found
+    listed = open_transfers(client, namespace or LOCK_NAMESPACE)
+    begun = (each for each in listed.records if each.id != own and each.run(1).wrote)
+    return Others(list(map(_neighbour, begun)), [each for each in listed.unreadable if each != own])
+
+
+def begun_after(client: Client, done: History) -> list[Neighbour]:
+    """Those that stand, open or finished, as far as their records are still there."""
+    began = done.run.journal.entries[0].at
+    records = open_transfers(client, done.lock_namespace).records + closed_transfers(
+        client, done.lock_namespace
+    )
+    later = (each for each in records if each.run(1).wrote and each.run(1).journal.entries[0].at > began)
+    return [_neighbour(each) for each in later if each.current().number == 1]
+
+
+def _neighbour(record: TransferRecord) -> Neighbour:
+    history = History(record.current(), find_operation)
+    suspended = {each.object: each for each in journal.suspended(history)}
+    return Neighbour(record.id, history, move_of(history.plan), suspended)
 
 
 def objects_in(others: Iterable[Neighbour], objects: Iterable[ObjectId]) -> dict[str, list[ObjectId]]:

@@ -3,17 +3,21 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
-from faros_migrate.manifests.metadata import ObjectMeta
+from faros_migrate.manifests.metadata import ObjectMeta, key_of
+from faros_migrate.operations.transfer.arrival import read_live
+from faros_migrate.operations.transfer.neighbours import begun_after
 from faros_migrate.operations.transfer.notices import blocker
 from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.operations.transfer.plan import Moved
+from faros_migrate.owners import ancestry
 from faros_migrate.owners.names import as_words
+from faros_migrate.runs.history import History
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.runs.plan import Notice
 from faros_migrate.tools.holds import OwnerId, Unknown
 from faros_migrate.tools.registry import TOOLS
 from namespacecheck.objects import ObjectId
-from namespacecheck.text import count, some
+from namespacecheck.text import count, shell, some
 
 TAKEN_OVER = "taken-over"
 _ANY_OWNER = "OWNER"
@@ -123,3 +127,26 @@ def _way_back(owners: Owners, invocation: Invocation, *, finished: bool) -> str:
         f"To get the objects back, {first}transfer them again. FILE has the manifests that their owner will "
         f"apply{unknown * (_ANY_OWNER in transfers)}. Run {commands}"
     )
+
+
+def other_transfers(owners: Owners, done: History) -> list[Notice]:
+    """What a rollback would do to them."""
+    notices = []
+    for id in owners.others.unreadable if owners.resuming(owners.move.old) else ():
+        message = f"Transfer {id} may need the old owner suspended too, and its record is damaged."
+        remedy = f"Mend that first, with `{shell('faros-migrate', 'resume', id)}`."
+        notices.append(blocker("record-lost", message, [], remedy).notice)
+    old = {side.owner for side in owners.giving}
+    returning = {key_of(moved.object) for moved in owners.move.objects if moved.owners}
+    for each in begun_after(owners.client, done):
+        theirs = [moved for moved in each.move.objects if old & {*moved.owners}]
+        above = ancestry.around(owners.records, (body for _, body in read_live(owners.client, theirs)))
+        keys = returning - {key_of(moved.object) for moved in theirs}
+        if containers := [meta.id for meta in above.objects.values() if meta.key in keys]:
+            message = (
+                f"The old owner could delete these again, and with them what transfer {each.id} has moved."
+            )
+            notices.append(
+                blocker("container-stays", message, containers, "Undo that transfer first.").notice
+            )
+    return notices

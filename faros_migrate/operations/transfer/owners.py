@@ -12,7 +12,7 @@ from faros_migrate.operations.transfer import journal
 from faros_migrate.operations.transfer.arrival import Arrival, read_live
 from faros_migrate.operations.transfer.baseline import differing
 from faros_migrate.operations.transfer.journal import Suspended
-from faros_migrate.operations.transfer.neighbours import Neighbour, under_way
+from faros_migrate.operations.transfer.neighbours import Neighbour, Others, others_than
 from faros_migrate.operations.transfer.plan import Move, Moved, Side, move_of
 from faros_migrate.owners.survey import read_records
 from faros_migrate.releases import history as releases
@@ -54,9 +54,15 @@ class Owners:
         return self.records.evidence.reader.client
 
     @cached_property
+    def others(self) -> Others:
+        """The other transfers that are open."""
+        return others_than(
+            self.client, self.move.transfer, self.history.lock_namespace if self.history else ""
+        )
+
+    @property
     def neighbours(self) -> list[Neighbour]:
-        namespace = self.history.lock_namespace if self.history else ""
-        return [each for each in under_way(self.client, namespace) if each.id != self.move.transfer]
+        return self.others.under_way
 
     @cached_property
     def kept_suspended(self) -> dict[ObjectId, Suspended]:

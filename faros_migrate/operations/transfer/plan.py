@@ -122,6 +122,10 @@ class TransferRollbackPlan(RollbackPlan, tag="rollback", kw_only=True):
     move: Move
     changed: list[OwnerId] = []
     """The old owners at another revision or with no backup. Their records and keep annotations stay."""
+    moved_on: list[Moved] = []
+    """They stay with the third owner that has them by now."""
+    shared: list[OwnerId] = []
+    """The Applications that another transfer needs, whose history was cut for all their objects at once."""
 
 
 def move_of(plan: Plan) -> Move:

@@ -13,6 +13,7 @@ from faros_migrate.operations.transfer.obstacles import (
     lost_backups,
     moved_on,
     obstacles,
+    other_transfers,
     transfers_back,
 )
 from faros_migrate.operations.transfer.owners import Owners
@@ -54,6 +55,7 @@ class TransferRollback(TransferProcedure, Rollback):
         move = done.plan_as(TransferPlan).move
         owners = Owners(read_records(session.client), move, done)
         left = moved_on(owners) if "moved-on" in session.accepted else {}
+        moved_away = [moved for moved in move.objects if moved.object in left]
         owners.move = move = replace(move, objects=[m for m in move.objects if m.object not in left])
         saved, finished = backups.saved(owners, done.run, owners.giving), done.run.finished
 
@@ -66,12 +68,19 @@ class TransferRollback(TransferProcedure, Rollback):
             lost = {owner: secrets for owner, secrets in saved.lost.items() if owner not in old}
             if all(notice.id != TAKEN_OVER for notice in blockers):
                 blockers += lost_backups(owners, lost, session.invocation, finished=finished)
+                blockers += other_transfers(owners, done)
             return TransferRollbackPlan(
                 reason=f"Undoes {done.title}, of {count(len(move.objects), 'object')}.",
                 cluster=identify(session.client),
                 undoes=done.run.number,
                 move=move,
                 changed=[*old, *lost],
+                moved_on=moved_away,
+                shared=[
+                    s.owner
+                    for s in owners.giving
+                    if owners.old[s.owner].follows == "by comparing" and owners.sharing([s])
+                ],
                 blockers=blockers,
             )
 
@@ -90,6 +99,7 @@ class TransferRollback(TransferProcedure, Rollback):
                 if side.owner not in plan.changed
             ),
             *(f"The suspension that transfer {each.id} needs too." for each in owners.sharing(owners.giving)),
+            *(f"The history of {owner}, which stays without its earlier syncs." for owner in plan.shared),
             *(f"{identity}, which {some(third)} has now." for identity, third in left.items()),
         ]
         plan.steps = [

@@ -24,7 +24,8 @@ def no_run(status: Json) -> Page:
         verdict = f"{count(len(listed), 'transfer is', 'transfers are')} open"
         return _with_transfers(Page("Status", verdict, "warn", status["message"], [], [], []), status)
     lead = f"{status['message']} If one was begun elsewhere, name its directory with --state-dir."
-    return _with_transfers(Page("Status", "No run has begun", "plain", lead, [], [], []), status)
+    verdict = "No run has begun" + " here, and the cluster was not seen" * bool(status.get("unseen"))
+    return _with_transfers(Page("Status", verdict, "plain", lead, [], [], []), status)
 
 
 def page(status: Json, noun: str, figures: list[Figure]) -> Page:

@@ -58,34 +58,55 @@ class RemoveKeepAnnotations(EditingStep, tag="unguard", kw_only=True):
 
 class RetireRecords(EditingStep, tag="retire-records", kw_only=True):
     def edits(self, owners: Owners, view: View) -> list[Edit]:
-        return [edit for side in _retired(owners) for edit in owners.revisions_of(side.owner).deleting()]
+        return _deletions(owners, _retired(owners))
 
     def run(self, context: Context) -> str:
         owners = Owners.of(context)
+        retired = _retired(owners)
         backups.back_up(context)
-        if lost := backups.saved(owners, context.history.run, _retired(owners)).lost:
+        if lost := backups.saved(owners, context.history.run, retired).lost:
             secrets = some(secret for each in lost.values() for secret in each)
             raise Problem(
                 f"The records of {some(lost)} stay, since their backup is gone or altered: {secrets}.",
                 "To finish the transfer without deleting them, add --keep-records",
             )
         # One at a time, so that they go in order.
-        deleted = converge(context, lambda: self.edits(owners, context)[:1])
+        deleted = converge(context, lambda: _deletions(owners, retired)[:1])
         kept = [s.owner for s in owners.giving if s.retire and owners.revisions_of(s.owner).bodies]
         return f"deleted {count(deleted, 'record')}" + (
             f"; {some(kept)} is in use, and stays" if kept else ""
         )
 
 
+def _deletions(owners: Owners, sides: list[Side]) -> list[Edit]:
+    """A revision that somebody stores meanwhile ends them."""
+    unchanged = (side for side in sides if owners.old[side.owner].state().revision == side.revision)
+    return [edit for side in unchanged for edit in owners.revisions_of(side.owner).deleting()]
+
+
 def _retired(owners: Owners) -> list[Side]:
-    """Not a release that was upgraded meanwhile, or that something still runs."""
+    """Not a release that was upgraded meanwhile, that something still runs, or that is no longer empty."""
     running = [owner for owner in owners.old.values() if owner.reconciles and owner.state().switches]
+    # Their rollback puts objects back in these records.
+    needed = {side.owner for each in owners.neighbours for side in each.move.old}
     return [
         side
         for side in owners.giving
         if side.retire and owners.old[side.owner].state().revision == side.revision
-        if not any(owner.runs(side.owner) for owner in running)
+        if not (side.owner in needed or any(owner.runs(side.owner) for owner in running))
+        if not _holds_others(owners, side)
     ]
+
+
+def _holds_others(owners: Owners, side: Side) -> bool:
+    """As it does after the rollback of a transfer that was open when this one was planned."""
+    reader, release = owners.records.evidence.reader, owners.records.releases.get(side.owner)
+    listed = {key for key, hold in (release.holds if release else {}).items() if hold.role == "applies"}
+    return any(
+        reader.get(key[:2], *key[2:])
+        for key in listed - owners.move.keys_of(side)
+        if (resource := reader.preferred.get(key[:2])) and resource.namespaced == bool(key[2])
+    )
 
 
 class RecordTransfer(EditingStep, tag="record-transfer", kw_only=True):

@@ -5,6 +5,7 @@ from faros_migrate.engine.store import Run
 from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.manifests.patches import Edit
 from faros_migrate.operations.transfer import backups
+from faros_migrate.operations.transfer.arrival import read_live
 from faros_migrate.operations.transfer.baseline import Baseline, differing
 from faros_migrate.operations.transfer.obstacles import changed_owners, lost_backups, obstacles
 from faros_migrate.operations.transfer.owners import Owners
@@ -14,7 +15,7 @@ from faros_migrate.operations.transfer.steps.base import EditingStep, converge
 from faros_migrate.operations.transfer.steps.suspend import note_suspended
 from faros_migrate.runs.context import Context, View
 from faros_migrate.tools.holds import MOVING_TO
-from faros_migrate.tools.moving import IN_TRANSFER
+from faros_migrate.tools.moving import IN_TRANSFER, note_on
 from namespacecheck.text import count
 
 
@@ -58,9 +59,7 @@ def returns(owners: Owners, plan: TransferRollbackPlan, undone: Run, saved: back
     edits = [
         edit
         for side in owners.giving
-        # An Application's history is cut for all of its objects at once.
-        if side.owner not in plan.changed
-        and not (owners.old[side.owner].follows == "by comparing" and owners.sharing([side]))
+        if side.owner not in (*plan.changed, *plan.shared)
         for edit in owners.old[side.owner].restore(plan.move.keys_of(side), saved.records[side.owner])
     ]
     before = {
@@ -73,6 +72,10 @@ def returns(owners: Owners, plan: TransferRollbackPlan, undone: Run, saved: back
         annotations = meta.get("annotations", {}) | keeping | dict.fromkeys((MOVING_TO, IN_TRANSFER))
         if patch := differing(body, meta | {"annotations": annotations}):
             edits.append(Edit(body, {"metadata": patch}, "restore its labels and annotations"))
+    for _, body in read_live(owners.client, plan.moved_on, metadata_only=True):
+        if (note := note_on(ObjectMeta.of(body))) and note.id == plan.move.transfer:
+            patch = {"annotations": dict.fromkeys((MOVING_TO, IN_TRANSFER))}
+            edits.append(Edit(body, {"metadata": patch}, "note that it is no longer on the move"))
     return edits
 
 

@@ -16,6 +16,7 @@ from faros_migrate.operations.transfer.steps.base import EditingStep, converge
 from faros_migrate.operations.transfer.steps.let_go import let_go
 from faros_migrate.operations.transfer.steps.suspend import note_suspended, suspend, unsettled
 from faros_migrate.runs.context import Context, View
+from faros_migrate.runs.finding import RECORD_LOST
 from faros_migrate.runs.history import History
 from faros_migrate.tools.holds import Unknown
 from namespacecheck.objects import ObjectId
@@ -50,6 +51,13 @@ def _pause_if_too_early(owners: Owners, side: Side, context: Context) -> None:
         )
     if reasons := _still_has(owners, side, context.history):
         raise Awaiting(*reasons, *how_to_drop(owners, side, context))
+    if state.is_suspended and RECORD_LOST not in context.invocation.accepted:
+        for id in owners.others.unreadable:
+            raise Paused(
+                f"Transfer {id} may need {side.owner} suspended too, and its record is damaged.",
+                f"Mend that first: {context.invocation.suggest('resume', id)}",
+                f"Or, if it has another old owner, add --accept {RECORD_LOST}",
+            )
     for neighbour in owners.sharing([side]):
         if reason := _is_not_ready(owners.of_neighbour(neighbour), neighbour, side):
             raise Awaiting(

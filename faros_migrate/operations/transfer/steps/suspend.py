@@ -24,7 +24,11 @@ class Suspend(EditingStep, tag="freeze", kw_only=True):
         return _suspending(owners, unsettled(owners, view), view)
 
     def run(self, context: Context) -> str:
-        suspend(context, unsettled(Owners.of(context), context))
+        owners = Owners.of(context)
+        if resumed := [side.owner for side in owners.giving if _has_let_go_meanwhile(owners, side, context)]:
+            context.note(letGo=resumed)
+            note_suspended(context)
+        suspend(context, unsettled(owners, context))
         suspended = journal.suspended(context.history)
         return f"suspended {some(each.object for each in suspended)}" if suspended else "nothing is running"
 
@@ -36,6 +40,19 @@ def unsettled(owners: Owners, view: View) -> list[Side]:
         suspended = {each.owner for each in journal.suspended(view.history)}
         settled = {owner for owner in journal.let_go(view.history) if str(owner) not in suspended}
     return [side for side in owners.giving if side.owner not in settled or owners.known_to_hold(side)]
+
+
+def _has_let_go_meanwhile(owners: Owners, side: Side, context: Context) -> bool:
+    """Another transfer from the same owner has resumed it, and it has synced without these objects."""
+    owner, history = owners.old[side.owner], context.history
+    was_suspended = any(each.owner == str(side.owner) for each in journal.suspended(history))
+    if not (owner.reconciles and was_suspended and history.run.journal.has("done", "cut-claims")):
+        return False
+    state = owner.state()
+    is_running = state.switches and not any(each.is_off or each.suspended_by for each in state.switches)
+    has_synced = state.failure == "" and not state.busy and state.revision != side.revision
+    sides = (each for each in owners.giving if each == side or owner.runs(each.owner))
+    return bool(is_running and has_synced) and all(owners.holds_again(each) == [] for each in sides)
 
 
 def suspend(context: Context, sides: Sequence[Side]) -> None:
@@ -69,7 +86,7 @@ def note_suspended(
                 shared or Suspended(identity, "", now()), owner=str(side.owner)
             )
             if side in about_to and not switch.is_off:
-                suspended.append(replace(entry, was=entry.was or switch.noted_value))
+                suspended.append(replace(entry, was=entry.was or switch.noted_value, path=switch.path))
             # A parent may have stripped the annotations.
             elif switch.suspended_by or (switch.is_off and entry.was):
                 suspended.append(entry)
