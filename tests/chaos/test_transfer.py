@@ -71,7 +71,7 @@ class Case(Transfer):
     def __init__(self, request, folder, old):
         cluster = request.getfixturevalue("modern_cluster")
         cluster.namespaces(HOME)
-        self.is_flux = old == "flux"
+        self.is_flux, self.id = old == "flux", ""
         if self.is_flux:
             self.old = Kustomization(request.getfixturevalue("flux"), "core", GATEWAY, ROUTES)
         else:
@@ -127,7 +127,7 @@ class Case(Transfer):
 
     def remove_backups(self):
         """The printed command must find those that a killed run has left, too."""
-        if command := self.command("status", "-o", "json").json["removeBackups"]:
+        if command := self.command("status", *filter(None, [self.id]), "-o", "json").json["removeBackups"]:
             run_printed(self.cluster.plane, command).expect(0)
         assert backups(self.cluster) == transfer_records(self.cluster) == []
 
