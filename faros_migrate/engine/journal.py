@@ -17,8 +17,12 @@ _URGENT = ("created", "writing", "noted", "finished")
 """The others only tell how far a run has come."""
 
 
+def timestamp(at: datetime) -> str:
+    return at.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
 def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return timestamp(datetime.now(UTC))
 
 
 class Entry(msgspec.Struct, omit_defaults=True):

@@ -11,7 +11,6 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from faros_migrate.engine.journal import now
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.resource import SECRET
 from namespacecheck.objects import Json, ObjectId
@@ -39,7 +38,7 @@ class Lease(msgspec.Struct, rename="camel"):
     renewed_at: datetime | None = None
 
     def renewal(self) -> str:
-        self.renewed_at = datetime.fromisoformat(now())
+        self.renewed_at = datetime.now(UTC)
         return msgspec.json.encode(self).decode()
 
     @property

@@ -72,6 +72,11 @@ class TransferRecord(Store):
         """The latest run, but for the rollbacks that were given up."""
         return next(run for run in self.earlier() if run.number == 1 or not run.abandoned)
 
+    @property
+    def is_under_way(self) -> bool:
+        """Whether it is open, and may have changed the cluster."""
+        return self.run(1).wrote and not self.current().finished
+
     def in_use(self) -> bool:
         held, state = lease_on(self.head), self.state
         if held and state and held.state_id == state.identity:

@@ -92,12 +92,12 @@ class StateDirectory(Store):
         last = f"{max(self._all_numbers(), default=0):04}"
         return next((original for original, folder in self.copies().items() if folder.name == last), None)
 
-    def add_copy(self, original: Original, files: Mapping[str, bytes]) -> Path:
+    def add_copy(self, original: Original, files: Mapping[str, bytes]) -> None:
         def fill(draft: Folder) -> None:
             for name, data in {**files, _COPY_OF: msgspec.json.encode(original)}.items():
                 draft.write(name, data)
 
-        return self._add(fill)
+        self._add(fill)
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:

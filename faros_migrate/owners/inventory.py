@@ -138,7 +138,7 @@ def take_inventory(
 
     moving = Moving(ownership.records.evidence)
     for entry in chosen:
-        entry.transfer = moving.transfer_of(ownership.objects[entry.object]) or None
+        entry.transfer = moving.transfer_of(ownership.objects[entry.object])
         if (
             entry.transfer
             and entry.standing == "orphaned"

@@ -25,12 +25,12 @@ class Moving:
         self._by_id = {each.id: each for each in listed}
         self._by_key = {key_of(at): each for each in listed for at in each.objects}
 
-    def transfer_of(self, meta: ObjectMeta) -> str:
-        """Returns its id, or nothing."""
+    def transfer_of(self, meta: ObjectMeta) -> str | None:
+        """Returns its id."""
         if found := self._by_key.get(meta.key):
             return found.id
         if not (note := note_on(meta)):
-            return ""
+            return None
         unrecorded = (
             Transfer(id=note.id, state="lost", message="Objects name it, but its record was deleted.")
             if self._was_read

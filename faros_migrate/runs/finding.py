@@ -13,7 +13,7 @@ from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.runs.history import Histories, History
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.runs.operation import Operations
-from faros_migrate.runs.transfers import Moving, open_transfers, outline_of
+from faros_migrate.runs.transfers import Located, open_transfers, outline_of
 from faros_migrate.tools.moving import transfer_named_by
 from faros_migrate.tools.reader import Reader
 from namespacecheck.errors import CannotTell
@@ -29,7 +29,7 @@ class NoRecord(CannotTell):
 
     def __init__(self, transfer: str, head: Json | None, damage: str, *advice: str) -> None:
         super().__init__(damage or f"The cluster has no record of transfer {transfer}.", *advice)
-        self.transfer, self.head, self.damage = transfer, head, damage
+        self.transfer, self.head = transfer, head
 
 
 class Found(NamedTuple):
@@ -43,8 +43,7 @@ class Found(NamedTuple):
 
 def latest_here(state: StateDirectory, operations: Operations) -> History | None:
     """Without a look at the cluster."""
-    original = state.latest_copy()
-    return Histories(TransferRecord.copied(state, original) if original else state, operations).latest()
+    return Histories(copy_of(state, None) or state, operations).latest()
 
 
 def copy_of(state: StateDirectory, transfer: str | None) -> TransferRecord | None:
@@ -107,7 +106,7 @@ def _open_copy(client: Client, copy: TransferRecord, damage: str, namespace: str
     def names_it(body: Json | None) -> bool:
         return bool(body) and copy.id in transfer_named_by(ObjectMeta.of(body or {}))
 
-    def read(each: Moving) -> Json | None:
+    def read(each: Located) -> Json | None:
         return client.get(each.resource, each.object.namespace, each.object.name, metadata_only=True)
 
     noted = (

@@ -46,6 +46,11 @@ class Invocation:
         """What a suggested command, kubectl's too, needs to reach the same cluster."""
         return as_flags({"kubeconfig": self.kubeconfig, "context": self.context})
 
+    @property
+    def run_flags(self) -> list[str]:
+        """What `apply` needs again of the command that has made its plan."""
+        return as_flags({"accept": sorted(self.accepted), "lock_namespace": self.lock_namespace})
+
     def suggest(self, *words: str) -> str:
         """A faros-migrate command for the same cluster and state directory."""
         state = ["--state-dir", self.state_dir] if self.state_dir != DEFAULT_STATE_DIR else []

@@ -26,7 +26,7 @@ from faros_migrate.runs.dry_run import rehearse
 from faros_migrate.runs.execution import Execution, Interrupted
 from faros_migrate.runs.finding import RECORD_LOST, Found, find, latest_here
 from faros_migrate.runs.history import Histories, History
-from faros_migrate.runs.invocation import Invocation, as_flags
+from faros_migrate.runs.invocation import Invocation
 from faros_migrate.runs.operation import Operations, Procedure, Rollback
 from faros_migrate.runs.pages import dry_run as dry_run_page
 from faros_migrate.runs.pages import plan as plan_page
@@ -166,8 +166,9 @@ class Session:
             plan.blockers.remove(notice)  # Somebody else may apply it.
             plan.warnings.append(notice)
         plan_file.write(path, plan)
-        flags = as_flags({"accept": sorted(self.accepted), "lock_namespace": self.invocation.lock_namespace})
-        following = self.invocation.suggest("apply", str(path), *flags) if plan.steps else None
+        following = (
+            self.invocation.suggest("apply", str(path), *self.invocation.run_flags) if plan.steps else None
+        )
         if plan.open_blockers(self.accepted):
             following = self.invocation.again()
         return self.output.show(plan_report(procedure, plan, self.accepted, following))

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from faros_migrate.engine import record_secrets
+from faros_migrate.engine.journal import timestamp
 from faros_migrate.engine.record import TransferRecord
 from faros_migrate.runs.plan import Record
 from faros_migrate.runs.states import State, state_of
@@ -42,13 +43,13 @@ class _Side(msgspec.Struct):
     owner: OwnerId
 
 
-class Moving(msgspec.Struct):
+class Located(msgspec.Struct):
     object: ObjectId
     resource: Resource
 
 
 class _Move(msgspec.Struct):
-    objects: list[Moving]
+    objects: list[Located]
     old: list[_Side] = msgspec.field(name="from")
     to: _Side
 
@@ -81,7 +82,7 @@ def described(record: TransferRecord) -> Transfer:
         objects=[each.object for each in plan.move.objects],
         by=str(created.data.get("by", "")),
         since=created.at,
-        due=due.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        due=timestamp(due),
         overdue=due < datetime.now(UTC),
     )
 

@@ -109,9 +109,7 @@ class Foresight:
         together.add_returns(joined, self._applies)
         moving, known = Moving(self._records.evidence), self._forecast.ownership.objects
         for entry in joined.values():
-            entry.transfer = (
-                moving.transfer_of(known.get(entry.object) or ObjectMeta.unseen(entry.object)) or None
-            )
+            entry.transfer = moving.transfer_of(known.get(entry.object) or ObjectMeta.unseen(entry.object))
         gaps = sorted({*self.gaps, *self._records.gaps, *moving.gaps})
         return Preview(
             source=f"{client.server} (context {client.context})",

@@ -50,12 +50,11 @@ def report_plan(
         plan, _ = plan_from_cluster(invocation.connect(), request, stranded, lock_in, applying=False)
     if out:
         plan_file.write(out, plan)
-    run_flags = as_flags({"accept": sorted(invocation.accepted), "lock_namespace": invocation.lock_namespace})
-    flags = [*as_flags(given), *run_flags]
+    flags = [*as_flags(given), *invocation.run_flags]
     if plan.open_blockers(invocation.accepted) or (dumps and not (out and plan.controllers and plan.steps)):
         following = ["plan", *flags]
     elif plan.steps:
-        following = ["apply", str(out), *run_flags] if out else ["apply", *flags]
+        following = ["apply", str(out), *invocation.run_flags] if out else ["apply", *flags]
     else:
         following = ["verify"]
     return plan_report(OPERATION, plan, invocation.accepted, invocation.suggest(*following))

@@ -68,7 +68,7 @@ def apply(session: Session, approved: TransferPlan) -> int:
         missing = error
     if found and not found.ending:
         history = History(found.record.current(), session.operations)
-        if not history.run.finished and found.record.run(1).wrote:
+        if found.record.is_under_way:
             session.take_up(found)
             return _go_on(session, Request(subjects=[], to=""))
         first = History(found.record.run(1), session.operations)
@@ -113,7 +113,7 @@ def _begin(session: Session, plan: TransferPlan, facts: Facts) -> int:
         head = record_secrets.head_named(session.client, plan.id, session.lock.namespace)
         with suppress(RecordDamaged):
             earlier = TransferRecord.read(session.client, head) if head else None
-            if earlier and earlier.run(1).wrote and not earlier.current().finished:
+            if earlier and earlier.is_under_way:
                 raise session.not_finished(History(earlier.current(), session.operations))
         session.turn_to(TransferRecord(plan.id, head=head))
     return session.begin(OPERATION, plan, facts)
@@ -126,11 +126,12 @@ def _go_on(session: Session, given: Request) -> int:
     if not isinstance(plan := history.plan, TransferPlan):
         raise session.not_finished(history)
     drain([*given.manifests, *given.remaining])
-    if not given.remaining and plan.request.remaining != readable_again(plan.request.remaining):
+    remaining = given.remaining or readable_again(plan.request.remaining)
+    if plan.request.remaining and not remaining:
         remark(f"--remaining was {some(plan.request.remaining)}, which cannot be read again here.")
     request = replace(
         plan.request,
-        remaining=given.remaining or readable_again(plan.request.remaining),
+        remaining=remaining,
         keep_records=given.keep_records or plan.request.keep_records,
         within=given.within or plan.request.within,
     )

@@ -37,14 +37,12 @@ def others_than(client: Client, own: str, namespace: str) -> Others:
     return Others(list(map(_neighbour, begun)), [each for each in listed.unreadable if each != own])
 
 
-def begun_after(client: Client, done: History) -> list[Neighbour]:
+def begun_after(client: Client, done: History, under_way: Iterable[Neighbour]) -> list[Neighbour]:
     """Those that stand, open or finished, as far as their records are still there."""
     began = done.run.journal.entries[0].at
-    records = open_transfers(client, done.lock_namespace).records + closed_transfers(
-        client, done.lock_namespace
-    )
-    later = (each for each in records if each.run(1).wrote and each.run(1).journal.entries[0].at > began)
-    return [_neighbour(each) for each in later if each.current().number == 1]
+    closed = (_neighbour(each) for each in closed_transfers(client, done.lock_namespace) if each.run(1).wrote)
+    standing = (each for each in (*under_way, *closed) if not each.history.undoes)
+    return [each for each in standing if each.history.run.journal.entries[0].at > began]
 
 
 def _neighbour(record: TransferRecord) -> Neighbour:

@@ -138,7 +138,7 @@ def other_transfers(owners: Owners, done: History) -> list[Notice]:
         notices.append(blocker("record-lost", message, [], remedy).notice)
     old = {side.owner for side in owners.giving}
     returning = {key_of(moved.object) for moved in owners.move.objects if moved.owners}
-    for each in begun_after(owners.client, done):
+    for each in begun_after(owners.client, done, owners.neighbours):
         theirs = [moved for moved in each.move.objects if old & {*moved.owners}]
         above = ancestry.around(owners.records, (body for _, body in read_live(owners.client, theirs)))
         keys = returning - {key_of(moved.object) for moved in theirs}

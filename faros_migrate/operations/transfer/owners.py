@@ -24,6 +24,7 @@ from faros_migrate.tools.holds import BY_HAND, MOVING_TO, OwnerId, Unknown, name
 from faros_migrate.tools.last_applied import was_applied_as_by_kubectl
 from faros_migrate.tools.moving import IN_TRANSFER, Note
 from faros_migrate.tools.records import Records
+from faros_migrate.tools.suspension import Switch
 from namespacecheck.errors import Problem
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import Json, ObjectId
@@ -71,8 +72,15 @@ class Owners:
 
     def sharing(self, sides: Iterable[Side]) -> list[Neighbour]:
         """The other transfers that need one of those old owners suspended."""
-        switches = {ObjectId.of(s.body) for side in sides for s in self.old[side.owner].state().switches}
-        return [each for each in (self.neighbours if switches else ()) if switches & each.suspended.keys()]
+        return self.needing(switch for side in sides for switch in self.old[side.owner].state().switches)
+
+    def needing(self, switches: Iterable[Switch]) -> list[Neighbour]:
+        """The other transfers that need one of those switches off."""
+        bodies = {ObjectId.of(switch.body) for switch in switches}
+        return [each for each in (self.neighbours if bodies else ()) if bodies & each.suspended.keys()]
+
+    def with_its_release(self, side: Side) -> list[Side]:
+        return [each for each in self.giving if each == side or self.old[side.owner].runs(each.owner)]
 
     def of_neighbour(self, neighbour: Neighbour) -> "Owners":
         return Owners(self.records, neighbour.move, neighbour.history)

@@ -7,7 +7,6 @@ from faros_migrate.operations.transfer.plan import Moved, Side, TransferPlan
 from faros_migrate.operations.transfer.steps.base import EditingStep
 from faros_migrate.owners.survey import read_records
 from faros_migrate.runs.context import Context, View
-from namespacecheck.objects import ObjectId
 from namespacecheck.text import some
 
 _NAMED = 20
@@ -36,8 +35,7 @@ def _instructions(owners: Owners, context: Context) -> list[str]:
     lines = [f"Add to {move.new.owner}: {_named(move.objects)}"]
     advice = owners.new.how_to_add(manifests, namespace, context.invocation.cluster_flags)
     lines += [f"  {line}" for line in advice]
-    switches = {ObjectId.of(switch.body) for switch in owners.new.state().switches if switch.is_off}
-    for each in (each for each in owners.neighbours if switches & each.suspended.keys()):
+    for each in owners.needing(switch for switch in owners.new.state().switches if switch.is_off):
         lines.append(f"  It is suspended for transfer {each.id}, and takes nothing until that has ended.")
     for side in owners.giving:
         if not owners.is_run_by_another(side.owner):

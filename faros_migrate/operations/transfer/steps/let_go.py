@@ -18,15 +18,15 @@ class LetGo(EditingStep, tag="cut-claims", kw_only=True):
         return owners.letting_go(owners.giving) + owners.unlabelling(owners.giving, unsettled(owners, view))
 
     def run(self, context: Context) -> str:
-        records, objects = let_go(context, unsettled(Owners.of(context), context))
+        owners = Owners.of(context)
+        records, objects = let_go(context, owners, unsettled(owners, context))
         if not (records or objects):
             return "no old owner has them"
         return f"edited {count(records, 'record')} and {count(objects, 'object')}"
 
 
-def let_go(context: Context, sides: Sequence[Side]) -> tuple[int, int]:
+def let_go(context: Context, owners: Owners, sides: Sequence[Side]) -> tuple[int, int]:
     """The records go first: one that names its new owner and is still listed only looks safe."""
-    owners = Owners.of(context)
 
     def editing() -> list[Edit]:
         for side in sides:

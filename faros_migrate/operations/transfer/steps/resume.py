@@ -6,7 +6,6 @@ from faros_migrate.engine.runner import Awaiting, Paused
 from faros_migrate.engine.waiting import Stalled, wait_until_none
 from faros_migrate.manifests.patches import Edit
 from faros_migrate.operations.transfer import journal
-from faros_migrate.operations.transfer.backups import back_up
 from faros_migrate.operations.transfer.neighbours import Neighbour
 from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.operations.transfer.plan import Side
@@ -125,17 +124,17 @@ def _watch_sync(owners: Owners, side: Side, context: Context) -> None:
             lambda: ["its sync"] * isinstance(owner.state().failure, Unknown), context.timeout, ""
         )
     failure = owner.state().failure
-    sides = [each for each in owners.giving if each == side or owner.runs(each.owner)]
+    sides = owners.with_its_release(side)
     others = [owners.of_neighbour(each) for each in owners.sharing([side])]
     held = {theirs: _held(theirs, sides) for theirs in (owners, *others)}
     taken = sorted({obj for objects in held.values() for obj in objects})
     if failure == "" and not taken:
         return
     suspend(context, sides)
-    let_go(context, sides)
-    converge(context, owners.labelling)
-    for theirs in (each for each in others if held[each]):
-        _let_go_for(theirs, sides, context)
+    # It was our resume that gave another transfer's objects back, so we take those away again too.
+    for theirs in (owners, *(each for each in others if held[each])):
+        let_go(context, theirs, _among(theirs, sides))
+        converge(context, theirs.labelling)
     if taken:
         context.note(tookBack={str(side.owner): owner.state().revision})
         reason = f"{side.owner} took back {some(taken)}, because its source still has them."
@@ -159,12 +158,3 @@ def _among(owners: Owners, sides: list[Side]) -> list[Side]:
 
 def _held(owners: Owners, sides: list[Side]) -> list[ObjectId]:
     return [obj for side in _among(owners, sides) for obj in owners.known_to_hold(side)]
-
-
-def _let_go_for(theirs: Owners, sides: list[Side], context: Context) -> None:
-    """It was our resume that gave the other transfer's objects back, so we take them away again."""
-    sides = _among(theirs, sides)
-    back_up(context)
-    converge(context, lambda: theirs.letting_go(sides))
-    converge(context, lambda: theirs.unlabelling(sides, sides))
-    converge(context, theirs.labelling)

@@ -51,7 +51,7 @@ def _has_let_go_meanwhile(owners: Owners, side: Side, context: Context) -> bool:
     state = owner.state()
     is_running = state.switches and not any(each.is_off or each.suspended_by for each in state.switches)
     has_synced = state.failure == "" and not state.busy and state.revision != side.revision
-    sides = (each for each in owners.giving if each == side or owner.runs(each.owner))
+    sides = owners.with_its_release(side)
     return bool(is_running and has_synced) and all(owners.holds_again(each) == [] for each in sides)
 
 
