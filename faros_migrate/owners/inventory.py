@@ -130,12 +130,6 @@ def take_inventory(
         chosen = [entries[identity] for identity in held if identity in entries]
     # Before `only`, which goes by the very claims that are in doubt.
     unseen = unseen_owners(ownership, (claim for entry in chosen for claim in entry.claims))
-    if selection.only:
-        chosen = [entry for entry in chosen if entry.standing == selection.only.removesuffix("s")]
-
-    def order(entry: Entry) -> tuple[int, str, str, str]:
-        return _ORDER.index(entry.standing), entry.object.namespace, entry.object.kind, entry.object.name
-
     moving = Moving(ownership.records.evidence)
     for entry in chosen:
         entry.transfer = moving.transfer_of(ownership.objects[entry.object])
@@ -145,6 +139,12 @@ def take_inventory(
             and not any(claim.exists for claim in entry.claims)
         ):
             entry.standing = "unmanaged"  # Its new owner is yet to be installed.
+    if selection.only:
+        chosen = [entry for entry in chosen if entry.standing == selection.only.removesuffix("s")]
+
+    def order(entry: Entry) -> tuple[int, str, str, str]:
+        return _ORDER.index(entry.standing), entry.object.namespace, entry.object.kind, entry.object.name
+
     # An owner no longer holds what it has let go of, but it is suspended for that.
     transfers = moving.named({e.transfer for e in chosen if e.transfer}, selection.owner)
     gaps, notes = [*ownership.gaps, *moving.gaps], [*ownership.notes, *_absent_owners(chosen)]

@@ -71,6 +71,9 @@ def test_another_machine_sees_a_transfer_and_finishes_it(cluster, tmp_path, old,
         "gateway": id
     }
     assert inventory["transfers"] == [listed]
+    for only, names in (("unmanaged", ["gateway"]), ("orphaned", [])):
+        entries = other.run("owners", "-n", HOME, "--only", only, "-o", "json").expect(0).json["objects"]
+        assert [each["object"]["name"] for each in entries if each["object"]["kind"] == "Service"] == names
     assert id in other.run("owners", "--owner", "helm:platform/core").expect(0).text
     moving = transfer.operator.folder / "moving.yaml"
     preview = other.run("preview", moving, "--as", "kubectl", "-o", "json").expect(1).json
