@@ -50,6 +50,11 @@ def undeclared(survey: Survey, seen: Preview) -> list[str]:
     ]
 
 
+def is_a_controller(manager: str) -> bool:
+    """As far as the name of a field manager tells."""
+    return bool(_CONTROLLER.search(manager))
+
+
 def managers_of(live: Json, field: str) -> list[str]:
     """Those that hold it most closely: one that has lost each field of a map still holds the map."""
     holding = [each for each in writers_of(live) if each.wrote(field)]
@@ -128,7 +133,7 @@ def _by_people(survey: Survey, live: Json) -> Json:
 
     def is_controller(entry: Json) -> bool:
         manager = entry.get("manager") or ""
-        return bool(_CONTROLLER.search(manager)) or (manager in reporting and "kubectl" not in manager)
+        return is_a_controller(manager) or (manager in reporting and "kubectl" not in manager)
 
     rest = _named_like({"spec": {}} | without_managers(live, is_controller), live)
     declarable = _declarable(survey, rest)

@@ -1,6 +1,7 @@
 """What can be adopted. Each object is judged by itself, and a release by its objects."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -14,6 +15,7 @@ from faros_migrate.owners.ownership import Ownership
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.tools import others
 from faros_migrate.tools.holds import BY_HAND, OPERATOR, Hold, OwnerId, merged
+from faros_migrate.tools.registry import GITOPS
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.objects import ObjectId
 
@@ -55,13 +57,15 @@ def judge(ownership: Ownership, identity: ObjectId) -> Verdict:
     meta = ownership.objects[identity]
     namespace = identity.name if identity.group_kind == ("", "Namespace") else identity.namespace
     around = ownership.by_key.get(("", "Namespace", "", namespace))
-    if namespace.startswith("kube-"):
+    holds = [hold for hold in merged(tools_holding(ownership, identity)) if not hold.is_by_hand]
+    # A release from elsewhere may well have a RoleBinding there.
+    releases = filter(None, (ownership.records.releases.get(hold.owner) for hold in holds))
+    if next((release.namespace for release in releases), namespace).startswith("kube-"):
         return Verdict("left alone", "is part of a system namespace")
     if SKIP in meta.annotations or (around and SKIP in around.annotations):
         return Verdict("left alone", f"has the annotation {SKIP}, or its namespace has")
     if BACKUP_LABEL in meta.labels:
         return Verdict("left alone", "is a backup that a transfer made")
-    holds = [hold for hold in merged(tools_holding(ownership, identity)) if not hold.is_by_hand]
     if any(hold.role == "record" for hold in holds):
         return Verdict("left alone", "is a tool's own record")
     for hold in holds:
@@ -82,7 +86,14 @@ def judge(ownership: Ownership, identity: ObjectId) -> Verdict:
 
 def tools_holding(ownership: Ownership, identity: ObjectId) -> list[Hold]:
     managers = other_managers(ownership, identity)
-    return [hold for hold in ownership.holds_on(identity) if hold.owner not in managers]
+    return [
+        hold for hold in ownership.holds_on(identity) if not (hold.owner in managers or is_superseded(hold))
+    ]
+
+
+def is_superseded(hold: Hold) -> bool:
+    """Whether an earlier version of a GitOps tool runs the release, as Flux v1 does."""
+    return bool(hold.through) and any(hold.owner.tool in each.succeeds for each in GITOPS.values())
 
 
 def other_managers(ownership: Ownership, identity: ObjectId) -> list[OwnerId]:
@@ -100,10 +111,12 @@ def objects_of_release(ownership: Ownership, release: OwnerId) -> list[ObjectId]
     return sorted(each for each, hold in held if hold.role == "applies" and each in ownership.objects)
 
 
-def list_candidates(survey: Survey, namespace: str | None, invocation: Invocation) -> Candidates:
+def list_candidates(survey: Survey, namespaces: Collection[str], invocation: Invocation) -> Candidates:
     ownership = survey.ownership
     verdicts = {each: judge(ownership, each) for each in sorted(ownership.objects, key=_order)}
-    verdicts = {each: verdict for each, verdict in verdicts.items() if namespace in (None, each.namespace)}
+    verdicts = {
+        each: verdict for each, verdict in verdicts.items() if each.namespace in namespaces or not namespaces
+    }
     verdicts = {each: verdict for each, verdict in verdicts.items() if not other_managers(ownership, each)}
 
     def command(*words: str) -> str:

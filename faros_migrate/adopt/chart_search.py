@@ -1,9 +1,10 @@
 """Finds the very chart that a release was installed from, or rebuilds it from the record."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
-from faros_migrate.adopt.placement import Place, objects_in
+from faros_migrate.adopt.placement import Place
 from faros_migrate.adopt.proposal import Adopting
 from faros_migrate.adopt.value_search import nested
 from faros_migrate.manifests.patches import merged
@@ -27,10 +28,12 @@ class Chart(NamedTuple):
     """The credentials that were among a vendored chart's defaults."""
 
 
-def find_chart(adopting: Adopting, release: InstalledRelease, place: Place) -> Chart:
+def find_chart(
+    adopting: Adopting, release: InstalledRelease, place: Place, likely: list[ChartRepository]
+) -> Chart:
     findings, name = adopting.findings, f"{release.chart_name} {release.chart_version}"
     misses = []
-    for repository in _repositories(adopting, release, place):
+    for repository in _repositories(adopting, release, place, likely):
         url = without_credentials(repository.url)
         adopting.withheld.learn_values(repository.login)
         try:
@@ -90,7 +93,9 @@ def _vendored(adopting: Adopting, release: InstalledRelease) -> Chart:
     return Chart(files, folder, taken_out)
 
 
-def _repositories(adopting: Adopting, release: InstalledRelease, place: Place) -> Iterator[ChartRepository]:
+def _repositories(
+    adopting: Adopting, release: InstalledRelease, place: Place, likely: list[ChartRepository]
+) -> Iterator[ChartRepository]:
     """Each once, with a declaration only if that is applied. Those that were named come first."""
     gitops = adopting.gitops
     live = [body for kind in gitops.chart_repository_kinds for body in adopting.survey.bodies(kind)]
@@ -104,9 +109,12 @@ def _repositories(adopting: Adopting, release: InstalledRelease, place: Place) -
 
     applied = sorted(gitops.chart_repositories([*live, *place.applied]), key=is_far)
     declarations = {address(each): each for each in reversed(applied) if each.declaration}
-    in_checkout = gitops.chart_repositories(objects_in(place.checkout, gitops.chart_repository_kinds))
+    in_checkout = gitops.chart_repositories(
+        obj for objects in place.habits.objects.values() for obj in objects
+    )
     tried = set()
-    for each in (*map(ChartRepository.at, adopting.request.chart_repos), *applied, *in_checkout):
+    named = map(ChartRepository.at, adopting.request.chart_repos)
+    for each in chain(named, likely, applied, in_checkout, program.added_repositories()):
         if address(each) not in tried:
             tried.add(address(each))
             known = declarations.get(address(each))

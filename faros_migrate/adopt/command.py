@@ -1,38 +1,86 @@
 """The order of events."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
-from faros_migrate.adopt import candidates, description, from_objects, from_release, page, selection
+import msgspec
+
+from faros_migrate.adopt import candidates, description, everything, page, selection
+from faros_migrate.adopt.branch import Branch, not_merged
+from faros_migrate.adopt.commands import Commands
+from faros_migrate.adopt.cut_over.planning import plan_cut_over
 from faros_migrate.adopt.description import Adoption
-from faros_migrate.adopt.files import Files, file_name
-from faros_migrate.adopt.notices import CannotGoOn, Findings
-from faros_migrate.adopt.placement import find_place, folder_asked_for
-from faros_migrate.adopt.proposal import Adopting, Request
-from faros_migrate.adopt.selection import Subject
+from faros_migrate.adopt.files import Files
+from faros_migrate.adopt.instructions import add_instructions
+from faros_migrate.adopt.notices import CannotGoOn, Fault, Findings
+from faros_migrate.adopt.placement import Place, find_place, folder_asked_for
+from faros_migrate.adopt.proposal import Adopting, Request, Subject
+from faros_migrate.adopt.proposing import Proposer
+from faros_migrate.adopt.settling import Skipped, settle
 from faros_migrate.adopt.survey import Survey
-from faros_migrate.adopt.withholding import Withheld
-from faros_migrate.changes.disclosing import SecretsBeside
 from faros_migrate.engine.ignoring import charts_around
 from faros_migrate.manifests.checkout import Checkout
-from faros_migrate.owners.names import owner_among, parse_object
-from faros_migrate.releases.program import find_helm
+from faros_migrate.owners.names import owners_among, parse_object
 from faros_migrate.reports.output import Report
+from faros_migrate.reports.progress import open_progress
+from faros_migrate.runs import plan_file
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.tools.registry import GITOPS
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, CannotTell
+from namespacecheck.text import count, some
 
 
-def list_candidates(invocation: Invocation, namespace: str | None) -> Report:
-    found = candidates.list_candidates(Survey(invocation.connect(), namespace), namespace, invocation)
+def list_candidates(invocation: Invocation, namespaces: Sequence[str]) -> Report:
+    found = candidates.list_candidates(Survey(invocation.connect(), namespaces), namespaces, invocation)
     return Report(found, page.candidates_page, None, CLEAN if found.complete else CANNOT_TELL)
 
 
 def adopt(invocation: Invocation, request: Request) -> Report:
-    if not owner_among(request.subjects):  # A misspelt argument should not wait for a survey.
+    checkout = _checkout(request)
+    folder = folder_asked_for(checkout, request.checkout, request.path)
+    # The whole cluster, since another installation may be anywhere.
+    survey = Survey(invocation.connect())
+    whole = Adopting(request, invocation, survey, GITOPS[request.to], Findings(invocation.accepted), folder)
+    subjects = selection.select(survey, request)
+    adoption = Adoption(source=survey.ownership.source, subject=_title(request, subjects), to=request.to)
+    files, skipped, branch = None, list[Skipped](), None
+    with suppress(CannotGoOn):
+        place = find_place(whole, checkout)
+        if request.branch:
+            branch = Branch.of(place, request.branch, with_request=request.open_request)
+        if request.everything:
+            subjects, adoption.left_alone = everything.select(
+                survey, request.namespaces, whole.gitops, place.applied_folder
+            )
+        files, skipped = _settle(whole, place, subjects)
+    adoption.objects = [each for subject in subjects for each in subject.objects]
+    unseen = (Fault(f"{gap.resource} was not seen: {gap.reason}") for gap in survey.gaps)
+    whole.findings.check("not-seen", unseen, selection.IF_UNSEEN)
+    description.add_findings(adoption, whole, files.placed if files else [], skipped)
+    if files and files.placed and not whole.findings.blockers:
+        description.add_files(adoption, files)
+        commands = Commands(invocation, request, checkout, folder)
+        add_instructions(adoption, files, commands)
+        if branch:
+            branch.refuse_other_changes(files.contents)
+        if not request.dry_run:
+            _write(adoption, files, commands, branch)
+    code = CANNOT_TELL if adoption.failure else FAILED if adoption.blockers else CLEAN
+    return Report(
+        adoption,
+        page.adoption_page,
+        None,
+        code,
+        remarks=[f"Error: {adoption.failure}"] * bool(adoption.failure),
+    )
+
+
+def _checkout(request: Request) -> Checkout:
+    if not owners_among(request.subjects):  # A misspelt argument should not wait for a survey.
         for word in request.subjects:
             parse_object(word)
     checkout = Checkout.around(request.checkout, "Give --checkout a clone of the repository.")
-    folder = folder_asked_for(checkout, request.checkout, request.path)
     if request.secrets_out and request.secrets_out.is_relative_to(checkout.root):
         raise CannotTell(f"--secrets-out {request.secrets_out} is in the checkout. Name a file outside it.")
     if request.secrets_out and charts_around(request.secrets_out.parent):
@@ -40,67 +88,81 @@ def adopt(invocation: Invocation, request: Request) -> Report:
             f"--secrets-out {request.secrets_out} is in a chart's folder, so Helm would pack it. "
             "Name a file outside it."
         )
-    # The whole cluster, since another installation may be anywhere.
-    survey = Survey(invocation.connect())
-    subject = selection.select(survey, request)
-    if not subject.owner and (request.project or request.service_account):
-        raise CannotTell(
-            "--project and --service-account are for a release. Leave them out for plain manifests."
+    if request.out and request.out.resolve() == request.secrets_out:
+        raise CannotTell("--out and --secrets-out name the same file.")
+    return checkout
+
+
+def _title(request: Request, subjects: list[Subject]) -> str:
+    if request.everything:
+        return "everything" + f" in {some(request.namespaces)}" * bool(request.namespaces)
+    return some(each.name for each in subjects)
+
+
+def _settle(whole: Adopting, place: Place, subjects: list[Subject]) -> tuple[Files, list[Skipped]]:
+    proposer, progress = Proposer(whole, place, subjects), open_progress() if len(subjects) > 1 else None
+    if progress:
+        progress.begin("adopt", f"Render and check {count(len(subjects), 'application')}", 1, 1)
+    try:
+        files, skipped = settle(
+            whole, place, subjects, proposer, progress.advance if progress else lambda *_: None
         )
-    findings = Findings(invocation.accepted)
-    namespaces = {each.namespace for each in subject.objects}
-    withheld = Withheld(request.secret, request.not_secret)
-    withheld.allow_secret_names(
-        each.name
-        for each in survey.ownership.objects
-        if each.kind == "Secret" and each.namespace in namespaces
+    finally:
+        if progress:
+            progress.end("ended")
+    withheld = [
+        each.withheld
+        for each in (*(p.proposal.adopting for p in files.placed), *(s.adopting for s in skipped))
+    ]
+    is_read = files.placed or any(
+        check.id == "secret-in-file" for each in skipped for check in each.adopting.findings.checks
     )
-    beside = SecretsBeside(survey.client, subject.objects)
-    disclosure = beside.disclosure([], show_values=request.show_values)
-    adopting = Adopting(
-        request, invocation, survey, GITOPS[request.to], findings, withheld, disclosure, folder
-    )
-    adoption = Adoption(
-        source=survey.ownership.source, subject=subject.name, to=request.to, objects=subject.objects
-    )
-    files = None
-    with suppress(CannotGoOn):
-        files = _propose(adopting, subject, checkout, beside)
-        files.check()
-    findings.check(
-        "not-seen",
-        selection.unseen(survey, subject),
-        "Another owner or installation may be there. Get the permission to list it, or make sure it is gone.",
-    )
-    if files and not findings.blockers:
-        description.add_instructions(adoption, subject, files)
-        if not request.dry_run:
-            files.write()
-            adoption.written = True
-    description.add_findings(adoption, adopting)
-    return Report(adoption, page.adoption_page, None, FAILED if findings.blockers else CLEAN)
+    if is_read and (unmatched := set.intersection(*(each.unmatched for each in withheld))):
+        raise CannotTell(
+            f"This adoption has no value, field or file {some(sorted(unmatched))} to keep secret.",
+            "No file was written. Spell it as a path, such as auth.token or data.app.conf.",
+        )
+    if others := sorted(not_merged(place) - files.contents.keys()):
+        whole.findings.warn(
+            "not-checked",
+            Fault(
+                f"A merge of this checkout also brings {some(others, 10)}, which this run has not checked."
+            ),
+            "If an earlier run wrote one for what is now skipped or gone, remove it before the merge.",
+        )
+    return files, skipped
 
 
-def _propose(adopting: Adopting, subject: Subject, checkout: Checkout, beside: SecretsBeside) -> Files:
-    ownership = adopting.survey.ownership
-    adopting.findings.require(
-        "not-adoptable",
-        selection.unadoptable(adopting.survey, subject),
-        "`faros-migrate adopt` lists what can be adopted. `faros-migrate transfer` moves what has an owner.",
-    )
-    adopting.findings.check(
-        "other-manager",
-        selection.managed_otherwise(adopting.survey, subject),
-        "First have it give them up without deleting them. Its labels and annotations are not written.",
-    )
-    adopting.withheld.learn_secrets(beside.if_readable(), only_credentials=True)
-    for identity in subject.objects:
-        adopting.withheld.allow([identity.path, *ownership.objects[identity].labels.values()])
-    if not subject.owner:
-        first = subject.objects[0]
-        place = find_place(adopting, checkout, file_name(first.namespace, first.kind, first.name))
-        return Files.of(adopting, place, from_objects.propose(adopting, subject, place.applied_folder))
-    find_helm()
-    release = from_release.read(adopting, subject.owner)
-    place = find_place(adopting, checkout, file_name(release.namespace, release.name))
-    return Files.of(adopting, place, from_release.propose(adopting, subject, release, place))
+def _write(adoption: Adoption, files: Files, commands: Commands, branch: Branch | None) -> None:
+    if out := commands.request.out:
+        plan_file.write(out, plan_cut_over(files))
+    if branch:
+        branch.switch()
+    files.write()
+    adoption.written = True
+    if not branch:
+        return
+    what = adoption.subject if len(files.placed) == 1 else description.contents_of(files)
+    title = f"Adopt {what} into {GITOPS[adoption.to].applier.title}"
+    adoption.branch = branch.name
+    try:
+        adoption.commit = branch.commit(files.contents, f"{title}\n\n{adoption.summary}")
+        if branch.forge and adoption.risk:
+            labels = ["faros-migrate", f"risk-{adoption.risk.level}"]
+            adoption.request = branch.open_request(title[:200], _body(adoption, files, commands), labels)
+    except CannotTell as error:
+        adoption.failure = (
+            f"{str(error).removesuffix('.')}. The branch {branch.name} stays, with the files. "
+            f"Mend the cause, and go on with: `{commands.again()}{' --open-request' * bool(branch.forge)}`"
+        )
+
+
+def _body(adoption: Adoption, files: Files, commands: Commands) -> str:
+    """For other people, so it has no path of this machine."""
+    from faros_migrate.reports.markup import render
+
+    shared = msgspec.structs.replace(adoption)
+    add_instructions(shared, files, replace(commands, request=replace(commands.request, for_sharing=True)))
+    shown = Report(shared, page.adoption_page).as_page("markdown")
+    shown.is_comment = True
+    return render(shown, "markdown").decode()

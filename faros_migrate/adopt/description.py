@@ -1,54 +1,68 @@
 """The document of an adoption, which is also the description of its merge request."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import msgspec
 
-from faros_migrate.adopt import external_secrets
-from faros_migrate.adopt.commands import Commands
-from faros_migrate.adopt.files import File, Files
-from faros_migrate.adopt.notices import Check
-from faros_migrate.adopt.proposal import Adopting, Difference
-from faros_migrate.adopt.selection import Subject
-from faros_migrate.manifests.folders import apply_words
-from faros_migrate.owners.names import as_words
+from faros_migrate.adopt.everything import LeftAlone
+from faros_migrate.adopt.files import File, Files, Placed
+from faros_migrate.adopt.notices import Check, all_checks
+from faros_migrate.adopt.proposal import Adopting, Changed, Difference
+from faros_migrate.adopt.settling import Skipped
 from faros_migrate.runs.plan import Notice
 from namespacecheck.objects import ObjectId
 from namespacecheck.secrecy.rule import leaves
-from namespacecheck.text import MASK, count, shell, some
-
-_CHANGING = ("would-change", "would-create", "autoscaled", "hook-replaces")
-_BEGIN_THE_CUT_OVER = (
-    "Begin the cut-over, with the command at the end of this page. It prepares the objects for their new "
-    "owner, and pauses with exit code 3."
-)
-_OF_A_RELEASE = "It accepts no-manifests because the step before has rendered the chart and previewed that."
-_OF_MANIFESTS = "Before that, it previews the file once more."
-_OF_BUILD_STEPS = (
-    " It accepts preview-failed because it cannot follow the owner's build, which the step before has run."
-)
+from namespacecheck.text import MASK, count, some
 
 
 class Held(msgspec.Struct):
-    """A value, or a file of a vendored chart, that is kept out of git."""
+    """A value, or a file of a vendored chart, that git does not get in clear."""
 
     field: str
     why: str
+    subject: str
+
+
+class Blocked(msgspec.Struct):
+    subject: str
+    blockers: list[Notice]
+
+
+class Application(msgspec.Struct):
+    folder: str
+    subject: str
+    owner: str
+    objects: int
+    after: list[str]
+    """The releases whose CRDs it needs."""
+
+
+class Risk(msgspec.Struct):
+    level: Literal["low", "medium", "high"]
+    reason: str
 
 
 class Adoption(msgspec.Struct, kw_only=True, rename="camel"):
     source: str
     subject: str
     to: str
-    objects: list[ObjectId]
+    objects: list[ObjectId] = []
     summary: str = ""
     owner: str = ""
-    """Who is going to hold the objects."""
+    """Who is going to hold the objects. Of several, the one that applies the folder."""
     written: bool = False
+    adopted: list[str] = []
+    """Releases, and objects that are in none."""
+    skipped: list[Blocked] = []
+    left_alone: list[LeftAlone] = []
+    applications: list[Application] = []
+    risk: Risk | None = None
     files: list[File] = []
     checks: list[Check] = []
     blockers: list[Notice] = []
     warnings: list[Notice] = []
+    changes: list[Changed] = []
     differences: list[Difference] = []
     withheld: list[Held] = []
     hooks: list[ObjectId] = []
@@ -59,112 +73,101 @@ class Adoption(msgspec.Struct, kw_only=True, rename="camel"):
     way_back: list[str] = []
     cut_over: list[str] = []
     """Commands."""
+    branch: str | None = None
+    commit: str | None = None
+    request: str | None = None
+    """Its URL."""
+    failure: str | None = None
+    """Why the commit, the push or the request was not made."""
 
 
-def add_findings(adoption: Adoption, adopting: Adopting) -> None:
-    """Other programs' messages and live values are among them, so each is searched for what is withheld."""
-    findings, scrub = adopting.findings, adopting.withheld.scrub
+def add_findings(
+    adoption: Adoption, whole: Adopting, placed: Sequence[Placed], skipped: list[Skipped]
+) -> None:
+    ready = [each.proposal.adopting for each in placed]
+    blocked = list({id(each.adopting): each.adopting for each in skipped}.values())
+    for adopting in (*ready, *blocked):
+        _scrub(adopting)
+    shown = ready or blocked
+    adoption.skipped = [Blocked(each.subject.name, each.blockers) for each in skipped]
+    adoption.blockers = [*whole.findings.blockers, *(n for each in blocked for n in each.findings.blockers)]
+    adoption.warnings = [notice for each in (*shown, whole) for notice in each.findings.warnings]
+    everyone = (each.findings for each in (whole, *ready, *blocked))
+    adoption.checks = all_checks(everyone, [*adoption.blockers, *adoption.warnings])
+    adoption.changes = [change for each in (*ready, *blocked) for change in each.changes]
+    adoption.differences = [difference for each in shown for difference in each.differences]
+    adoption.withheld = [
+        Held(*held, each.subject.name) for each in shown for held in each.withheld.held.items()
+    ]
+
+
+def _scrub(adopting: Adopting) -> None:
+    """Its findings quote other programs and live values, so each is searched for what is withheld."""
+    findings, withheld = adopting.findings, adopting.withheld
 
     def scrubbed(value: Any) -> Any:
-        return (
-            MASK
-            if isinstance(value, str | list | dict)
-            and any(adopting.withheld.has_any_of(text) for _, text in leaves(value))
-            else value
-        )
+        is_text = isinstance(value, str | list | dict)
+        return MASK if is_text and any(withheld.has_any_of(text) for _, text in leaves(value)) else value
 
-    adoption.withheld = [Held(*each) for each in adopting.withheld.held.items()]
-    adoption.checks, adoption.differences = findings.checks, adopting.differences
-    adoption.blockers, adoption.warnings = findings.blockers, findings.warnings
-    for finding in (*adoption.checks, *adoption.blockers, *adoption.warnings):
-        finding.message = scrub(finding.message)  # type: ignore[attr-defined]
-    for difference in adoption.differences:
+    for finding in (*findings.checks, *findings.blockers, *findings.warnings):
+        finding.message = withheld.scrub(finding.message)  # type: ignore[attr-defined]
+    for difference in adopting.differences:
         difference.rendered, difference.live = scrubbed(difference.rendered), scrubbed(difference.live)
+    for change in (change for each in adopting.changes for change in each.changes):
+        change.live, change.after = scrubbed(change.live), scrubbed(change.after)
 
 
-def add_instructions(adoption: Adoption, subject: Subject, files: Files) -> None:
-    adopting, place, proposal = files.adopting, files.place, files.proposal
-    gitops, release = adopting.gitops, proposal.release
-    declared = proposal.declarations[0] if release else None
-    what = f"{count(len(proposal.declarations), 'object')} as plain manifests"
-    if release:
-        chart = f"{release.chart_name} {release.chart_version}"
+def add_files(adoption: Adoption, files: Files) -> None:
+    place, proposals = files.place, [each.proposal for each in files.placed]
+    in_git = [each for each in files.placed if each.proposal.previews or each.proposal.release]
+    adoption.adopted = [name for each in in_git for name in _names(each)]
+    adoption.applications = [
+        Application(
+            each.proposal.adopting.folder_of_subject if place.reads_subfolders else place.folder,
+            some(_names(each), 2),
+            str(each.owner),
+            len(each.proposal.previews),
+            [other.adopting.subject.name for other in each.after],
+        )
+        for each in in_git
+    ]
+    owners = {each.owner for each in files.placed}
+    adoption.owner = str(owners.pop() if len(owners) == 1 else place.applied_folder.owner)
+    adoption.files, adoption.hooks = files.listed(), [hook for each in proposals for hook in each.hooks]
+    outside = (
+        ObjectId.of(secret) for each in proposals if not each.adopting.encrypts for secret in each.secrets
+    )
+    adoption.secrets, adoption.risk = list(dict.fromkeys(outside)), _risk(adoption)
+    what = contents_of(files)
+    if len(proposals) == 1 and (release := proposals[0].release):
         what = (
             f"the release {release.name} of the namespace {release.namespace} (revision "
-            f"{release.revision.number}, chart {chart}) as {ObjectId.of(proposal.declarations[0])}"
+            f"{release.revision.number}, chart {release.chart_name} {release.chart_version}) as "
+            f"{ObjectId.of(proposals[0].declarations[0])}"
         )
     adoption.summary = (
         f"This puts into git what is in the cluster already: it declares {what}. "
         f"{ObjectId.of(place.applied_folder.declaration)} applies it from the branch {place.branch}."
     )
-    adoption.owner, adoption.files, adoption.hooks = str(proposal.owner), files.listed(), proposal.hooks
-    adoption.secrets = [ObjectId.of(secret) for secret in proposal.secrets]
-    commands = Commands(adopting.invocation, adopting.request, place.checkout, adopting.folder)
-    adoption.cut_over, beginning = _cut_over(subject, files, commands)
-    adoption.before_merge = [
-        *commands.legend(),
-        *_supply_secrets(files, commands),
-        f"Commit the files, and open a merge request for the branch {place.branch}.",
-        "Just before the merge, check that the cluster has not moved on. This must find every file "
-        f"unchanged: `{commands.again()}`",
-        *beginning,
-        "Merge.",
-    ]
-    changing = [check.id for check in adopting.findings.checks if not check.ok and check.id in _CHANGING]
-    adoption.after_merge = [
-        *gitops.first_sync(place.applied_folder, release),
-        *[f"The hooks {some(proposal.hooks, 20)} run."] * bool(proposal.hooks),
-        f"Expect the changes that were accepted, which the warnings name: {some(changing)}."
-        if changing
-        else "No spec changes, and no pod is replaced.",
-        *["Run the cut-over command again. It verifies the objects, and retires any left-over record."]
-        * bool(adoption.cut_over),
-    ]
-    adoption.way_back = [
-        f"Before the merge, run `{commands.invocation.suggest('rollback')}` if you have begun the cut-over.",
-        "Once it is merged, revert it. That deletes nothing: each declaration is marked not to be pruned.",
-        *gitops.way_back(declared, release.hooks if release else [], commands.invocation.cluster_flags),
-    ]
 
 
-def _supply_secrets(files: Files, commands: Commands) -> list[str]:
-    request, secrets = files.adopting.request, [ObjectId.of(each) for each in files.proposal.secrets]
-    if not secrets:
-        return []
-    out = commands.secrets_file
-    steps = (
-        [] if request.secrets_out else [f"Run this again with --secrets-out {out}, to get {some(secrets)}."]
+def contents_of(files: Files) -> str:
+    releases = sum(bool(each.proposal.release) for each in files.placed)
+    objects = sum(len(each.proposal.previews) for each in files.placed if not each.proposal.release)
+    parts = [count(releases, "release")] * bool(releases) + [count(objects, "object")] * bool(objects)
+    return " and ".join(parts) or "no object"
+
+
+def _names(placed: Placed) -> list[str]:
+    proposal = placed.proposal
+    return (
+        [proposal.adopting.subject.name] if proposal.release else [str(each.id) for each in proposal.previews]
     )
-    if request.secret_store:
-        keys = some(map(external_secrets.remote_key, secrets), len(secrets))
-        store = " ".join(request.secret_store)
-        return [
-            *steps,
-            f"Put the keys of each Secret in {out} into {store}, under {keys}. Then delete the file.",
-        ]
-    if files.proposal.release:
-        # `kubectl apply` alone would copy the data into an annotation.
-        words = *apply_words(out), "--server-side", *commands.invocation.cluster_flags
-        steps.append(f"Create {some(secrets)}: `{shell('kubectl', *words)}`")
-    return [*steps, f"Keep what {out} has with your other secrets: git cannot create it again."]
 
 
-def _cut_over(subject: Subject, files: Files, commands: Commands) -> tuple[list[str], list[str]]:
-    """The command, and the step that begins it."""
-    adopting, proposal = files.adopting, files.proposal
-    if not proposal.declarations:
-        return [], []
-    if proposal.release:
-        # The file has no manifests of the objects, and a render would have the Secrets.
-        moved, options, step = [str(subject.owner)], ["--accept", "no-manifests"], _OF_A_RELEASE
-    else:
-        moved = as_words([ObjectId.of(manifest) for manifest in proposal.declarations])
-        options, step = ["--manifests", commands.in_checkout(files.place.file)], _OF_MANIFESTS
-        to = adopting.applier(files.place.applied_folder, None)
-        if not all(map(to.is_as_applied, files.declared[files.place.file])):
-            options += "--accept", "preview-failed"
-            step += _OF_BUILD_STEPS
-        if any(warning.id == "would-change" for warning in adopting.findings.warnings):
-            options += "--accept", "difference"
-    command = commands.invocation.suggest("transfer", *moved, "--to", str(proposal.owner), *options)
-    return [command], [f"{_BEGIN_THE_CUT_OVER} {step}"]
+def _risk(adoption: Adoption) -> Risk:
+    if accepted := sorted({each.id for each in adoption.warnings if each.acceptable}):
+        return Risk("high", f"Checks have failed, and were accepted: {some(accepted, 10)}.")
+    if warned := sorted({each.id for each in adoption.warnings}):
+        return Risk("medium", f"Every check has passed, with these warnings: {some(warned, 10)}.")
+    return Risk("low", "Every check has passed, and no hook runs.")

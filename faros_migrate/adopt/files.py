@@ -1,30 +1,27 @@
-"""Turns a proposal into files, checks them, and writes them."""
+"""Turns proposals into the files of the checkout, and writes those."""
 
 import posixpath
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
 
 import msgspec
 
-from faros_migrate.adopt import external_secrets, leaks
-from faros_migrate.adopt.notices import Fault
-from faros_migrate.adopt.placement import Place, faults_of_build, listing_of
-from faros_migrate.adopt.proposal import Adopting, Proposal
-from faros_migrate.engine.files import unreadable, write_atomically
+from faros_migrate.adopt import external_secrets, ordering
+from faros_migrate.adopt.encryption import Encryption
+from faros_migrate.adopt.layout import Layout, as_name
+from faros_migrate.adopt.placement import Place
+from faros_migrate.adopt.proposal import Proposal
+from faros_migrate.engine.files import write_atomically
 from faros_migrate.manifests.checkout import write_file
 from faros_migrate.manifests.fields import with_metadata
-from faros_migrate.manifests.metadata import key_of
-from faros_migrate.manifests.programs import ProgramFailed
-from faros_migrate.tools.declarations import Applying
+from faros_migrate.manifests.metadata import Key, key_of
+from faros_migrate.tools.declarations import AppliedFolder
 from faros_migrate.tools.holds import OwnerId
-from namespacecheck.errors import CannotTell
 from namespacecheck.formats.output import to_yaml
-from namespacecheck.kube.errors import ApiError
 from namespacecheck.objects import Json, ObjectId
-from namespacecheck.secrecy.known import secret_texts
-from namespacecheck.text import some
+from namespacecheck.secrecy.known import is_secret
 
 
 class File(msgspec.Struct):
@@ -34,177 +31,156 @@ class File(msgspec.Struct):
     objects: list[ObjectId]
 
 
-def file_name(*words: str) -> str:
-    return re.sub(r"[^a-z0-9.-]+", "-", "-".join(filter(None, words)).lower())[:200] + ".yaml"
+@dataclass(eq=False)
+class Placed:
+    """The files of one proposal."""
 
-
-@dataclass(frozen=True)
-class Files:
-    adopting: Adopting
-    place: Place
     proposal: Proposal
-    declared: dict[str, list[Json]]
-    listing: dict[str, bytes]
-    """The kustomization file that names them, if there is one."""
-
-    @staticmethod
-    def of(adopting: Adopting, place: Place, proposal: Proposal) -> "Files":
-        def protected(manifest: Json) -> Json:
-            return with_metadata(manifest, "annotations", adopting.protection(place.applied_folder, manifest))
-
-        declared = {}
-        for manifest in proposal.shared:
-            identity = ObjectId.of(manifest)
-            name = file_name(identity.kind, identity.name)
-            declared[posixpath.join(posixpath.dirname(place.file), name)] = [protected(manifest)]
-        declared[place.file] = list(
-            map(protected, [*proposal.declarations, *_external(adopting, proposal.secrets)])
-        )
-        if not declared[place.file]:
-            raise CannotTell("Only Secrets were named, and git gets none. Add --secret-store, or a workload.")
-        try:
-            return Files(
-                adopting,
-                place,
-                proposal,
-                declared,
-                listing_of(place.checkout, place.applied_folder, list(declared)),
-            )
-        except ProgramFailed as failure:
-            raise adopting.findings.stop("not-built", f"{failure}.", "Mend that file.") from failure
+    applied_by: AppliedFolder
+    """The folder that was asked for, or a part of it with an owner of its own."""
+    manifests: dict[str, Json] = field(default_factory=dict)
+    """By path. Secrets are plain here."""
+    contents: dict[str, bytes] = field(default_factory=dict)
+    after: list[Proposal] = field(default_factory=list)
 
     @property
+    def owner(self) -> OwnerId:
+        """Who is going to hold the objects."""
+        return self.proposal.owner if self.proposal.release else self.applied_by.owner
+
+
+class Files:
+    def __init__(
+        self, place: Place, proposals: Sequence[Proposal], apart: Collection[Proposal], encryption: Encryption
+    ) -> None:
+        """`apart` are those that the build of the folder's owner would change."""
+        self.place, self._layout, self._encryption = place, Layout(place), encryption
+        self._shared: set[Key] = set()
+        earlier = ordering.prerequisites(
+            {each: each.defines for each in proposals if each.release},
+            {each: each.uses for each in proposals},
+        )
+        self._depths = ordering.depths(earlier)
+        waiting = {each: earlier[each] for each in proposals if self._needs_an_owner(each, earlier[each])}
+        waiting = {other: [] for others in waiting.values() for other in others} | waiting
+        self.placed = []
+        for each in proposals:
+            after = [self._name_of(other) for other in waiting[each]] if each in waiting else None
+            is_apart = each in waiting or each in apart or self._sync_file(each) in place.habits.objects
+            applied_by = (is_apart and self.owner_of_its_own(each, after)) or place.applied_folder
+            self.placed.append(self._filled(Placed(each, applied_by, after=earlier[each])))
+
+    def owner_of_its_own(
+        self, proposal: Proposal, after: Sequence[str] | None = None
+    ) -> AppliedFolder | None:
+        """What others need in order to exist, such as a Namespace, has none: they could not be applied."""
+        adopting = proposal.adopting
+        if adopting.subject.is_foundation or not self.place.reads_subfolders:
+            return None
+        path = posixpath.join(adopting.folder_of_subject, adopting.subject.part)
+        return adopting.gitops.subfolder(self.place.applied_folder, self._name_of(proposal), path, after)
+
+    def contents_of(self, placed: Sequence[Placed]) -> dict[str, bytes]:
+        """In the order of writing: no file names one that is not there yet. Raises ProgramFailed."""
+        apart = [each.applied_by.path for each in placed if each.applied_by is not self.place.applied_folder]
+        listings = self._layout.listings((path for each in placed for path in each.manifests), apart)
+        return {path: content for each in placed for path, content in each.contents.items()} | listings
+
+    @cached_property
     def contents(self) -> dict[str, bytes]:
-        """In the order of writing: no file names one that is not there yet."""
-        declarations = {path: to_yaml(*each, blocks=True).encode() for path, each in self.declared.items()}
-        return self.proposal.chart_files | declarations | self.listing
+        return self.contents_of(self.placed)
 
     def listed(self) -> list[File]:
-        there = self.place.checkout.contents.files
+        manifests = {path: [ObjectId.of(m)] for each in self.placed for path, m in each.manifests.items()}
         return [
-            File(
-                path,
-                "create" if path not in there else "unchanged" if there[path] == content else "update",
-                [ObjectId.of(manifest) for manifest in self.declared.get(path, ())],
-            )
-            for path, content in self.contents.items()
+            File(path, self.action(path, text), manifests.get(path, []))
+            for path, text in self.contents.items()
         ]
 
-    def check(self) -> None:
-        findings, manifests = self.adopting.findings, [m for each in self.declared.values() for m in each]
-        leaks.check(self.adopting, self.proposal, manifests)
-        findings.check(
-            "name-taken", self._namesakes(manifests), "Remove it, or adopt the object under it by hand."
-        )
-        findings.check(
-            "file-exists", self._overwritten(), "Move the file away. If you accept this, it is replaced."
-        )
-        findings.check(
-            "not-built",
-            faults_of_build(self.adopting, self.place, self.contents, manifests),
-            "Give --path a folder that is applied as it is. "
-            "For a vendored chart, the folder charts/ must not be applied.",
-        )
-        findings.check("not-permitted", self._forbidden(manifests), self.adopting.gitops.if_forbidden)
-        findings.check(
-            "invalid-declaration",
-            filter(None, self.adopting.survey.client.each(self._refusal, self._new(manifests))),
-            "Install a version of the tool that has these fields. A dry run needs the right to create them.",
-        )
+    def action(self, path: str, content: bytes) -> Literal["create", "update", "unchanged"]:
+        """git may have checked the file out with Windows's line ends."""
+        there = self.place.checkout.contents.files
+        if path not in there:
+            return "create"
+        return "unchanged" if content in (there[path], there[path].replace(b"\r\n", b"\n")) else "update"
+
+    @property
+    def secrets(self) -> bytes:
+        """The file of --secrets-out."""
+        secrets = {ObjectId.of(secret): secret for each in self.placed for secret in each.proposal.secrets}
+        return to_yaml(*secrets.values(), blocks=True).encode() if secrets else b""
 
     def write(self) -> None:
         """The Secrets first, so that a failure leaves the checkout as it was."""
-        if (out := self.adopting.request.secrets_out) and self.proposal.secrets:
-            write_atomically(out, self._secrets)
-        contents = self.contents
+        if (out := self.placed[0].proposal.adopting.request.secrets_out) and self.secrets:
+            write_atomically(out, self.secrets)
         for file in self.listed():
             if file.action != "unchanged":
-                write_file(self.place.checkout.root / file.path, contents[file.path])
+                write_file(self.place.checkout.root / file.path, self.contents[file.path])
 
-    @property
-    def _secrets(self) -> bytes:
-        return to_yaml(*self.proposal.secrets, blocks=True).encode()
+    def _needs_an_owner(self, proposal: Proposal, after: list[Proposal]) -> bool:
+        gitops = proposal.adopting.gitops
+        return bool(after) and gitops.in_order(proposal.declarations[0], [], 0) is None
 
-    def _new(self, manifests: list[Json]) -> list[Json]:
-        """Those that do not stand for an adopted object."""
-        return manifests if self.proposal.release else manifests[len(self.proposal.declarations) :]
+    def _name_of(self, proposal: Proposal) -> str:
+        part, folder = proposal.adopting.subject.part, proposal.adopting.folder_of_subject
+        parts = dict.fromkeys(posixpath.relpath(folder, self.place.folder or ".").split("/"))
+        return as_name(*parts, part * (part != "app"))[-63:].strip(".-")
 
-    def _namesakes(self, manifests: list[Json]) -> Iterator[Fault]:
-        survey, gitops, release = self.adopting.survey, self.adopting.gitops, self.proposal.release
-        for identity in map(ObjectId.of, self._new(manifests)):
-            if survey.find(identity):
-                yield Fault(f"{identity} exists already, and would be overwritten.", [identity])
-        if not release:
-            return
-        for secret in self.proposal.secrets:
-            live = survey.get(ObjectId.of(secret))
-            if live and secret_texts(live) != secret_texts(secret):
-                yield Fault(f"{ObjectId.of(secret)} exists already, with other data.", [ObjectId.of(secret)])
-        ours = ObjectId.of(self.proposal.declarations[0])
-        for body in (*survey.bodies(ours.group_kind), *self.place.applied):
-            other = ObjectId.of(body)
-            if key_of(other) != key_of(ours) and gitops.release_declared_by(body) == (
-                release.namespace,
-                release.name,
-            ):
-                yield Fault(
-                    f"{other} declares the release {release.namespace}/{release.name} already.", [other]
-                )
-        to = self.adopting.applier(self.place.applied_folder, release)
-        if to.exists and to.release and to.release != OwnerId(release.revision.tool, release.revision.name):
-            yield Fault(f"{to.release} is another release of that name, and would be upgraded to this chart.")
+    def _sync_file(self, proposal: Proposal) -> str:
+        part = proposal.adopting.subject.part
+        return self._layout.named(
+            proposal.adopting.folder_of_subject, as_name("sync", part * (part != "app"))
+        )
 
-    def _forbidden(self, manifests: list[Json]) -> Iterator[Fault]:
-        adopting, proposal = self.adopting, self.proposal
-        declaration = proposal.declarations[0] if proposal.release else None
-        applying = Applying(list(map(ObjectId.of, manifests)), declaration, proposal.rendered, proposal.hooks)
-        return map(Fault, adopting.gitops.forbidden(adopting.survey, self.place.applied_folder, applying))
+    def _filled(self, placed: Placed) -> Placed:
+        proposal, adopting = placed.proposal, placed.proposal.adopting
+        outer = inner = adopting.folder_of_subject
+        if placed.applied_by is not self.place.applied_folder:
+            inner = placed.applied_by.path
+            self._add(placed, self._sync_file(proposal), placed.applied_by.declaration)
+        earlier = [ObjectId.of(each.declarations[0]) for each in placed.after]
+        for manifest in proposal.declarations:
+            in_order = earlier and adopting.gitops.in_order(manifest, earlier, self._depths[proposal])
+            self._declare(placed, inner, in_order or manifest)
+        for manifest in (*proposal.shared, *_for_secrets(proposal)):
+            key = key_of(ObjectId.of(manifest))
+            if key not in self._shared:
+                self._declare(placed, outer if manifest in proposal.shared else inner, manifest)
+                self._shared.add(key)
+        placed.contents = proposal.chart_files | placed.contents
+        return placed
 
-    def _overwritten(self) -> Iterator[Fault]:
-        for file in self.listed():
-            if file.action == "update" and file.path not in self.listing:
-                yield Fault(f"{file.path} exists, with other content.")
-        if (out := self.adopting.request.secrets_out) and self.proposal.secrets and out.exists():
-            with unreadable(out):
-                if out.read_bytes() not in (b"", self._secrets):
-                    yield Fault("The file of --secrets-out exists, with other content.")
+    def _declare(self, placed: Placed, folder: str, manifest: Json) -> None:
+        adopting, key = placed.proposal.adopting, key_of(ObjectId.of(manifest))
+        path = self._layout.path(
+            folder, adopting.subject.application, manifest, is_encrypted=is_secret(manifest)
+        )
+        # An earlier adoption has put it beside another release.
+        if not (manifest in placed.proposal.shared and self.place.habits.declared_in.get(key, path) != path):
+            self._add(placed, path, manifest)
 
-    def _refusal(self, manifest: Json) -> Fault | None:
-        survey, identity = self.adopting.survey, ObjectId.of(manifest)
-        if not (resource := survey.resource_of(identity)):
-            return Fault(f"The server does not serve {identity.kind} as {identity.api_version}.", [identity])
-        try:
-            reply = survey.client.dry_run_apply(
-                resource, identity.namespace, identity.name, manifest, manager="faros-migrate"
-            )
-        except ApiError as error:
-            return Fault(str(error), [identity])
-        if not _has(msgspec.json.decode(reply), manifest):
-            return Fault(f"The server would not store {identity} as it is declared.", [identity])
-        return None
+    def _add(self, placed: Placed, path: str, manifest: Json) -> None:
+        adopting = placed.proposal.adopting
+        manifest = with_metadata(
+            manifest, "annotations", adopting.protection(self.place.applied_folder, manifest)
+        )
+        if is_secret(manifest):
+            if (content := self._encryption.content(adopting, path, manifest)) is None:
+                return
+        else:
+            content = self.place.habits.marker + to_yaml(manifest, blocks=True).encode()
+        placed.manifests[path], placed.contents[path] = manifest, content
 
 
-def _has(stored: Any, declared: Any) -> bool:
-    """A null among the values counts too: it takes one of the chart's defaults away."""
-    if isinstance(stored, dict) and isinstance(declared, dict):
-        return all(name in stored and _has(stored[name], value) for name, value in declared.items())
-    if isinstance(stored, list) and isinstance(declared, list):
-        return len(stored) == len(declared) and all(map(_has, stored, declared))
-    return bool(stored == declared)
-
-
-def _external(adopting: Adopting, secrets: list[Json]) -> list[Json]:
-    if not (secrets and adopting.request.secret_store):
+def _for_secrets(proposal: Proposal) -> list[Json]:
+    """What git gets of them: themselves to be encrypted, or what fills them from a store, or nothing."""
+    adopting = proposal.adopting
+    if adopting.encrypts:
+        return proposal.secrets
+    if not (store := adopting.request.secret_store):
         return []
-    survey, (kind, name) = adopting.survey, adopting.request.secret_store
-    resource = survey.reader.preferred.get(external_secrets.KIND)
-    places = sorted({"" if kind.startswith("Cluster") else ObjectId.of(each).namespace for each in secrets})
-    stores = [ObjectId(f"{external_secrets.GROUP}/v1", kind, place, name) for place in places]
-    missing = [store for store in stores if not (resource and survey.find(store))]
-    adopting.findings.require(
-        "no-secret-store",
-        [Fault(f"There is no {some(missing)}.")] * bool(missing),
-        "Install External Secrets Operator and create the store, or leave --secret-store out.",
+    api_version = (
+        adopting.survey.reader.preferred[external_secrets.KIND].api_version if proposal.secrets else ""
     )
-    assert resource
-    return [external_secrets.declaration(resource.api_version, kind, name, secret) for secret in secrets]
+    return [external_secrets.declaration(api_version, *store, secret) for secret in proposal.secrets]

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 
-from faros_migrate.adopt import additions, rivals, workloads
+from faros_migrate.adopt import additions, rivals, selection, workloads
 from faros_migrate.adopt.carrying import Carrier
 from faros_migrate.adopt.chart_search import find_chart
 from faros_migrate.adopt.notices import Fault
 from faros_migrate.adopt.placement import Place
 from faros_migrate.adopt.previews import Preview, Previewer, check_previews
 from faros_migrate.adopt.proposal import Adopting, Proposal
-from faros_migrate.adopt.selection import Subject
 from faros_migrate.adopt.value_search import defaults_of
-from faros_migrate.manifests.metadata import key_of
+from faros_migrate.manifests.metadata import CRD, key_of
 from faros_migrate.manifests.patches import merged
 from faros_migrate.manifests.programs import ProgramFailed, staged
 from faros_migrate.releases import charts, program
@@ -61,9 +60,24 @@ def read(adopting: Adopting, owner: OwnerId) -> InstalledRelease:
     return release
 
 
-def propose(adopting: Adopting, subject: Subject, release: InstalledRelease, place: Place) -> Proposal:
+def propose(adopting: Adopting, release: InstalledRelease, place: Place) -> Proposal:
     survey, gitops, findings = adopting.survey, adopting.gitops, adopting.findings
-    chart = find_chart(adopting, release, place)
+    earlier = {
+        each: gitops.predecessor(survey, each) for each in selection.predecessors(survey, adopting.subject)
+    }
+    if earlier:
+        findings.check(
+            "operator-running",
+            (
+                Fault(f"{each} may still upgrade or uninstall the release for {owner}.", [each])
+                for owner, predecessor in earlier.items()
+                for each in predecessor.running
+            ),
+            "Scale it to zero, in git too if that applies it. Accept this if it watches other namespaces.",
+        )
+    chart = find_chart(
+        adopting, release, place, [r for each in earlier.values() for r in each.chart_repositories]
+    )
     to = adopting.applier(place.applied_folder, release)
     previewer = Previewer(survey, to, release.namespace)
     try:
@@ -86,7 +100,7 @@ def propose(adopting: Adopting, subject: Subject, release: InstalledRelease, pla
     findings.passed("not-rendered")
 
     rendered = {key_of(each.id) for each in previews}
-    dropped = [each for each in subject.objects if key_of(each) not in rendered]
+    dropped = [each for each in adopting.subject.objects if key_of(each) not in rendered]
     findings.check(
         "would-delete",
         [Fault(f"The release has {some(dropped)}, and the chart no longer renders that.", dropped)]
@@ -103,7 +117,7 @@ def propose(adopting: Adopting, subject: Subject, release: InstalledRelease, pla
     _warn_of_additions(adopting, previews)
     hooks = [survey.placed(hook, release.namespace) for hook in rendering.hooks]
     _check_hooks(adopting, hooks)
-    rivals.check(adopting, subject, previews, [survey.placed(each, "") for each in definitions])
+    rivals.check(adopting, previews, [survey.placed(each, "") for each in definitions])
 
     public, secret = adopting.withheld.split(carrier.values)
     names = some(".".join(path) for path in _names(secret))
@@ -119,8 +133,11 @@ def propose(adopting: Adopting, subject: Subject, release: InstalledRelease, pla
     tenant = adopting.request.project or adopting.request.service_account
     plan = ReleasePlan(release, chart.origin, public, minutes, secret, carrier.patches, tenant)
     declared = gitops.declare_release(place.applied_folder, plan)
-    proposal = Proposal(*declared, release=release, hooks=hooks, from_cluster=carrier.patched)
-    proposal.rendered = [each.id for each in (*previews, *absent)]
+    proposal = Proposal(adopting, *declared, release=release, hooks=hooks, from_cluster=carrier.patched)
+    proposal.previews = [*previews, *absent]
+    proposal.predecessors = {owner: each.afterwards for owner, each in earlier.items()}
+    installed = (*map(ObjectId.of, definitions), *(each.id for each in previews))
+    proposal.defines = {each.name for each in installed if each.group_kind == CRD}
     if isinstance(chart.origin, str):
         proposal.chart_files = {f"{chart.origin}/{path}": content for path, content in chart.files.items()}
     return proposal

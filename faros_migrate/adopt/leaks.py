@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from faros_migrate.adopt.notices import Fault
 from faros_migrate.adopt.proposal import Adopting, Proposal
 from faros_migrate.adopt.withholding import Suspect
-from namespacecheck.errors import CannotTell
+from faros_migrate.manifests.fields import without_secret_data
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import some
 
@@ -18,13 +18,12 @@ def check(adopting: Adopting, proposal: Proposal, manifests: list[Json]) -> None
     """What is merely suspect can be let through field by field. What is known to be secret cannot."""
     withheld, findings = adopting.withheld, adopting.findings
     found = list(_suspects(adopting, proposal))
-    if withheld.unmatched:
-        raise CannotTell(
-            f"This adoption has no value, field or file {some(sorted(withheld.unmatched))} to keep secret.",
-            "No file was written. Spell it as a path, such as auth.token or data.app.conf.",
-        )
     if not found:  # The last look, at the declarations that were made from all of the above.
-        found = [(ObjectId.of(each), certain) for each in manifests for certain in withheld.certain_in(each)]
+        found = [
+            (ObjectId.of(each), certain)
+            for each in manifests
+            for certain in withheld.certain_in(without_secret_data(each))
+        ]
 
     def faults(*, certain: bool, copies: bool | None = None) -> Iterator[Fault]:
         for of, each in found:

@@ -1,8 +1,9 @@
 """The checks of an adoption. One that fails is a blocker of the same id."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Never
+from typing import Literal, NamedTuple, Never, cast
 
 import msgspec
 
@@ -13,6 +14,7 @@ from namespacecheck.objects import ObjectId
 Acceptable = Literal[
     "not-seen",
     "other-manager",
+    "operator-running",
     "failed-release",
     "would-change",
     "would-create",
@@ -21,6 +23,7 @@ Acceptable = Literal[
     "second-install",
     "file-exists",
     "not-permitted",
+    "not-decrypted",
 ]
 Absolute = Literal[
     "not-adoptable",
@@ -34,13 +37,14 @@ Absolute = Literal[
     "name-taken",
     "secret-values",
     "no-secret-store",
+    "not-encrypted",
     "literal-credential",
     "secret-in-file",
     "secret-data-in-file",
     "not-built",
     "invalid-declaration",
 ]
-OnlyWarning = Literal["hooks", "companions", "undeclared", "not-secret"]
+OnlyWarning = Literal["hooks", "companions", "undeclared", "not-secret", "not-checked"]
 CheckId = Acceptable | Absolute
 
 NOTICES: Notices[CheckId, OnlyWarning] = Notices(
@@ -51,6 +55,7 @@ _PASSED: dict[CheckId, str] = {
     "not-seen": "The whole cluster was read.",
     "not-adoptable": "No GitOps tool or operator has the objects, and none is to be skipped.",
     "other-manager": "No manager such as Fleet, Terraform or OLM has the objects.",
+    "operator-running": "Flux v1's Helm operator is stopped.",
     "unusable-release": "The release has a deployed revision that can be read, and none is pending.",
     "failed-release": "The release's last revision is the deployed one.",
     "no-home": "One owner applies the folder from this repository.",
@@ -65,8 +70,10 @@ _PASSED: dict[CheckId, str] = {
     "collision": "No other owner has one of the objects.",
     "second-install": "No other installation contends with this one.",
     "name-taken": "The names of the declarations are free.",
-    "secret-values": "The tool can be given every value.",
+    "secret-values": "The tool can be given every value and every Secret.",
     "no-secret-store": "The secret store exists.",
+    "not-encrypted": "sops encrypts all the data of each Secret, by the repository's rules.",
+    "not-decrypted": "The keys of the folder's owner decrypt each Secret.",
     "literal-credential": "Nothing that git gets looks like a credential.",
     "secret-in-file": "No file has a withheld credential, a URL's password, a private key or a known token.",
     "secret-data-in-file": "No file repeats the data of a Secret.",
@@ -95,19 +102,27 @@ class CannotGoOn(Exception):
 @dataclass
 class Findings:
     accepted: frozenset[str]
-    checks: list[Check] = field(default_factory=list)
-    blockers: list[Notice] = field(default_factory=list)
-    warnings: list[Notice] = field(default_factory=list)
-    """With the blockers that were accepted."""
+    _checks: dict[str, Check] = field(default_factory=dict)
+    _notices: dict[str, list[Notice]] = field(default_factory=dict)
+
+    @property
+    def checks(self) -> list[Check]:
+        return list(self._checks.values())
+
+    @property
+    def blockers(self) -> list[Notice]:
+        return [each for id, found in self._notices.items() if not self._passes(id) for each in found]
+
+    @property
+    def warnings(self) -> list[Notice]:
+        """With the blockers that were accepted."""
+        return [each for id, found in self._notices.items() if self._passes(id) for each in found]
 
     def check(self, id: CheckId, faults: Iterable[Fault], remedy: str) -> bool:
-        """Whether the adoption may go ahead, as far as this check goes."""
-        notices = [NOTICES.blocker(id, *fault, remedy).notice for fault in faults]
-        more = f" It is the first of {len(notices)}." * (len(notices) > 1)
-        self.checks.append(Check(id, not notices, notices[0].message + more if notices else _PASSED[id]))
-        passed = id in self.accepted & NOTICES.acceptable
-        (self.warnings if passed else self.blockers).extend(notices)
-        return passed or not notices
+        """Whether the adoption may go ahead, as far as this check goes. It replaces its earlier outcome."""
+        self._notices[id] = notices = [NOTICES.blocker(id, *fault, remedy).notice for fault in faults]
+        self._checks[id] = _check_of(id, notices)
+        return self._passes(id) or not notices
 
     def require(self, id: CheckId, faults: Iterable[Fault], remedy: str) -> None:
         if not self.check(id, faults, remedy):
@@ -118,7 +133,29 @@ class Findings:
         return CannotGoOn()
 
     def passed(self, id: CheckId, message: str = "") -> None:
-        self.checks.append(Check(id, True, message or _PASSED[id]))
+        self._checks[id] = Check(id, True, message or _PASSED[id])
 
     def warn(self, id: OnlyWarning, fault: Fault, remedy: str) -> None:
-        self.warnings.append(NOTICES.warning(id, *fault, remedy).notice)
+        if (notice := NOTICES.warning(id, *fault, remedy).notice) not in self._notices.setdefault(id, []):
+            self._notices[id].append(notice)
+
+    def _passes(self, id: str) -> bool:
+        return id in NOTICES.only_warning or id in self.accepted & NOTICES.acceptable
+
+
+def all_checks(findings: Iterable[Findings], notices: Iterable[Notice]) -> list[Check]:
+    """One of each id, for all the subjects and the notices that are reported of them."""
+    made, failed = defaultdict(list), defaultdict(list)
+    for check in (check for each in findings for check in each.checks):
+        made[check.id].append(check)
+    for notice in notices:
+        failed[notice.id].append(notice)
+    return [
+        alike[0] if len(alike) == 1 else _check_of(cast(CheckId, id), failed[id])
+        for id, alike in made.items()
+    ]
+
+
+def _check_of(id: CheckId, notices: list[Notice]) -> Check:
+    more = f" It is the first of {len(notices)}." * (len(notices) > 1)
+    return Check(id, not notices, notices[0].message + more if notices else _PASSED[id])

@@ -5,8 +5,8 @@ from typing import Any
 
 from faros_migrate.owners.inventory_page import gaps
 from faros_migrate.reports.folding import first, left_out
-from faros_migrate.reports.page import Block, Bullets, Note, Notes, Page, Section, Table, Tone
-from faros_migrate.reports.tables import if_hidden
+from faros_migrate.reports.page import Block, Bullets, Figure, Note, Notes, Page, Section, Table, Tone
+from faros_migrate.reports.tables import changes_table, differing_lines, if_hidden
 from faros_migrate.reports.wording import name_of
 from faros_migrate.runs.pages.plan import notice_blocks
 from namespacecheck.objects import Json
@@ -14,6 +14,7 @@ from namespacecheck.text import count, some
 
 _ROWS = 60
 _DIFFERENCE = ["Field", "Chart", "Live", "Carried as", "Set by"]
+_RISKS: dict[str, Tone] = {"low": "good", "medium": "warn", "high": "bad"}
 _CARRIED = {"patch": "a patch", "no": "not carried"}
 
 
@@ -55,47 +56,84 @@ def _kinds(objects: list[Json]) -> str:
 
 
 def adoption_page(adoption: Json) -> Page:
-    files, differences = adoption["files"], adoption["differences"]
-    accepted = {each["id"] for each in adoption["warnings"]}
+    """Of many applications, a terminal gets only what needs a decision."""
+    is_one = len(adoption["applications"]) + len(adoption["skipped"]) <= 1
+    differences, accepted = adoption["differences"], {each["id"] for each in adoption["warnings"]}
     checks = [Note(*_result(each, accepted), each["id"], each["message"]) for each in adoption["checks"]]
-    file_rows: list[list[str | int]] = [
+    steps: list[list[str | int]] = [[at, step] for at, step in enumerate(adoption["beforeMerge"], 1)]
+    risk = adoption["risk"]
+    about = {"Cluster": adoption["source"], "Branch": adoption["branch"], "Request": adoption["request"]}
+    return Page(
+        f"Adopt {adoption['subject']}",
+        *_verdict(adoption),
+        " ".join(filter(None, (adoption["failure"], adoption["summary"]))),
+        [(name, value) for name, value in about.items() if value],
+        [Figure("Risk", risk["level"].capitalize(), risk["reason"], _RISKS[risk["level"]])] if risk else [],
+        [
+            Section("Skipped", [] if is_one else _skipped(adoption["skipped"])),
+            Section("Blockers", notice_blocks(adoption["blockers"], "bad", "Blocker", "blockers")),
+            Section("What the first sync would change", changes_table(adoption["changes"], "changes")),
+            Section("Warnings", notice_blocks(adoption["warnings"], "warn", "Warning", "warnings")),
+            Section("Applications", [] if is_one else _applications(adoption["applications"])),
+            Section("Left alone", _left_alone(adoption["leftAlone"])),
+            Section("Files", _files(adoption["files"]), in_terminal=is_one),
+            Section("Not in git in clear", _withheld(adoption["withheld"], is_one=is_one)),
+            Section("Checks", [Notes(checks)], in_terminal=is_one and not adoption["blockers"]),
+            Section("Differences from the chart", [*_differences(differences), *if_hidden(differences)]),
+            Section("Before the merge", [Table(["Step", "What to do"], steps)] if steps else []),
+            Section("After the merge", _bullets(adoption["afterMerge"])),
+            Section("The way back", _bullets(adoption["wayBack"]), in_terminal=is_one),
+        ],
+        next(iter(adoption["cutOver"]), None) if not adoption["failure"] else None,
+    )
+
+
+def _skipped(skipped: list[Json]) -> list[Block]:
+    rows = [[each["subject"], some(dict.fromkeys(b["id"] for b in each["blockers"]))] for each in skipped]
+    return _table(["What", "Blocked by"], rows, "skipped")
+
+
+def _applications(found: list[Json]) -> list[Block]:
+    rows = [
+        [
+            each["folder"],
+            each["subject"] + f", after {some(each['after'])}" * bool(each["after"]),
+            each["objects"],
+        ]
+        for each in found
+    ]
+    return _table(["Folder", "Declares", "Objects"], sorted(rows, key=lambda row: row[0]), "applications")
+
+
+def _left_alone(found: list[Json]) -> list[Block]:
+    rows = [[each["cause"], some(map(name_of, each["objects"]), 2)] for each in found]
+    return _table(["Why", "Objects"], rows, "leftAlone")
+
+
+def _files(files: list[Json]) -> list[Block]:
+    rows = [
         [each["path"], each["action"], some(map(name_of, each["objects"]))]
         for each in sorted(files, key=lambda each: not each["objects"])
     ]
-    difference_rows: list[list[str | int]] = [
+    return _table(["File", "Action", "Declares"], rows, "files")
+
+
+def _withheld(held: list[Json], *, is_one: bool) -> list[Block]:
+    rows = [[f"{each['subject']}: " * (not is_one) + each["field"], each["why"]] for each in held]
+    return _table(["Value or file", "Why"], rows, "withheld")
+
+
+def _differences(differences: list[Json]) -> list[Block]:
+    rows: list[list[str | int]] = [
         [
             f"{name_of(each['object'])}: {each['field']}",
-            _shown(each["rendered"]),
-            _shown(each["live"]),
+            *map(_shown, differing_lines(each["rendered"], each["live"])),
             _CARRIED.get(each["carried"], f"the value {each['value']}"),
             some(each["managers"]),
         ]
         for each in differences
     ]
-    held_rows: list[list[str | int]] = [[each["field"], each["why"]] for each in adoption["withheld"]]
-    steps: list[list[str | int]] = [[at, step] for at, step in enumerate(adoption["beforeMerge"], 1)]
-    return Page(
-        f"Adopt {adoption['subject']}",
-        *_verdict(adoption),
-        adoption["summary"],
-        [("Cluster", adoption["source"])],
-        [],
-        [
-            Section("Blockers", notice_blocks(adoption["blockers"], "bad", "Blocker", "blockers")),
-            Section("Warnings", notice_blocks(adoption["warnings"], "warn", "Warning", "warnings")),
-            Section("Files", _table(["File", "Action", "Declares"], file_rows, "files")),
-            Section("Kept out of git", _table(["Value or file", "Why"], held_rows, "withheld")),
-            Section("Checks", [Notes(checks)], in_terminal=not adoption["blockers"]),
-            Section(
-                "Differences from the chart",
-                [*_table(_DIFFERENCE, difference_rows, "differences"), *if_hidden(differences)],
-            ),
-            Section("Before the merge", [Table(["Step", "What to do"], steps)] if steps else []),
-            Section("After the merge", _bullets(adoption["afterMerge"])),
-            Section("The way back", _bullets(adoption["wayBack"])),
-        ],
-        next(iter(adoption["cutOver"]), None),
-    )
+    return _table(_DIFFERENCE, rows, "differences")
 
 
 def _result(check: Json, accepted: set[str]) -> tuple[Tone, str]:
@@ -105,14 +143,21 @@ def _result(check: Json, accepted: set[str]) -> tuple[Tone, str]:
 
 
 def _verdict(adoption: Json) -> tuple[str, Tone]:
-    if adoption["blockers"]:
+    if adoption["blockers"] and not adoption["applications"]:
         return f"Blocked: {count(len(adoption['blockers']), 'problem')} to solve. No file was written", "bad"
-    tone: Tone = "warn" if adoption["warnings"] else "good"
+    if not (adoption["applications"] or adoption["files"]):
+        return "Nothing to adopt", "good"
+    if adoption["failure"]:
+        return f"Stopped: the files are on the branch {adoption['branch']}", "bad"
+    tone: Tone = "warn" if adoption["warnings"] or adoption["skipped"] else "good"
+    skipped = f". {len(adoption['skipped']):,} skipped" * bool(adoption["skipped"])
     if not (changed := sum(each["action"] != "unchanged" for each in adoption["files"])):
-        return "Ready to merge: every file is unchanged", tone
+        return f"Ready to merge: every file is unchanged{skipped}", tone
+    if adoption["commit"]:
+        return f"Ready for review: {count(changed, 'file')} committed{skipped}", tone
     if adoption["written"]:
-        return f"Ready to commit: {count(changed, 'file')} written", tone
-    return f"Dry run: {count(changed, 'file')} to write", tone
+        return f"Ready to commit: {count(changed, 'file')} written{skipped}", tone
+    return f"Dry run: {count(changed, 'file')} to write{skipped}", tone
 
 
 def _shown(value: Any) -> str:

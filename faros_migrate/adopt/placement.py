@@ -1,18 +1,14 @@
 """Finds a folder that is really applied, and proves by a build what comes out of it."""
 
 import posixpath
-from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from faros_migrate.adopt.notices import Fault
+from faros_migrate.adopt.habits import Habits
 from faros_migrate.adopt.proposal import Adopting
-from faros_migrate.manifests import dialects
 from faros_migrate.manifests.checkout import Checkout, Files
-from faros_migrate.manifests.differences import changes
 from faros_migrate.manifests.git import resolve_reference
-from faros_migrate.manifests.metadata import key_of
 from faros_migrate.manifests.programs import ProgramFailed
 from faros_migrate.manifests.remote import Remote, has_commit
 from faros_migrate.manifests.sources import KUSTOMIZATION_FILES, is_under
@@ -20,16 +16,10 @@ from faros_migrate.manifests.yaml_file import NotEditable, YamlFile
 from faros_migrate.tools.declarations import AppliedFolder
 from namespacecheck.errors import CannotTell
 from namespacecheck.formats.output import to_yaml
-from namespacecheck.objects import GroupKind, Json, ObjectId
+from namespacecheck.objects import Json
 from namespacecheck.text import excerpt, some
 
-_PROBE = {
-    "apiVersion": "v1",
-    "kind": "ConfigMap",
-    "metadata": {"name": "probe"},
-    "data": {"faros-migrate": "?"},
-}
-"""It stands in for the declarations, and is known by its data whatever a build does to its name."""
+_PROBE = "faros-migrate-probe"
 
 
 def folder_asked_for(checkout: Checkout, given: Path, path: str | None) -> str | None:
@@ -41,33 +31,21 @@ def folder_asked_for(checkout: Checkout, given: Path, path: str | None) -> str |
     return folder if path or folder else None
 
 
-def objects_in(checkout: Checkout, kinds: Collection[GroupKind]) -> Iterator[Json]:
-    """Whether or not anything applies them."""
-    for path in sorted(path for path in checkout.contents.files if path.endswith((".yaml", ".yml"))):
-        content = checkout.contents.files[path]
-        if any(kind.encode() in content for _, kind in kinds):
-            with suppress(dialects.Unreadable):  # Such as a chart's template.
-                yield from [obj for each in dialects.documents(content) for obj in dialects.objects_in(each)]
-
-
-def listing_of(checkout: Checkout, applied_folder: AppliedFolder, paths: list[str]) -> dict[str, bytes]:
-    """The nearest kustomization file above these files, with them among its resources."""
+def with_resources(there: Files, applied_folder: AppliedFolder, paths: list[str]) -> dict[str, bytes]:
+    """The nearest kustomization file above these files or folders, with them among its resources."""
     folder = posixpath.dirname(paths[0])
-    while not (
-        found := [
-            p for n in KUSTOMIZATION_FILES if (p := posixpath.join(folder, n)) in checkout.contents.files
-        ]
-    ):
+    while not (found := [p for name in KUSTOMIZATION_FILES if (p := posixpath.join(folder, name)) in there]):
         if folder in ("", applied_folder.path):
             return {}
         folder = posixpath.dirname(folder)
     try:
-        file = YamlFile(checkout.contents.files[found[0]])
+        file = YamlFile(there[found[0]])
         at = next((at for at, each in enumerate(file.documents) if isinstance(each, dict)), None)
         if at is None or not isinstance(listed := file.documents[at].get("resources") or [], list):
             raise NotEditable("it is not a kustomization")
         known = {posixpath.normpath(posixpath.join(folder, str(entry))) for entry in listed}
-        new = [posixpath.relpath(path, folder or ".") for path in paths if path not in known]
+        start = "./" * (bool(listed) and all(str(entry).startswith("./") for entry in listed))
+        new = [start + posixpath.relpath(path, folder or ".") for path in paths if path not in known]
         return {found[0]: file.with_document(at, file.documents[at] | {"resources": listed + new}).content}
     except NotEditable as error:
         raise ProgramFailed(f"{found[0]} cannot be given another resource: {error}") from error
@@ -78,60 +56,52 @@ class Place:
     checkout: Checkout
     applied_folder: AppliedFolder
     branch: str
-    file: str
-    """For the declarations."""
+    folder: str
+    """The one under which the files go."""
     applied: list[Json]
     """What its owner applies besides."""
     applied_folders: list[AppliedFolder]
     """All that read this branch."""
+    listing: bool
+    """Whether a kustomization has to name what is new."""
+    reads_subfolders: bool
+
+    @cached_property
+    def habits(self) -> Habits:
+        return Habits(self.checkout.contents.files, self.folder)
 
 
-def find_place(adopting: Adopting, checkout: Checkout, file_name: str) -> Place:
-    findings, gitops, folder = adopting.findings, adopting.gitops, adopting.folder
+def find_place(adopting: Adopting, checkout: Checkout) -> Place:
+    findings, asked = adopting.findings, adopting.folder
     applied_folders, causes = _reached(adopting, checkout)
-    if folder is None and len({applied_folder.path for applied_folder in applied_folders}) > 1:
+    if asked is None and len({applied_folder.path for applied_folder in applied_folders}) > 1:
         message = (
             f"Several folders are applied: {some((f'./{h.path} by {h.owner}' for h in applied_folders), 10)}."
         )
         raise findings.stop("no-home", message, "Choose one with --path.")
     places = []
-    for applied_folder in applied_folders:
-        file = posixpath.join(applied_folder.path if folder is None else folder, file_name)
+    for each, branch in applied_folders.items():
+        folder = each.path if asked is None else asked
+        is_inside = is_under(f"{folder}/", each.path)
         try:
-            listing = listing_of(checkout, applied_folder, [file])
-            if not (listing or is_under(file, applied_folder.path)):
-                continue
-            built = gitops.build(
-                applied_folder, checkout.with_files(listing | {file: to_yaml(_PROBE).encode()})
-            )
+            probed = _probed(adopting, checkout, each, folder)
         except ProgramFailed as failure:
-            causes += [f"{applied_folder.owner} fails to build: {excerpt(failure)}."] * is_under(
-                file, applied_folder.path
-            )
+            causes += [f"{each.owner} fails to build: {excerpt(failure)}."] * is_inside
             continue
-        others = [obj for obj in built if obj.get("data") != _PROBE["data"]]
-        if len(others) < len(built):
+        if probed:
             places.append(
-                Place(
-                    checkout,
-                    applied_folder,
-                    applied_folders[applied_folder],
-                    file,
-                    others,
-                    list(applied_folders),
-                )
+                Place(checkout, each, branch, folder, probed[0], list(applied_folders), *probed[1:])
             )
-        elif is_under(file, applied_folder.path):
+        elif is_inside:
             why = "it is ignored, not among the resources, or in a subfolder that is not read"
-            causes.append(f"{applied_folder.owner} would leave out {file}: {why}.")
+            causes.append(f"{each.owner} would leave out a new file in ./{folder}: {why}.")
     remedy = (
         "Give --path a folder that one owner applies from this repository, and mend or resume that owner."
     )
     if len(places) > 1:
         owners = some(place.applied_folder.owner for place in places)
-        raise findings.stop(
-            "no-home", f"{owners} would each apply {places[0].file}, and contend for it.", remedy
-        )
+        message = f"{owners} would each apply a new file in ./{places[0].folder}, and contend for it."
+        raise findings.stop("no-home", message, remedy)
     if places and (applied_folder := places[0].applied_folder).unfit:
         raise findings.stop(
             "no-home",
@@ -139,15 +109,43 @@ def find_place(adopting: Adopting, checkout: Checkout, file_name: str) -> Place:
             remedy,
         )
     if not places:
-        where = "a folder" if folder is None else f"./{folder}"
+        where = "a folder" if asked is None else f"./{asked}"
         raise findings.stop(
             "no-home", " ".join([f"Nothing applies {where} of this checkout.", *causes[-5:]]), remedy
         )
     place = places[0]
     findings.passed(
-        "no-home", f"{place.applied_folder.owner} applies {place.file} from the branch {place.branch}."
+        "no-home", f"{place.applied_folder.owner} applies ./{place.folder} from the branch {place.branch}."
     )
     return place
+
+
+def _probed(
+    adopting: Adopting, checkout: Checkout, applied_folder: AppliedFolder, folder: str
+) -> tuple[list[Json], bool, bool] | None:
+    """If it would apply a new file there: what else it applies, whether by a listing, and in subfolders."""
+    places = {
+        "here": posixpath.join(folder, f"{_PROBE}.yaml"),
+        "below": posixpath.join(folder, _PROBE, "a.yaml"),
+    }
+    listing = with_resources(checkout.contents.files, applied_folder, list(places.values()))
+    if not (listing or is_under(places["here"], applied_folder.path)):
+        return None
+    probes = {path: to_yaml(_probe(name)).encode() for name, path in places.items()}
+    built = adopting.gitops.build(applied_folder, checkout.with_files(listing | probes))
+    found = [(obj.get("data") or {}).get(_PROBE) if obj["kind"] == "ConfigMap" else None for obj in built]
+    others = [obj for obj, name in zip(built, found, strict=True) if not name]
+    return (others, bool(listing), "below" in found) if "here" in found else None
+
+
+def _probe(name: str) -> Json:
+    """It stands in for the declarations, and is known by its data whatever a build does to its name."""
+    return {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": f"{_PROBE}-{name}"},
+        "data": {_PROBE: name},
+    }
 
 
 def _reached(adopting: Adopting, checkout: Checkout) -> tuple[dict[AppliedFolder, str], list[str]]:
@@ -172,31 +170,3 @@ def _reached(adopting: Adopting, checkout: Checkout) -> tuple[dict[AppliedFolder
         else:
             causes.append(f"{applied_folder.owner} is pinned to a {kind}, so no merge reaches it.")
     return applied_folders, causes
-
-
-def faults_of_build(adopting: Adopting, place: Place, files: Files, declared: list[Json]) -> Iterator[Fault]:
-    """`files` has all that is to be written."""
-    gitops, applied_folder, contents = adopting.gitops, place.applied_folder, place.checkout.with_files(files)
-    unseen = gitops.ignored(applied_folder, contents)
-    for path in files:
-        if cause := place.checkout.refuses(path) or (
-            f"is ignored by {applied_folder.owner}" if path in unseen else ""
-        ):
-            yield Fault(f"{path} {cause}.")
-    built = {}
-    for each in place.applied_folders:
-        if each is applied_folder or any(is_under(path, each.path) for path in files):
-            try:
-                built[each] = {key_of(ObjectId.of(obj)): obj for obj in gitops.build(each, contents)}
-            except ProgramFailed as failure:
-                said = excerpt(adopting.withheld.scrub(str(failure)))
-                yield Fault(f"With the new files, {each.owner} fails to build: {said}")
-    for manifest in declared if applied_folder in built else ():
-        identity = ObjectId.of(manifest)
-        if not (after := built[applied_folder].get(key_of(identity))):
-            yield Fault(
-                f"{applied_folder.owner} would give {identity} another name or namespace.", [identity]
-            )
-        elif after != manifest:
-            fields = some(change.field for change in changes(manifest, after)) or "an empty field"
-            yield Fault(f"{applied_folder.owner} would change {fields} of {identity}.", [identity])

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from faros_migrate.adopt import drift, workloads
 from faros_migrate.adopt.notices import Fault
-from faros_migrate.adopt.proposal import Adopting
+from faros_migrate.adopt.proposal import Adopting, Changed
 from faros_migrate.adopt.survey import Survey
 from faros_migrate.changes.trial import Trial, try_out
 from faros_migrate.manifests.differences import Change, changes
+from faros_migrate.manifests.disclosure import Disclosure
 from faros_migrate.manifests.fields import as_declared
 from faros_migrate.tools.base import Applier
 from namespacecheck.objects import Json
@@ -30,11 +31,14 @@ class Preview(Trial):
 
     @property
     def changes(self) -> list[Change]:
+        return self.shown(None)
+
+    def shown(self, disclosure: Disclosure | None) -> list[Change]:
         if not (self.live and self.outcome.synced):
             return []
         pair = self.live, self.outcome.synced
         live, synced = (drift.marked_like(body, self.manifest, self.annotations) for body in pair)
-        return changes(live, synced)
+        return changes(live, synced, disclosure)
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,9 @@ def check_previews(adopting: Adopting, to: Applier, previews: list[Preview], rem
         "would-fail",
         (Fault(message, [each.id]) for each in previews for message in _failures(each)),
         f"{limit}Mend the object or the chart. A dry run needs the permission to patch the object.",
+    )
+    adopting.changes.extend(
+        Changed(each.id, each.shown(adopting.disclosure)) for each in previews if each.changes
     )
     findings.check("would-change", _changed(previews), limit + remedy)
     findings.check(

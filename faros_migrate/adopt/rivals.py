@@ -6,8 +6,7 @@ from faros_migrate.adopt import workloads
 from faros_migrate.adopt.candidates import tools_holding
 from faros_migrate.adopt.notices import Fault
 from faros_migrate.adopt.previews import Preview
-from faros_migrate.adopt.proposal import Adopting
-from faros_migrate.adopt.selection import Subject
+from faros_migrate.adopt.proposal import Adopting, Subject
 from faros_migrate.adopt.survey import Survey
 from faros_migrate.manifests.metadata import CRD, Key, ObjectMeta, key_of
 from faros_migrate.tools.holds import Hold, merged
@@ -23,9 +22,9 @@ _CLUSTER_WIDE = {*_CALLERS, CRD, ("rbac.authorization.k8s.io", "ClusterRoleBindi
 _APP_LABELS = ("app.kubernetes.io/name", "app", "k8s-app")
 
 
-def check(adopting: Adopting, subject: Subject, previews: list[Preview], definitions: list[ObjectId]) -> None:
+def check(adopting: Adopting, previews: list[Preview], definitions: list[ObjectId]) -> None:
     """`definitions` are those of a chart's crds folder."""
-    rivals = _Rivals(adopting.survey, subject, {key_of(each.id): each for each in previews})
+    rivals = _Rivals(adopting.survey, adopting.subject, {key_of(each.id): each for each in previews})
     adopting.findings.check(
         "collision", rivals.collisions(), "Give the object one owner first, with `faros-migrate transfer`."
     )

@@ -1,7 +1,7 @@
 """What an adoption reads of the cluster: who holds each object, and whole objects as they are asked for."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from faros_migrate.manifests.metadata import ObjectMeta, key_of
 from faros_migrate.owners import survey
@@ -15,11 +15,11 @@ from namespacecheck.objects import GroupKind, Json, ObjectId
 
 
 class Survey:
-    def __init__(self, client: Client, namespace: str | None = None) -> None:
+    def __init__(self, client: Client, namespaces: Sequence[str] = ()) -> None:
         self.client = client
-        self.ownership = survey.from_cluster(client, [namespace] if namespace else [])
+        self.ownership = survey.from_cluster(client, namespaces)
         self.reader = self.ownership.records.evidence.reader
-        self._namespace = namespace or ""
+        self._namespaces = namespaces or [""]
         self._bodies: dict[GroupKind, list[Json]] = {}
         self._unread: list[Gap] = []
         self._listing = threading.Lock()
@@ -38,6 +38,11 @@ class Survey:
         place = "" if resource and not resource.namespaced else identity.namespace or namespace
         return ObjectId(identity.api_version, identity.kind, place, identity.name)
 
+    def definition_of(self, identity: ObjectId) -> str:
+        """The name that a CRD for its kind would have."""
+        resource = self.reader.preferred.get(identity.group_kind)
+        return f"{resource.plural}.{identity.group_kind[0]}" if resource else ""
+
     def find(self, identity: ObjectId) -> ObjectMeta | None:
         return self.ownership.by_key.get(key_of(identity))
 
@@ -51,7 +56,11 @@ class Survey:
                 resource, self._bodies[kind] = self.reader.preferred.get(kind), []
                 try:
                     if resource:
-                        self._bodies[kind] = self.client.bodies(resource, namespace=self._namespace)
+                        self._bodies[kind] = [
+                            body
+                            for each in self._namespaces
+                            for body in self.client.bodies(resource, namespace=each)
+                        ]
                 except ApiError as error:
                     self._unread.append(Gap(str(resource), str(error)))
         return self._bodies[kind]

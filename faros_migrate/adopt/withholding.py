@@ -38,8 +38,12 @@ def as_field(given: str) -> str:
 
 
 class Withheld(Known):
-    def __init__(self, secret: Iterable[str] = (), not_secret: Iterable[str] = ()) -> None:
+    def __init__(
+        self, secret: Iterable[str] = (), not_secret: Iterable[str] = (), elsewhere: Known | None = None
+    ) -> None:
+        """`elsewhere` has the credentials of all the namespaces that are adopted together."""
         super().__init__()
+        self._elsewhere = elsewhere or Known()
         self._secret = {given: f".{as_field(given)}." for given in secret}
         self._cleared = {spelt for given in not_secret for spelt in (given, as_field(given))}
         self._secret_names: set[str] = set()
@@ -53,6 +57,12 @@ class Withheld(Known):
         """Each value and each file of a chart that is kept out of git, and why."""
         self.passed: dict[str, None] = {}
         """What looks secret, and --not-secret lets into git."""
+
+    def repeated_in(self, text: str) -> Found | None:
+        """A plain word that is a password in another namespace is here by chance."""
+        near = super().repeated_in(text)
+        far = None if near and near.certain else self._elsewhere.repeated_in(text)
+        return far if far and far.certain else near
 
     def allow_secret_names(self, names: Iterable[str]) -> None:
         """A value such as `tls.secret` may be the name of one."""

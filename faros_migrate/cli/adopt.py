@@ -11,6 +11,7 @@ from faros_migrate.cli import calling, options
 _EPILOG = """\b
 Examples:
   faros-migrate adopt
+  faros-migrate adopt --everything --to flux --checkout . --out plan.json
   faros-migrate adopt helm:shop/web --to flux --checkout . --path apps
   faros-migrate adopt deploy/till --with-companions --to argocd --checkout .
 """
@@ -47,12 +48,19 @@ def _accepted(_context: click.Context, _option: click.Parameter, given: tuple[st
 
 
 @click.command(short_help="Declares running workloads to Flux or Argo CD, in a git checkout.", epilog=_EPILOG)
-@click.argument("subjects", nargs=-1, metavar="[OBJECT...|OWNER]")
+@click.argument("subjects", nargs=-1, metavar="[OBJECT...|OWNER...]")
+@click.option(
+    "--everything",
+    is_flag=True,
+    help="Adopt every release and every loose object. What is blocked is skipped.",
+)
 @click.option(
     "-n",
     "--namespace",
+    "namespaces",
+    multiple=True,
     metavar="NAME",
-    help="The namespace of the objects to adopt, or in which to list candidates.",
+    help="The namespace of the objects to adopt, or in which to list candidates. Repeatable.",
 )
 @click.option("--to", type=click.Choice(["flux", "argocd"]), help="The new owner.")
 @click.option(
@@ -81,6 +89,11 @@ def _accepted(_context: click.Context, _option: click.Parameter, given: tuple[st
     "--with-companions",
     is_flag=True,
     help="Also adopt the unowned objects that go with a workload, such as its Services and ConfigMaps.",
+)
+@click.option(
+    "--sops",
+    is_flag=True,
+    help="Encrypt Secrets into the checkout. This is the default where .sops.yaml has a rule for their path.",
 )
 @click.option(
     "--secret-store",
@@ -116,28 +129,47 @@ def _accepted(_context: click.Context, _option: click.Parameter, given: tuple[st
     metavar="NAME",
     help="The service account of a HelmRelease. By default, that of the folder's owner.",
 )
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, resolve_path=True, path_type=Path),
+    metavar="FILE",
+    help="Save the cut-over to this file, for `apply` after the merge.",
+)
+@click.option("--branch", metavar="NAME", help="Commit the files to this new branch.")
+@click.option(
+    "--open-request", is_flag=True, help="Push the branch, and open a draft request with gh or glab."
+)
 @click.option("--dry-run", is_flag=True, help="Check everything, and write no file.")
 @options.accepting(callback=_accepted)
 @options.show_values
 @options.common
 def adopt(**given: Any) -> int:
-    """Rebuilds the declaration of a release or of objects, so that the first sync changes nothing.
+    """Rebuilds the declaration of releases or of objects, so that the first sync changes nothing.
 
     With no argument, it lists what could be adopted. An OBJECT is written as for kubectl, and an OWNER like
     helm:shop/web or tiller:kube-system/orders.
 
-    It changes nothing in the cluster, never commits, and needs no Faros. Exits 1 if it is blocked, and then
-    writes no file.
+    It changes nothing in the cluster, and needs no Faros. What is blocked gets no file, and the exit code is
+    then 1.
     """
     from faros_migrate.adopt import command
     from faros_migrate.adopt.proposal import Request
 
     invocation, output = calling.invocation(given), calling.output(given)
-    if not given["subjects"]:
-        return output.show(command.list_candidates(invocation, given["namespace"]))
+    given["namespaces"] = tuple(dict.fromkeys(filter(None, given["namespaces"])))
+    if not (given["subjects"] or given["everything"]):
+        if any(given[name] for name in ("sops", "out", "branch", "open_request")):
+            raise click.UsageError("Name what to adopt, or add --everything.")
+        return output.show(command.list_candidates(invocation, given["namespaces"]))
+    if given["subjects"] and given["everything"]:
+        raise click.UsageError("--everything takes no objects or owners. Narrow it with -n.")
+    if given["sops"] and given["secret_store"]:
+        raise click.UsageError("Give only one of --sops and --secret-store.")
+    if given["open_request"] and not given["branch"]:
+        raise click.UsageError("--open-request needs --branch.")
     if not (given["to"] and given["checkout"]):
         raise click.UsageError("An adoption needs --to and --checkout.")
-    for option, tool in (("project", "argocd"), ("service_account", "flux")):
+    for option, tool in (("project", "argocd"), ("service_account", "flux"), ("sops", "flux")):
         if given[option] and given["to"] != tool:
             raise click.UsageError(f"--{option.replace('_', '-')} goes only with --to {tool}.")
     for_sharing = output.format in ("markdown", "html") and not output.is_data

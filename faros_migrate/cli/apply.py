@@ -28,16 +28,17 @@ Examples:
 def apply(plan_path: Path | None, **given: Any) -> int:
     """Runs a saved plan, or migrates the cluster. Run it again to resume.
 
-    PLAN is a file from --out on `plan`, `transfer` or `repair`. Without one, it plans a migration, shows that
-    and asks for confirmation.
+    PLAN is a file from --out on `plan`, `transfer`, `repair` or `adopt`. Without one, it plans a migration,
+    shows that and asks for confirmation.
     """
+    from faros_migrate.adopt.cut_over.plan import CutOverPlan
     from faros_migrate.operations import find_operation
     from faros_migrate.operations.migrate.command import migrate
     from faros_migrate.operations.migrate.plan import MigrationPlan
     from faros_migrate.runs import plan_file
     from faros_migrate.runs.cluster import identify, refuse_other_cluster
 
-    approved = plan_file.read(plan_path, find_operation) if plan_path else None
+    approved = plan_file.read(plan_path, find_operation, {"adopt": CutOverPlan}) if plan_path else None
     with calling.session(given) as session:
         planning = {name: value for name, value in given.items() if value}
         if approved:
@@ -51,11 +52,15 @@ def apply(plan_path: Path | None, **given: Any) -> int:
 
 
 def _apply_other(session: "Session", approved: "Plan") -> int:
+    from faros_migrate.adopt.cut_over.applying import cut_over
+    from faros_migrate.adopt.cut_over.plan import CutOverPlan
     from faros_migrate.operations.repair.command import repair
     from faros_migrate.operations.repair.plan import RepairPlan
     from faros_migrate.operations.transfer import command
     from faros_migrate.operations.transfer.plan import TransferPlan
 
+    if isinstance(approved, CutOverPlan):
+        return cut_over(session, approved)
     if isinstance(approved, RepairPlan):
         return repair(session, approved.request, approved=approved)
     if isinstance(approved, TransferPlan):

@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -38,10 +38,15 @@ def find_program(*names: str, purpose: str) -> str:
 
 
 def run_program(
-    *words: str, stdin: bytes = b"", folder: Path | None = None, root: Path | None = None
+    *words: str,
+    stdin: bytes = b"",
+    folder: Path | None = None,
+    root: Path | None = None,
+    environment: Mapping[str, str] | None = None,
 ) -> bytes:
     """`root` is a copy of a repository. Its place means nothing to the reader of a failure."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(_REDIRECTING)}
+    if environment is None:
+        environment = {name: text for name, text in os.environ.items() if not name.startswith(_REDIRECTING)}
     try:
         done = subprocess.run(
             words,

@@ -3,7 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
+from faros_migrate.manifests import dialects
 from faros_migrate.manifests.programs import ProgramFailed, find_program, run_program, staged
 from faros_migrate.releases import charts, records
 from faros_migrate.releases.installed import InstalledRelease
@@ -20,6 +21,10 @@ from namespacecheck.objects import Json
 from namespacecheck.secrecy.redaction import without_credentials
 
 _IN_A_RECORD = "in its manifest, "
+
+
+class _Added(msgspec.Struct):
+    repositories: list[Json] | None = None
 
 
 class ChartRepository(NamedTuple):
@@ -70,6 +75,16 @@ def readable(what: str = "what it gave") -> Iterator[None]:
             yield
     except records.BadRecord as error:
         raise ProgramFailed(f"{what} cannot be read: {str(error).removeprefix(_IN_A_RECORD)}") from error
+
+
+def added_repositories() -> Iterator[ChartRepository]:
+    """Those of `helm repo add` that need no login, which a cluster would lack."""
+    with suppress(ProgramFailed, OSError, dialects.Unreadable, msgspec.ValidationError):
+        file = Path(run_program(find_helm(), "env", "HELM_REPOSITORY_CONFIG").decode().strip())
+        for settings in msgspec.convert(dialects.documents(file.read_bytes()), list[_Added]):
+            for each in settings.repositories or ():
+                if not any(map(each.get, ("username", "certFile", "caFile"))) and each.get("url"):
+                    yield ChartRepository(str(each["url"]))
 
 
 def pull(repository: ChartRepository, name: str, version: str) -> dict[str, bytes]:

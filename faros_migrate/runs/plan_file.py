@@ -1,7 +1,7 @@
 """The file that `--out` writes and `apply` takes. Unlike a printed plan, it is not redacted."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import msgspec
@@ -14,7 +14,9 @@ from faros_migrate.runs.plan_id import digest
 from namespacecheck.errors import CannotTell
 from namespacecheck.formats.output import SCHEMA_VERSION
 
-_ADVICE = "Write one with `faros-migrate plan --out plan.json`, or with --out on `transfer` or `repair`."
+_ADVICE = (
+    "Write one with `faros-migrate plan --out plan.json`, or with --out on `transfer`, `repair` or `adopt`."
+)
 
 
 def refuse_to_overwrite(path: Path, inputs: Iterable[str]) -> None:
@@ -31,7 +33,8 @@ def write(path: Path, plan: Plan) -> None:
     write_atomically(path.resolve(), msgspec.json.format(msgspec.json.encode(header | data)) + b"\n")
 
 
-def read(path: Path, operations: Operations) -> Plan:
+def read(path: Path, operations: Operations, others: Mapping[str, type[Plan]] = {}) -> Plan:
+    """`others` are the plans that no single run carries out, by the name in each."""
     with unreadable(path):
         content = path.read_bytes()
     try:
@@ -46,6 +49,8 @@ def read(path: Path, operations: Operations) -> Plan:
         ]
         if recorded != digest(data):
             raise CannotTell(f"{path} was edited or damaged after it was written.", _ADVICE)
+        if kind := others.get(str(data.get("operation"))):
+            return read_plan(data, kind)
         if not (operation := operations(str(data.get("operation")))):
             raise CannotTell(f"{path} is for the unknown operation {data.get('operation')!r}.", _ADVICE)
         return read_plan(data, operation.plan_type)

@@ -17,7 +17,7 @@ from faros_migrate.runs.notices import STRANDED
 from faros_migrate.runs.operation import Operations, Procedure
 from faros_migrate.runs.status import removal_command
 from faros_migrate.runs.step import LookingStep
-from faros_migrate.runs.verification import Check, Verification
+from faros_migrate.runs.verification import Check, Examined, Verification
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, Problem
 from namespacecheck.kube.client import Client
 from namespacecheck.text import count, some
@@ -75,8 +75,10 @@ class Verify(LookingStep, tag="verify", kw_only=True):
 
 
 def verify(procedure: Procedure, inquiry: Inquiry) -> Verification:
-    cluster, history = identify(inquiry.client), inquiry.history
-    found = procedure.examine(inquiry)
+    return concluded(procedure.examine(inquiry), inquiry.client, inquiry.history)
+
+
+def concluded(found: Examined, client: Client, history: History | None) -> Verification:
     checks = [acceptance.excuse(check, history.excused if history else {}) for check in found.checks]
     if found.unseen or found.unverified:
         cause = some(found.unseen, 3) or "Some owners could not be looked up."
@@ -86,7 +88,7 @@ def verify(procedure: Procedure, inquiry: Inquiry) -> Verification:
         ok=all(check.ok for check in checks),
         complete=not (found.unseen or found.unverified),
         checks=checks,
-        cluster=cluster,
+        cluster=identify(client),
         checked_at=now(),
         tool_version=__version__,
         objects=found.objects,

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple, Protocol
 from faros_migrate.manifests.checkout import Contents
 from faros_migrate.manifests.folders import apply_words
 from faros_migrate.manifests.merge import Followed
+from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.manifests.sources import GitSource, Reading
 from faros_migrate.releases.installed import InstalledRelease
 from faros_migrate.releases.program import ChartRepository, Renderer
@@ -24,6 +25,8 @@ from namespacecheck.text import shell
 class Surveyed(Protocol):
     def bodies(self, kind: GroupKind) -> list[Json]:
         """From every namespace. A kind that the server does not serve has none."""
+
+    def get(self, identity: ObjectId) -> Json | None: ...
 
     def owner_declared_by(self, body: Json) -> OwnerId | None: ...
 
@@ -46,9 +49,21 @@ class AppliedFolder:
     repository: str
     reference: str
     path: str
-    """Empty for the root."""
+    """In the repository. Empty for the root."""
     unfit: str = ""
     """Why it would not apply a new file, or why that could not be shown. It completes "OWNER ..."."""
+    copies: Sequence[Json] = ()
+    """The steps by which it gets some of the repository's files under other paths, if it does."""
+
+
+class Predecessor(NamedTuple):
+    """What an earlier version of the tool has of a release."""
+
+    chart_repositories: list[ChartRepository]
+    running: list[ObjectId]
+    """Its controllers that have not been stopped."""
+    afterwards: str
+    """Says how to remove its declaration without a loss."""
 
 
 class Patch(NamedTuple):
@@ -144,6 +159,10 @@ class GitOps(Declarer):
     """Whether a release's declaration can change what the chart renders."""
     can_withhold: ClassVar[bool]
     """Whether it can take values from a Secret."""
+    can_decrypt: ClassVar[bool]
+    """Whether it can be given Secrets that SOPS has encrypted."""
+    succeeds: ClassVar[tuple[str, ...]]
+    """The tools that are earlier versions of it, and whose releases it can go on with."""
     leaving_fields: ClassVar[dict[str, str]]
     """The annotations with which a sync leaves the fields that git lacks, if there are such."""
     if_skipped: ClassVar[str]
@@ -195,6 +214,34 @@ class GitOps(Declarer):
     @abstractmethod
     def build(self, folder: AppliedFolder, contents: Contents) -> list[Json]:
         """Returns what it would apply from such a commit, without its own labels. Raises ProgramFailed."""
+
+    @abstractmethod
+    def is_part_of_it(self, meta: ObjectMeta, folder: AppliedFolder) -> bool:
+        """Whether the object is of the tool's own installation, or is what it reads the folder with."""
+
+    @abstractmethod
+    def decryption_keys(self, cluster: Surveyed, folder: AppliedFolder) -> dict[str, str] | None:
+        """Returns the private keys with which it decrypts the folder, by file. None if it does not."""
+
+    @abstractmethod
+    def subfolder(
+        self, folder: AppliedFolder, name: str, path: str, after: Sequence[str] | None
+    ) -> AppliedFolder | None:
+        """Returns a new owner for a part of the folder, if the tool has a use for one.
+
+        `after` names the new owners that it waits for. It is None where nothing has to be put in order.
+        """
+
+    @abstractmethod
+    def in_order(self, manifest: Json, after: Sequence[ObjectId], depth: int) -> Json | None:
+        """Has the tool apply it after those releases, which have `depth` steps among them.
+
+        None where only a `subfolder` can be made to wait.
+        """
+
+    @abstractmethod
+    def predecessor(self, cluster: Surveyed, owner: OwnerId) -> Predecessor:
+        """`owner` is of a tool that it `succeeds`."""
 
     @abstractmethod
     def leaving_text(self, folder: AppliedFolder, manifest: Json) -> dict[str, str]:

@@ -30,6 +30,10 @@ def flux():
     return _installed("flux-2.8.8", "flux=2.8.8") / "flux"
 
 
+def sops():
+    return _installed("go-sops-3.13.1", "go-sops=3.13.1") / "sops"
+
+
 def jq():
     return _installed("jq", "jq") / "jq"
 

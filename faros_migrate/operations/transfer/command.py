@@ -33,7 +33,10 @@ from namespacecheck.kube.errors import Forbidden
 from namespacecheck.text import some
 
 
-def transfer(session: Session, request: Request, out: Path | None) -> int:
+def transfer(
+    session: Session, request: Request, out: Path | None, previewed: TransferPlan | None = None
+) -> int:
+    """`previewed` stands in for the manifests. Its maker sees to it that it still holds."""
     own = session.unfinished
     if own and own.run.wrote and _is_begun_by(own, request) and not out:
         return _go_on(session, request)  # Format 2 kept a transfer in the state directory.
@@ -49,14 +52,26 @@ def transfer(session: Session, request: Request, out: Path | None) -> int:
             found.record.open_for_writing()
             abandon(found.record.run(1).journal, "It was planned again before its first write.")
             session.turn_back()
+    for record in _ended(session, found) if previewed else ():
+        first, last = (History(run, session.operations) for run in (record.run(1), record.current()))
+        if (
+            previewed
+            and last.undoes
+            and first.plan.created_at == previewed.created_at
+            and _is_begun_by(first, request)
+        ):
+            raise _rolled_back(record.id)
     try:
-        plan, facts = plan_from_cluster(session.client, request, session.invocation, session.lock.namespace)
+        plan, facts = plan_from_cluster(
+            session.client, request, session.invocation, session.lock.namespace, previewed
+        )
     except NothingNamed:
         ended = (History(each.current(), session.operations) for each in _ended(session, found))
         done = [each for each in (*ended, session.latest) if each and _is_done(each)]
         if not (history := next((each for each in done if _is_begun_by(each, request)), None)):
             raise
         return _show_done(session, history)
+    plan.created_at = previewed.created_at if previewed else plan.created_at
     return session.save(OPERATION, plan, out) if out else _begin(session, plan, facts)
 
 
@@ -73,10 +88,8 @@ def apply(session: Session, approved: TransferPlan) -> int:
             return _go_on(session, Request(subjects=[], to=""))
         first = History(found.record.run(1), session.operations)
         if first.run.wrote and first.plan.created_at == approved.created_at:
-            if history.undoes:  # A job that is run again must not reverse somebody's decision.
-                raise Problem(
-                    f"This plan was applied and rolled back, as transfer {approved.id}. Make a new one."
-                )
+            if history.undoes:
+                raise _rolled_back(approved.id)
             return _show_done(session, history)
     plan, facts = plan_again(session.client, approved, session.invocation, session.lock.namespace)
     if missing and approved.id in facts.unrecorded:
@@ -185,6 +198,11 @@ def _ended(session: Session, found: Found | None) -> Iterator[TransferRecord]:
     yield from [found.record] if found else []
     with suppress(Forbidden):
         yield from reversed(closed_transfers(session.client, session.lock.namespace))
+
+
+def _rolled_back(id: str) -> Problem:
+    """A job that is run again must not reverse somebody's decision."""
+    return Problem(f"This plan was applied and rolled back, as transfer {id}. Make a new one.")
 
 
 def _show_done(session: Session, history: History) -> int:

@@ -31,6 +31,8 @@ class Request(Record, kw_only=True):
     show_values: bool = False
     within: float | None = None
     """In seconds."""
+    stopped: list[str] = []
+    """The owners that cannot let go, and whose controllers an adoption has found stopped."""
 
 
 class Given(Record, kw_only=True):

@@ -55,6 +55,7 @@ def gather(
     in_transfer = neighbours.objects_in(others.under_way, chosen)
     unrecorded = _add_owners_of_lost_transfers(subjects, {each.id for each in others.under_way}, records, new)
     move, unsupported = _move(subjects, records, new)
+    unsupported = {owner: each for owner, each in unsupported.items() if str(owner) not in request.stopped}
     move.assumed_namespace = request.namespace
     owners = Owners(records, move)
     owners.others = others

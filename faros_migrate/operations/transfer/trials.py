@@ -11,7 +11,7 @@ from faros_migrate.manifests.metadata import Key, ObjectMeta
 from faros_migrate.operations.transfer import manifests, namespaces
 from faros_migrate.operations.transfer.facts import Subject
 from faros_migrate.operations.transfer.owners import Owners
-from faros_migrate.operations.transfer.plan import Move, Request
+from faros_migrate.operations.transfer.plan import Move, Moved, Request
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.tools.base import Owner
 from faros_migrate.tools.dry_runs import Outcome
@@ -51,7 +51,8 @@ def take_previews(subjects: list[Subject], owners: Owners, approved: Move) -> li
 
 
 def _preview(subject: Subject, owners: Owners, wanted: Wanted | None, disclosure: Disclosure) -> None:
-    moved, to, final = subject.moved, owners.new, subject.live
+    moved, to = subject.moved, owners.new
+    declared = final = None
     ours = [owners.old_metadata(moved, subject.meta, owners.giving), to.ownership_metadata]
     subject.trial = Trial(subject.id, to, None, subject.live, Outcome())
     if wanted:
@@ -73,14 +74,24 @@ def _preview(subject: Subject, owners: Owners, wanted: Wanted | None, disclosure
     spec = wanted.manifest.get("spec") if wanted else None
     sets_replicas = isinstance(spec, dict) and "replicas" in spec
     moved.may_scale = not sets_replicas or any(change.field == "spec.replicas" for change in moved.changes)
-    protection = owners.protection(moved, subject.meta, owners.giving)
-    moved.annotations_afterwards = {name: ObjectMeta.of(final).annotations.get(name) for name in protection}
+    note_labels_and_annotations(moved, subject.live, declared, final, owners)
+
+
+def note_labels_and_annotations(
+    moved: Moved, live: Json, declared: ObjectMeta | None, synced: Json | None, owners: Owners
+) -> None:
+    """Which of the old owners' labels the manifest has too, and what the keep annotations go back to."""
+    meta, final = ObjectMeta.of(live), ObjectMeta.of(synced or live)
+    same = {name for name, _ in declared.labels.items() & meta.labels.items()} if declared else set()
+    moved.kept_labels = [
+        name for side in owners.giving for name in owners.old[side.owner].common_labels if name in same
+    ]
+    protection = owners.protection(moved, meta, owners.giving)
+    moved.annotations_afterwards = {name: final.annotations.get(name) for name in protection}
 
 
 def _compare_metadata(subject: Subject, wanted: ObjectMeta, old: list[Owner]) -> None:
-    same = {name for name, _ in wanted.labels.items() & subject.meta.labels.items()}
     for owner in old:
-        subject.moved.kept_labels += [name for name in owner.common_labels if name in same]
         names = (name for names in owner.metadata_on(wanted).values() for name in names)
         if telling := [name for name in names if name not in owner.common_labels]:
             subject.old_metadata[owner.id] = telling

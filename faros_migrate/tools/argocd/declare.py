@@ -1,11 +1,12 @@
 """Which folders Argo CD applies, and how a folder or a release is declared to it."""
 
 import posixpath
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, repeat
 
 from faros_migrate.manifests import dialects, kustomize
 from faros_migrate.manifests.checkout import Contents
+from faros_migrate.manifests.fields import with_metadata, without_nulls
 from faros_migrate.manifests.git import SCP_STYLE, as_url
 from faros_migrate.manifests.merge import Followed
 from faros_migrate.manifests.metadata import ObjectMeta
@@ -33,6 +34,7 @@ from faros_migrate.tools.declarations import (
     Declared,
     GitOps,
     Patch,
+    Predecessor,
     ReleasePlan,
     Rendering,
     Surveyed,
@@ -40,6 +42,7 @@ from faros_migrate.tools.declarations import (
 from faros_migrate.tools.holds import OwnerId
 from faros_migrate.tools.rendering import Inputs, Recipe
 from namespacecheck.analysis.snapshot import Gap
+from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.secrecy.redaction import without_credentials
 from namespacecheck.text import shell, some
@@ -59,7 +62,8 @@ class ArgoCd(GitOps):
         "Argo CD reads only .yaml, .yml and .json, and skips a file that has +argocd:skip-file-rendering. "
         "Rename the file, or remove that comment."
     )
-    can_patch = can_withhold = False
+    can_patch = can_withhold = can_decrypt = False
+    succeeds = ()
     if_forbidden = (
         "Allow that in the AppProject, or give a release another with --project. "
         "Accept this only if a global project, or a repository that is scoped to the project, allows it."
@@ -108,6 +112,30 @@ class ArgoCd(GitOps):
             with staged(contents.files) as root:
                 return kustomize.build(root / folder.path, root=root)
         return [obj for _, obj in read_directory(contents, folder.source)]
+
+    def is_part_of_it(self, meta: ObjectMeta, folder: AppliedFolder) -> bool:
+        is_labelled = meta.labels.get("app.kubernetes.io/part-of") == "argocd"
+        return is_labelled or meta.id == ObjectId.of(folder.declaration)
+
+    def decryption_keys(self, cluster: Surveyed, folder: AppliedFolder) -> dict[str, str] | None:
+        return None
+
+    def subfolder(
+        self, folder: AppliedFolder, name: str, path: str, after: Sequence[str] | None
+    ) -> AppliedFolder | None:
+        return None
+
+    def in_order(self, manifest: Json, after: Sequence[ObjectId], depth: int) -> Json | None:
+        """A dry run of all waves comes first, and would fail on a kind that an earlier one defines."""
+        meta = ObjectMeta.of(manifest)
+        annotations = {metadata.WAVE: meta.annotations.get(metadata.WAVE, str(depth))}
+        if meta.key[:2] != APPLICATION:
+            options = dict.fromkeys([*metadata.options_of(meta), "SkipDryRunOnMissingResource=true"])
+            annotations[metadata.OPTIONS] = ",".join(options)
+        return with_metadata(manifest, "annotations", annotations)
+
+    def predecessor(self, cluster: Surveyed, owner: OwnerId) -> Predecessor:
+        raise ValueError(f"Argo CD succeeds no {owner.tool}.")
 
     def followed(self, inputs: Inputs) -> Iterator[Followed]:
         for body in inputs.every(APPLICATION):
@@ -164,10 +192,12 @@ class ArgoCd(GitOps):
             source = {"repoURL": url, "chart": release.chart_name, "targetRevision": release.chart_version}
             if not plan.chart.declaration and plan.chart.login:
                 secrets.append(_login(namespace, url, plan.chart))
-        # Unlike parameters, valuesObject has no $ substituted.
-        source["helm"] = {"releaseName": release.name} | (
-            {"valuesObject": plan.values} if plan.values else {}
+        # Unlike parameters, neither has a $ substituted. A parent's sync drops a null that is not in a text.
+        is_nulling = without_nulls(plan.values) != plan.values
+        values = (
+            {"values": to_yaml(plan.values, blocks=True)} if is_nulling else {"valuesObject": plan.values}
         )
+        source["helm"] = {"releaseName": release.name} | (values if plan.values else {})
         server = Declaration.of(folder.declaration).spec.destination.server or THIS_CLUSTER
         project = plan.tenant or permissions.project_of(folder.declaration)
         # Under the release's name, tracking by label leaves app.kubernetes.io/instance as it is.

@@ -10,6 +10,7 @@ from namespacecheck.objects import Json
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
 INSTANCE = "app.kubernetes.io/instance"
 HOOK, OPTIONS = "argocd.argoproj.io/hook", "argocd.argoproj.io/sync-options"
+WAVE = "argocd.argoproj.io/sync-wave"
 SETTINGS = "argocd-cm"
 
 _OWN_INSTANCE = "argocd.argoproj.io/instance"

@@ -1,6 +1,7 @@
 """The files that a source gives Flux once a merge has reached it."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cache
@@ -9,7 +10,7 @@ from faros_migrate.manifests.checkout import Contents, Files
 from faros_migrate.manifests.merge import SourceFiles
 from faros_migrate.manifests.patches import merged
 from faros_migrate.manifests.programs import ProgramFailed
-from faros_migrate.manifests.sources import folder_of
+from faros_migrate.manifests.sources import folder_of, is_under
 from faros_migrate.releases.charts import mapping_in
 from faros_migrate.tools.flux.metadata import SOURCE
 from faros_migrate.tools.flux.source import in_artifact
@@ -18,7 +19,7 @@ from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json, ObjectId
 
 GIT_REPOSITORY = SOURCE, "GitRepository"
-_GENERATOR = "source.extensions.fluxcd.io", "ArtifactGenerator"
+GENERATOR = "source.extensions.fluxcd.io", "ArtifactGenerator"
 
 
 def reference_of(repository: Json) -> str:
@@ -84,17 +85,42 @@ def _archived(whole: SourceFiles, spec: Json) -> SourceFiles:
     return whole.views[settings]
 
 
-def _generated(inputs: Inputs, namespace: str, name: str) -> SourceFiles:
-    makers = [
+def maker_of(generators: Iterable[Json], namespace: str, name: str) -> tuple[Json, Json] | None:
+    """Returns the ArtifactGenerator of an ExternalArtifact, and its entry for that."""
+    makers = (
         (body, artifact)
-        for body in inputs.every(_GENERATOR)
+        for body in generators
         for artifact in body["spec"]["artifacts"]
         if (ObjectId.of(body).namespace, artifact["name"]) == (namespace, name)
-    ]
-    if not makers:
+    )
+    return next(makers, None)
+
+
+def alias_of(copy: Json) -> str:
+    return str(copy["from"][1:].partition("/")[0])
+
+
+def copied_from(path: str, copies: Iterable[Json]) -> tuple[str, Json] | None:
+    """Returns the folder of a source from which a new file reaches this folder of the artifact, and how."""
+    found = []
+    for copy in copies:
+        start = folder_of(re.split(r"[^/]*[*?[]", copy["from"].partition("/")[2])[0])
+        if (end := copied_to(start, [copy])) is not None and is_under(f"{path}/", end):
+            found.append((len(end), folder_of(posixpath.join(start, path[len(end) :].lstrip("/"))), copy))
+    return max(reversed(found), key=lambda each: each[0])[1:] if found else None
+
+
+def copied_to(folder: str, copies: Iterable[Json]) -> str | None:
+    """Returns the folder of the artifact in which a new file of this folder arrives."""
+    new = [posixpath.join(folder, "new.yaml")]
+    return next((posixpath.dirname(to) for copy in copies for _, to in _copied(new, copy, {})), None)
+
+
+def _generated(inputs: Inputs, namespace: str, name: str) -> SourceFiles:
+    if not (maker := maker_of(inputs.every(GENERATOR), namespace, name)):
         raise ProgramFailed(f"no ArtifactGenerator makes its ExternalArtifact {namespace}/{name}")
-    generator, artifact = makers[0]
-    inputs.differs(_GENERATOR, namespace, ObjectId.of(generator).name)
+    generator, artifact = maker
+    inputs.differs(GENERATOR, namespace, ObjectId.of(generator).name)
     named = {each["alias"]: each for each in generator["spec"]["sources"]}
 
     @cache
@@ -104,17 +130,22 @@ def _generated(inputs: Inputs, namespace: str, name: str) -> SourceFiles:
             return _unread(f"its ExternalArtifact {namespace}/{name} is made from another")
         return files_of(inputs, named[alias], namespace)
 
-    copies = [(source(copy["from"][1:].partition("/")[0]), copy) for copy in artifact["copy"]]
+    copies = [(source(alias_of(copy)), copy) for copy in artifact["copy"]]
     is_known = all(each.touched is not None for each, _ in copies)
     touched = frozenset(to for each, copy in copies for _, to in _copied(each.touched or (), copy, {}))
     is_checkout = any(each.is_checkout for each, _ in copies)
-    return SourceFiles(lambda: Contents(_joined(copies)), is_checkout, touched if is_known else None)
+    return SourceFiles(
+        lambda: Contents(artifact_of((each.contents.files, copy) for each, copy in copies)),
+        is_checkout,
+        touched if is_known else None,
+    )
 
 
-def _joined(copies: list[tuple[SourceFiles, Json]]) -> Files:
+def artifact_of(copies: Iterable[tuple[Files, Json]]) -> Files:
+    """Each copy comes with the files of its source."""
     joined: dict[str, bytes] = {}
-    for source, copy in copies:
-        files, strategy = source.contents.files, copy.get("strategy") or "Overwrite"
+    for files, copy in copies:
+        strategy = copy.get("strategy") or "Overwrite"
         pairs = list(_copied(files, copy, joined))
         if strategy not in ("Overwrite", "Merge") or not (pairs or copy.get("optional")):
             raise ProgramFailed(f"its ArtifactGenerator's copy of {copy['from']} gives no plain files")

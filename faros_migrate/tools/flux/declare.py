@@ -1,13 +1,13 @@
 """Which folders Flux applies, and how a folder or a release is declared to it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from faros_migrate.manifests import kustomize
 from faros_migrate.manifests.checkout import Contents
 from faros_migrate.manifests.git import as_url
 from faros_migrate.manifests.merge import Followed
 from faros_migrate.manifests.metadata import ObjectMeta, selector_of
-from faros_migrate.manifests.sources import GitSource, Reading, folder_of
+from faros_migrate.manifests.sources import GitSource, Reading
 from faros_migrate.releases.installed import InstalledRelease
 from faros_migrate.releases.metadata import ownership_metadata, runs_at
 from faros_migrate.releases.program import ChartRepository, Renderer
@@ -18,17 +18,18 @@ from faros_migrate.tools.declarations import (
     Declared,
     GitOps,
     Patch,
+    Predecessor,
     ReleasePlan,
     Rendering,
     Surveyed,
 )
-from faros_migrate.tools.flux import build, permissions, upgrade
+from faros_migrate.tools.flux import build, folders, permissions, upgrade, version_1
 from faros_migrate.tools.flux.artifacts import GIT_REPOSITORY, reference_of
 from faros_migrate.tools.flux.metadata import HELM, KUSTOMIZE, MERGE, NO_SUBSTITUTION, SOURCE
 from faros_migrate.tools.flux.owner import HelmRelease, Kustomization
 from faros_migrate.tools.flux.records import HelmReleases, Kustomizations
 from faros_migrate.tools.flux.source import archived, in_artifact
-from faros_migrate.tools.flux.spec import HELM_RELEASE, KUSTOMIZATION, Declaration, ready
+from faros_migrate.tools.flux.spec import HELM_RELEASE, KUSTOMIZATION, Declaration
 from faros_migrate.tools.holds import OwnerId
 from faros_migrate.tools.rendering import Inputs, Recipe
 from namespacecheck.analysis.snapshot import Gap
@@ -42,7 +43,7 @@ _HELM_REPOSITORY, _OCI_REPOSITORY = (SOURCE, "HelmRepository"), (SOURCE, "OCIRep
 
 class Flux(GitOps):
     to, tool, applier, version, oldest_kubernetes = "flux", Kustomizations, Kustomization, "2.8", 33
-    namespace, file, kinds = "flux-system", "flux.yaml", (GIT_REPOSITORY, KUSTOMIZATION)
+    namespace, file, kinds = folders.NAMESPACE, "flux.yaml", (GIT_REPOSITORY, KUSTOMIZATION)
     schemes, chart_repository_kinds = ("http", "https", "ssh"), (_HELM_REPOSITORY, _OCI_REPOSITORY)
     rendered_kinds, leaving_fields = (KUSTOMIZATION, HELM_RELEASE), MERGE
     avoid = (
@@ -54,7 +55,8 @@ class Flux(GitOps):
         "Flux reads only .yaml and .yml, and obeys kustomization.yaml and .sourceignore. "
         "Rename or list the file in one commit."
     )
-    can_patch = can_withhold = True
+    can_patch = can_withhold = can_decrypt = True
+    succeeds = (version_1.FluxV1.name,)
     if_forbidden = (
         "Grant that to the service account, or give a release another with --service-account. "
         "Where references may not cross namespaces, declare the chart's source in the release's namespace."
@@ -83,26 +85,33 @@ class Flux(GitOps):
         return kustomize.read(contents.files, archived(contents.files), folder)
 
     def folders(self, cluster: Surveyed) -> Iterator[AppliedFolder]:
-        sources = {ObjectId.of(body).path: body for body in cluster.bodies(GIT_REPOSITORY)}
-        for body in cluster.bodies(KUSTOMIZATION):
-            spec, identity = body["spec"], ObjectId.of(body)
-            named = spec["sourceRef"]
-            source = sources.get(f"{named.get('namespace') or identity.namespace}/{named['name']}")
-            if source and named["kind"] == source["kind"] and (owner := cluster.owner_declared_by(body)):
-                reference = source["spec"].get("ref") or {}
-                branch = reference.get("name") or reference.get("branch") or "master"
-                path = folder_of(spec.get("path") or "")
-                yield AppliedFolder(
-                    owner, body, source, source["spec"]["url"], branch, path, _unfit(body, source)
-                )
+        return folders.applied(cluster)
 
     def ignored(self, folder: AppliedFolder, contents: Contents) -> set[str]:
         return set(contents.files) - set(in_artifact(contents, folder.source["spec"]))
 
     def build(self, folder: AppliedFolder, contents: Contents) -> list[Json]:
-        # With no variable at all it would substitute nothing.
-        settings = build.settings_of(folder.declaration["spec"], {"_": ""})
-        return build.build(in_artifact(contents, folder.source["spec"]), folder.path, settings)
+        return folders.built(folder, contents)
+
+    def is_part_of_it(self, meta: ObjectMeta, folder: AppliedFolder) -> bool:
+        return folders.is_part_of_flux(meta, folder)
+
+    def decryption_keys(self, cluster: Surveyed, folder: AppliedFolder) -> dict[str, str] | None:
+        return folders.decryption_keys(cluster, folder)
+
+    def subfolder(
+        self, folder: AppliedFolder, name: str, path: str, after: Sequence[str] | None
+    ) -> AppliedFolder | None:
+        return folders.subfolder(folder, name, path, after)
+
+    def in_order(self, manifest: Json, after: Sequence[ObjectId], depth: int) -> Json | None:
+        if ObjectId.of(manifest).group_kind != HELM_RELEASE:
+            return None
+        earlier = [{"name": each.name, "namespace": each.namespace} for each in after]
+        return manifest | {"spec": {"dependsOn": earlier} | manifest["spec"]}
+
+    def predecessor(self, cluster: Surveyed, owner: OwnerId) -> Predecessor:
+        return version_1.predecessor(cluster, owner)
 
     def followed(self, inputs: Inputs) -> Iterator[Followed]:
         for body in filter(reference_of, inputs.every(GIT_REPOSITORY)):
@@ -159,7 +168,7 @@ class Flux(GitOps):
         release, namespace = plan.release, plan.release.storage_namespace
         chart, shared, secrets = _chart(folder, plan)
         # Remediation would uninstall what was adopted. A client-side patch is what was previewed.
-        action = {"strategy": {"name": "RetryOnFailure"}, "disableTakeOwnership": True}
+        action: Json = {"strategy": {"name": "RetryOnFailure"}, "disableTakeOwnership": True}
         spec: Json = {
             "interval": "10m",
             "timeout": f"{plan.timeout_minutes}m",
@@ -173,6 +182,9 @@ class Flux(GitOps):
         }
         if account := plan.tenant or folder.declaration["spec"].get("serviceAccountName"):
             spec["serviceAccountName"] = account
+        if not release.is_upgradable:
+            # The install fails until the cut-over has given the objects Helm's metadata.
+            spec["install"]["strategy"] = action["strategy"] | {"retryInterval": "1m"}
         if plan.secret_values:
             # One whole file: a targetPath is parsed as --set is, which garbles commas and backslashes.
             name = f"{release.name}-helm-values"
@@ -224,21 +236,6 @@ def _owner_of(release: InstalledRelease) -> OwnerId:
     return OwnerId(HelmReleases.name, f"{release.storage_namespace}/{release.name}")
 
 
-def _unfit(kustomization: Json, source: Json) -> str:
-    reference = source["spec"].get("ref") or {}
-    follows = reference.get("name", "refs/heads/").startswith("refs/heads/")
-    if kustomization["spec"].get("kubeConfig"):
-        return "applies to another cluster"
-    if not follows or reference.keys() & {"tag", "semver", "commit"}:
-        return "is pinned to a tag or a commit, so no merge reaches it"
-    for body in (kustomization, source):
-        if body["spec"].get("suspend"):
-            return f"waits for the suspended {ObjectId.of(body)}"
-        if ready(body).get("status", "False") == "False":
-            return f"waits for {ObjectId.of(body)}, which is not Ready"
-    return ""
-
-
 def _patches(patches: list[Patch]) -> list[Json]:
     def target_of(rendered: Json) -> Json:
         selector = selector_of(ObjectId.of(rendered))
@@ -254,9 +251,11 @@ def _chart(folder: AppliedFolder, plan: ReleasePlan) -> tuple[Json, list[Json], 
         # The default reconcileStrategy, unlike Revision, leaves the chart's version in its labels alone.
         return {"chart": f"./{repository}", "sourceRef": _reference(folder.source)}, [], []
     chart = {"chart": release.chart_name, "version": release.chart_version}
-    if repository.declaration:
-        return chart | {"sourceRef": _reference(repository.declaration)}, [], []
     url, name = without_credentials(repository.url), repository.name
+    # What an earlier run wrote, and Flux has yet to apply, is among this one's files too.
+    ours = ObjectId(f"{SOURCE}/v1", "HelmRepository", release.storage_namespace, name)
+    if repository.declaration and ObjectId.of(repository.declaration) != ours:  # A live one has a UID.
+        return chart | {"sourceRef": _reference(repository.declaration)}, [], []
     spec: Json = {"interval": "1h", "url": url} | ({"type": "oci"} if repository.is_oci else {})
     secrets = []
     if repository.plain_http:

@@ -11,10 +11,10 @@ _Needs = list[tuple[str, ObjectId]]
 
 def forbidden(cluster: Surveyed, folder: AppliedFolder, applying: Applying) -> Iterator[str]:
     needs = _to_apply(cluster, applying.from_the_folder)
-    yield from _denials(cluster, folder.declaration, _flags(cluster, "kustomize-controller"), needs)
+    yield from _denials(cluster, folder.declaration, flags_of(cluster, "kustomize-controller"), needs)
     if not (release := applying.declaration):
         return
-    identity, spec, flags = ObjectId.of(release), release["spec"], _flags(cluster, "helm-controller")
+    identity, spec, flags = ObjectId.of(release), release["spec"], flags_of(cluster, "helm-controller")
     records = ObjectId("v1", "Secret", spec["storageNamespace"], "")
     needs = _to_apply(cluster, applying.objects)
     needs += [(verb, records) for verb in ("list", "create", "update")]
@@ -46,7 +46,7 @@ def _denials(cluster: Surveyed, declaration: Json, flags: dict[str, str], needs:
             yield f"Flux applies {identity} as {account}, which{absent} may not {some(denied, 10)}."
 
 
-def _flags(cluster: Surveyed, controller: str) -> dict[str, str]:
+def flags_of(cluster: Surveyed, controller: str) -> dict[str, str]:
     """Those of each Deployment that runs it, since there may be shards."""
     flags = {}
     for body in cluster.bodies(("apps", "Deployment")):

@@ -5,10 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from faros_migrate.manifests.metadata import ObjectMeta
+from faros_migrate.releases.program import ChartRepository
 from faros_migrate.tools.base import UnlistingTool
+from faros_migrate.tools.declarations import Predecessor, Surveyed
 from faros_migrate.tools.holds import Hold, OwnerId, Unit, by_metadata
+from namespacecheck.objects import ObjectId
 
 _SYNC_MARKS = ("fluxcd.io/sync-gc-mark", "flux.weave.works/sync-gc-mark")
+_HELM_RELEASES = (("helm.fluxcd.io", "HelmRelease"), ("flux.weave.works", "HelmRelease"))
 _ANTECEDENTS = ("helm.fluxcd.io/antecedent", "flux.weave.works/antecedent")
 
 
@@ -16,6 +20,7 @@ class FluxV1(UnlistingTool):
     name, example = "flux-v1", "flux-v1:shop/web"
     name_pattern = r"([^/\s]+/[^/\s]+)?"
     reads, how_to_suspend = (), "Stop Flux."
+    ownership_metadata = _ANTECEDENTS
 
     def units(self) -> Iterable[Unit]:
         return ()
@@ -38,3 +43,23 @@ class FluxV1(UnlistingTool):
             # The label is a hash, and names nothing.
             warning = "With garbage collection on, Flux deletes it once it leaves git."
             yield Hold(OwnerId(self.name), None, False, "Removing Flux v1 deletes nothing.", warning=warning)
+
+
+def predecessor(cluster: Surveyed, owner: OwnerId) -> Predecessor:
+    declared = [
+        b for kind in _HELM_RELEASES for b in cluster.bodies(kind) if ObjectId.of(b).path == owner.name
+    ]
+    urls = (((body.get("spec") or {}).get("chart") or {}).get("repository") for body in declared)
+    running = [
+        ObjectId.of(body)
+        for body in cluster.bodies(("apps", "Deployment"))
+        if body["spec"].get("replicas") or (body.get("status") or {}).get("replicas")
+        for container in body["spec"]["template"]["spec"]["containers"]
+        if (container.get("image") or "").rpartition("/")[2].startswith("helm-operator")
+    ]
+    afterwards = (
+        f"Flux v1's HelmRelease {owner.name} stays. Delete it, in git too, only while the Helm operator is "
+        "stopped: a running one uninstalls the release."
+    )
+    repositories = [ChartRepository.at(url) for url in urls if isinstance(url, str) and url]
+    return Predecessor(repositories, running, afterwards * bool(declared))

@@ -9,6 +9,8 @@ API_VERSIONS = {
     "GitRepository": "source.toolkit.fluxcd.io/v1",
     "HelmRepository": "source.toolkit.fluxcd.io/v1",
     "HelmChart": "source.toolkit.fluxcd.io/v1",
+    "ExternalArtifact": "source.toolkit.fluxcd.io/v1",
+    "ArtifactGenerator": "source.extensions.fluxcd.io/v1beta1",
     "Kustomization": "kustomize.toolkit.fluxcd.io/v1",
     "HelmRelease": "helm.toolkit.fluxcd.io/v2",
 }
@@ -63,6 +65,9 @@ def artifact_of(source):
 def source_of(obj):
     """The kind, namespace and name of what a Kustomization, HelmRelease or HelmChart is built from."""
     (namespace, name), spec = key_of(obj), obj["spec"]
+    if obj["kind"] == "ArtifactGenerator":
+        (reference,) = spec["sources"]
+        return reference["kind"], reference.get("namespace", namespace), reference["name"]
     if obj["kind"] == "HelmRelease" and "chart" in spec:
         home = spec["chart"]["spec"]["sourceRef"].get("namespace", namespace)
         return "HelmChart", home, f"{namespace}-{name}"
@@ -102,14 +107,15 @@ class Controller:
     one. It has `finalize(obj)` if its objects get a finalizer.
     """
 
-    kind = manager = source_kind = finalize = None
+    kind = manager = finalize = None
+    source_kinds = ()
 
     def __init__(self, api, crashes):
         self.api = api
         self._worker = Worker(self._handle, crashes)
         self._objects = Informer(api, self.kind, self._changed, api_version=API_VERSIONS[self.kind])
         self._parts = [self._objects, self._worker]
-        if kind := self.source_kind:
+        for kind in self.source_kinds:
             self._parts.insert(0, Informer(api, kind, self._source_changed, api_version=API_VERSIONS[kind]))
 
     def start(self):
@@ -136,7 +142,7 @@ class Controller:
     def _source_changed(self, old, new):
         if new and artifact_of(old).get("revision") != artifact_of(new).get("revision"):
             for key, obj in list(self._objects.objects.items()):
-                if source_of(obj) == (self.source_kind, *key_of(new)):
+                if source_of(obj) == (new["kind"], *key_of(new)):
                     self._worker.add(key)
 
     def _handle(self, key):
@@ -155,16 +161,23 @@ class Controller:
         delay = None
         if not obj["spec"].get("suspend"):
             try:
+                self._await_dependencies(obj)
                 delay = self.reconcile(obj)
             except Failed as failure:
                 set_condition(obj, "Ready", False, failure.reason, failure)
-                delay = self.retry_delay(obj)
+                delay = 1 if failure.reason == "DependencyNotReady" else self.retry_delay(obj)
             delay = delay or seconds(obj["spec"].get("interval", "1h"))
         if requested_at(obj):
             obj["status"]["lastHandledReconcileAt"] = requested_at(obj)
         self.write_status(obj)
         if delay:
             self._worker.add(key, after=delay)
+
+    def _await_dependencies(self, obj):
+        for each in obj["spec"].get("dependsOn", ()):
+            other = fetch(self.api, self.kind, each.get("namespace", key_of(obj)[0]), each["name"]) or {}
+            if condition(other, "Ready").get("status") != "True":
+                raise Failed("DependencyNotReady", f"dependency '{each['name']}' is not ready")
 
     def retry_delay(self, obj):
         return 2

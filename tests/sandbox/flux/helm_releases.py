@@ -39,7 +39,7 @@ _AT_ONCE = 0.75
 
 
 class HelmReleases(Controller):
-    kind, source_kind, manager = "HelmRelease", "HelmChart", MANAGER
+    kind, source_kinds, manager = "HelmRelease", ("HelmChart",), MANAGER
 
     def __init__(self, api, crashes, storage, helm):
         super().__init__(api, crashes)

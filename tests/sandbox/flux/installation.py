@@ -21,7 +21,7 @@ from .helm_releases import HelmReleases
 from .kubelet import Kubelet
 from .kustomizations import Kustomizations
 from .programs import RealController, flux_crds, install_crds, real_controllers
-from .sources import GitRepositories, HelmCharts, Storage
+from .sources import ArtifactGenerators, GitRepositories, HelmCharts, Storage
 
 VERSION = "1.34.3"
 URL = "https://git.example.com/orchard/manifests.git"
@@ -49,7 +49,11 @@ class Flux:
         self.charts_url = f"{self._storage.url}/charts"
         shared = self.api, self._crashes, self._storage
         parts = [self._storage, Kubelet(self.api, self._crashes)]
-        parts += [GitRepositories(*shared, repo), HelmCharts(*shared, repo)]
+        parts += [
+            GitRepositories(*shared, repo),
+            HelmCharts(*shared, repo),
+            ArtifactGenerators(*shared, repo),
+        ]
         if programs:
             parts += [RealController(program, plane, self.directory) for program in programs.values()]
         else:
@@ -162,6 +166,14 @@ class Flux:
         source = self.get(*source_of(obj))
         if not source or source["kind"] == "HelmRepository":
             return False
+        if source["kind"] == "ExternalArtifact":
+            for generator in self.api.list(
+                "ArtifactGenerator", key_of(source)[0], api_version=API_VERSIONS["ArtifactGenerator"]
+            ):
+                self._refresh_source_of(generator)
+                self._request(generator["kind"], *key_of(generator))
+                self.settle(generator["kind"], *key_of(generator))
+            return artifact_of(self.get(*source_of(obj))) != artifact_of(source)
         if source["kind"] == "HelmChart":
             self._refresh_source_of(source)
         self._request(source["kind"], *key_of(source))
@@ -170,7 +182,7 @@ class Flux:
 
     def _has_concluded(self, obj):
         status, ready = obj.get("status", {}), condition(obj, "Ready")
-        is_source = obj["kind"] in ("GitRepository", "HelmChart")
+        is_source = obj["kind"] in ("GitRepository", "HelmChart", "ArtifactGenerator")
         if requested_at(obj) not in (None, status.get("lastHandledReconcileAt")):
             return False
         if obj["spec"].get("suspend"):

@@ -35,7 +35,8 @@ def referenced_data(api, namespace, reference):
 
 
 class Kustomizations(Controller):
-    kind, source_kind, manager = "Kustomization", "GitRepository", "gotk-kustomize-controller"
+    kind, manager = "Kustomization", "gotk-kustomize-controller"
+    source_kinds = ("GitRepository", "ExternalArtifact")
 
     def __init__(self, api, crashes, storage):
         super().__init__(api, crashes)
@@ -90,12 +91,26 @@ class Kustomizations(Controller):
             declared = json.dumps(obj | {"metadata": metadata, "spec": self._inlined(obj), "status": {}})
             key = artifact_of(source)["digest"], declared
             if key not in self._built:
+                self._decrypt(obj, root)
                 file.write_text(declared)
                 words = ["kustomization", name, f"--namespace={namespace}", "--dry-run", f"--path={path}"]
                 words.append(f"--kustomization-file={file}")
                 built = run(binaries.flux(), "build", *words, home=folder, reason="BuildFailed")
                 self._built[key] = documents(built)
         return copy.deepcopy(self._built[key])
+
+    def _decrypt(self, obj, root):
+        """With the real sops and the age keys of its Secret. A file that it cannot open fails the build."""
+        if not (reference := obj["spec"].get("decryption", {}).get("secretRef")):
+            return
+        keys = referenced_data(self.api, key_of(obj)[0], reference | {"kind": "Secret"}) or {}
+        home = root.parent / ".config/sops/age"
+        write_files(
+            home, {"keys.txt": "\n".join(v for k, v in keys.items() if k.endswith(".agekey")).encode()}
+        )
+        for file in (root / obj["spec"].get("path", "").lstrip("/")).rglob("*.y*ml"):
+            if b"\nsops:\n" in file.read_bytes():
+                run(binaries.sops(), "decrypt", "--in-place", file, home=root.parent, reason="BuildFailed")
 
     def _inlined(self, obj):
         """The spec with its variables spelled out, since a dry run reads none from the cluster."""

@@ -13,7 +13,10 @@ from ..api import wait_for
 from ..processes import Server
 from .controller import Failed
 
-_CONTROLLERS = {"kustomize-controller": {"no-remote-bases": "true"}, "helm-controller": {}}
+_CONTROLLERS = {
+    "kustomize-controller": {"no-remote-bases": "true", "feature-gates": "ExternalArtifact=true"},
+    "helm-controller": {},
+}
 
 
 class _Loader(yaml.CSafeLoader):
@@ -57,7 +60,15 @@ def install_crds(api, crds):
 @functools.cache
 def flux_crds():
     components = "--components=source-controller,kustomize-controller,helm-controller"
-    exported = run(binaries.flux(), "install", "--export", components, home="/nonexistent", reason="Export")
+    exported = run(
+        binaries.flux(),
+        "install",
+        "--export",
+        components,
+        "--components-extra=source-watcher",
+        home="/nonexistent",
+        reason="Export",
+    )
     return [obj for obj in documents(exported) if obj["kind"] == "CustomResourceDefinition"]
 
 

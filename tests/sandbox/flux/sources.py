@@ -16,7 +16,8 @@ from urllib.parse import urlsplit
 import yaml
 
 from .. import binaries
-from .controller import Controller, Failed, artifact_of, fetch, now, set_condition, source_of
+from ..manifests import manifest
+from .controller import API_VERSIONS, Controller, Failed, artifact_of, fetch, now, set_condition, source_of
 from .programs import documents, run
 
 _IGNORED_BY_DEFAULT = (
@@ -141,8 +142,39 @@ class GitRepositories(_Source):
         return self.repository.git("ls-files", "-z", "--cached", "--ignored", *options).decode().split("\0")
 
 
+class ArtifactGenerators(_Source):
+    """Stands in for source-watcher, for generators with one source that copy whole folders by `/**`."""
+
+    kind, source_kinds, manager = "ArtifactGenerator", ("GitRepository",), "source-watcher"
+
+    def reconcile(self, obj):
+        source = fetch(self.api, *source_of(obj))
+        if not artifact_of(source):
+            raise Failed("SourceFetchFailed", "get sources failed")
+        files = unpacked(self.storage.archive_of(source))
+        for wanted in obj["spec"]["artifacts"]:
+            copied = {}
+            for copy in wanted["copy"]:
+                start, to = copy["from"].partition("/")[2].removesuffix("**"), copy["to"].partition("/")[2]
+                copied |= {
+                    to + p.removeprefix(start): text for p, text in files.items() if p.startswith(start)
+                }
+            self._publish(obj["metadata"]["namespace"], wanted["name"], packed(copied))
+        set_condition(obj, "Ready", True, "Succeeded", "reconciliation succeeded")
+
+    def _publish(self, namespace, name, content):
+        kind = "ExternalArtifact"
+        self.api.ensure(manifest(API_VERSIONS[kind], kind, namespace, name, spec={}))
+        external = fetch(self.api, kind, namespace, name)
+        artifact = self.storage.store(content, f"latest@sha256:{hashlib.sha256(content).hexdigest()}")
+        if artifact_of(external).get("digest") != artifact["digest"]:
+            external["status"] = {"artifact": artifact}
+            set_condition(external, "Ready", True, "Succeeded", "Artifact is ready")
+            self.write_status(external)
+
+
 class HelmCharts(_Source):
-    kind, source_kind = "HelmChart", "GitRepository"
+    kind, source_kinds = "HelmChart", ("GitRepository",)
 
     def artifact(self, obj):
         kind, namespace, name = source_of(obj)

@@ -1,0 +1,1 @@
+"""The cut-over of an adoption: `adopt --out` saves it, and `apply` runs it before or after the merge."""
