@@ -27,6 +27,8 @@ class Carrier:
         self.patches: list[Patch] = []
         self.patched: list[Part] = []
         """What the patches set."""
+        self.newlines: list[str] = []
+        """The fields that are patched only for the newline at their end."""
         self._wanted: _Objects = {}
         """What a render must give for the first sync to change nothing."""
         self._live: _Objects = {}
@@ -85,6 +87,9 @@ class Carrier:
             )
             if edits and patchable:
                 self.patches.append(Patch(manifest, drift.json_patch(edits)))
+                self.newlines += [
+                    f"{'.'.join(e.names)} of {identity}" for e in edits if e.after == f"{e.before}\n"
+                ]
                 self.patched += [Part(identity, edit.after, edit.names) for edit in edits]
             for change in self._changes(identity, manifest):
                 self._note(identity, change, "patch" if patchable else "no")

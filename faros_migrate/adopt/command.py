@@ -21,6 +21,7 @@ from faros_migrate.adopt.settling import Skipped, settle
 from faros_migrate.adopt.survey import Survey
 from faros_migrate.engine.ignoring import charts_around
 from faros_migrate.manifests.checkout import Checkout
+from faros_migrate.manifests.metadata import key_of
 from faros_migrate.owners.names import owners_among, parse_object
 from faros_migrate.reports.output import Report
 from faros_migrate.reports.progress import open_progress
@@ -28,6 +29,7 @@ from faros_migrate.runs import plan_file
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.tools.registry import GITOPS
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, CannotTell
+from namespacecheck.objects import ObjectId
 from namespacecheck.text import count, some
 
 
@@ -122,15 +124,31 @@ def _settle(whole: Adopting, place: Place, subjects: list[Subject]) -> tuple[Fil
             f"This adoption has no value, field or file {some(sorted(unmatched))} to keep secret.",
             "No file was written. Spell it as a path, such as auth.token or data.app.conf.",
         )
-    if others := sorted(not_merged(place) - files.contents.keys()):
+    others = sorted(not_merged(place) - files.contents.keys())
+    if stale := [path for path in others if files.placed and _declares_any(whole, place, path, skipped)]:
+        whole.findings.stop(
+            "still-declared",
+            f"An earlier run wrote {some(stale, 10)} for what is now blocked, and a merge would apply that.",
+            "Mend what blocks it. Or remove its files, and their entries in kustomization.yaml.",
+        )
+    elif others:
         whole.findings.warn(
             "not-checked",
             Fault(
                 f"A merge of this checkout also brings {some(others, 10)}, which this run has not checked."
             ),
-            "If an earlier run wrote one for what is now skipped or gone, remove it before the merge.",
+            "If an earlier run wrote one for what is gone by now, remove it before the merge.",
         )
     return files, skipped
+
+
+def _declares_any(whole: Adopting, place: Place, path: str, skipped: list[Skipped]) -> bool:
+    releases = {each.subject.place[:2] for each in skipped if each.subject.owner}
+    keys = {key_of(obj) for each in skipped for obj in each.subject.objects}
+    return any(
+        key_of(ObjectId.of(obj)) in keys or whole.gitops.release_declared_by(obj) in releases
+        for obj in place.habits.objects[path]
+    )
 
 
 def _write(adoption: Adoption, files: Files, commands: Commands, branch: Branch | None) -> None:
@@ -142,7 +160,11 @@ def _write(adoption: Adoption, files: Files, commands: Commands, branch: Branch 
     adoption.written = True
     if not branch:
         return
-    what = adoption.subject if len(files.placed) == 1 else description.contents_of(files)
+    what = (
+        description.contents_of(files)
+        if commands.request.everything or adoption.skipped
+        else adoption.subject
+    )
     title = f"Adopt {what} into {GITOPS[adoption.to].applier.title}"
     adoption.branch = branch.name
     try:

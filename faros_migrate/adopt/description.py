@@ -31,9 +31,9 @@ class Blocked(msgspec.Struct):
 
 class Application(msgspec.Struct):
     folder: str
-    subject: str
+    release: str | None
     owner: str
-    objects: int
+    objects: list[ObjectId]
     after: list[str]
     """The releases whose CRDs it needs."""
 
@@ -124,9 +124,9 @@ def add_files(adoption: Adoption, files: Files) -> None:
     adoption.applications = [
         Application(
             each.proposal.adopting.folder_of_subject if place.reads_subfolders else place.folder,
-            some(_names(each), 2),
+            each.proposal.adopting.subject.name if each.proposal.release else None,
             str(each.owner),
-            len(each.proposal.previews),
+            [seen.id for seen in each.proposal.previews],
             [other.adopting.subject.name for other in each.after],
         )
         for each in in_git

@@ -83,11 +83,18 @@ def _applications(survey: Survey, loose: list[ObjectId], released: set[tuple[str
             homes |= {each: (name, "app") for each in companions.of(body) if each not in homes}
             homes[workload] = name, "app"
     workloads = {(each.namespace, name) for each, (name, _) in homes.items()}
-    groups = defaultdict(list)
+    groups, applications = defaultdict(list), defaultdict(list)
+    for namespace, name in {*released, *workloads}:
+        applications[namespace].append(name)
     for each in loose:
         name, rest = selection.application_of(ownership.objects[each]), each.namespace or "cluster"
-        if each.group_kind in (CRD, ("", "Namespace")):
-            home = "crds" if each.group_kind == CRD else each.name, "foundation"
+        if each.group_kind == CRD:
+            home = "crds", "foundation"
+        elif each.group_kind == ("", "Namespace"):
+            home = (
+                applications[each.name][0] if len(applications[each.name]) == 1 else each.name,
+                "foundation",
+            )
         elif (*CRD, "", survey.definition_of(each)) in ownership.by_key:
             home = rest, "config"
         elif (each.namespace, name) in workloads:

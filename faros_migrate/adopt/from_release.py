@@ -115,6 +115,12 @@ def propose(adopting: Adopting, release: InstalledRelease, place: Place) -> Prop
     ]
     check_previews(adopting, to, [*previews, *absent], _STILL_CHANGES)
     _warn_of_additions(adopting, previews)
+    if carrier.newlines:
+        message = (
+            f"{to.title} would drop the last newline of {some(carrier.newlines)}, so a patch holds the text."
+        )
+        remedy = "Remove that patch before you change the text by a value or an upgrade, which it would hide."
+        findings.warn("pinned", Fault(message), remedy)
     hooks = [survey.placed(hook, release.namespace) for hook in rendering.hooks]
     _check_hooks(adopting, hooks)
     rivals.check(adopting, previews, [survey.placed(each, "") for each in definitions])
@@ -159,7 +165,7 @@ def _warn_of_additions(adopting: Adopting, previews: list[Preview]) -> None:
 
 def _check_hooks(adopting: Adopting, hooks: list[ObjectId]) -> None:
     if hooks:
-        message = f"The first sync runs the hooks {some(hooks, 20)}."
+        message = f"The first sync runs the hooks of {adopting.subject.name}."
         adopting.findings.warn("hooks", Fault(message, hooks), "Make sure that they can run again.")
     in_use = [each for each in hooks if each.kind not in ("Job", "Pod") and adopting.survey.find(each)]
     adopting.findings.check(

@@ -20,7 +20,7 @@ PARTS = ("app", "manifests", "config")
 
 
 class Habits:
-    def __init__(self, files: Files, folder: str) -> None:
+    def __init__(self, files: Files, folder: str, owners_namespace: str) -> None:
         """The names are those of the whole repository, and the layout is that of the folder."""
         self.objects: dict[str, list[Json]] = dict(_manifests(files))
         """By file, whether or not anything applies them."""
@@ -38,6 +38,8 @@ class Habits:
                 markers[files[path].removeprefix(codecs.BOM_UTF8).startswith(b"---")] += 1
             for identity in identities if is_under(path, folder) else ():
                 self.declared_in[key_of(identity)] = path
+                if identity.namespace == owners_namespace:  # Such as an Application, whatever it deploys.
+                    continue
                 for parent in file.parents:
                     self.namespaces_in[str(parent)].update(filter(None, [namespace_of(identity)]))
                 parts = [part for part in file.relative_to(folder).parent.parts if part not in PARTS]

@@ -56,7 +56,7 @@ def _first_sync(adoption: Adoption, files: Files) -> list[str]:
         ]
         * bool(apart),
         *dict.fromkeys(line for each in proposals for line in gitops.first_sync(outer, each.release)),
-        *[f"The hooks {some(adoption.hooks, 20)} run."] * bool(adoption.hooks),
+        *[f"The hooks {some(adoption.hooks, 20 if len(proposals) == 1 else 2)} run."] * bool(adoption.hooks),
         f"Expect the changes that were accepted, which the warnings name: {some(changing)}."
         if changing
         else "No spec changes, and no pod is replaced.",

@@ -3,14 +3,17 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, count
 from pathlib import PurePosixPath
 
 from faros_migrate.adopt.placement import Place, with_resources
 from faros_migrate.adopt.proposal import Subject
 from faros_migrate.manifests import sops
 from faros_migrate.manifests.checkout import overlaid
+from faros_migrate.manifests.metadata import CRD, key_of
 from faros_migrate.manifests.sources import KUSTOMIZATION_FILES, under
+from faros_migrate.tools.declarations import GitOps
 from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json, ObjectId
 
@@ -23,30 +26,51 @@ def as_name(*words: str) -> str:
     return re.sub(r"[^a-z0-9.-]+", "-", "-".join(filter(None, words)).lower())[:120].strip(".-")
 
 
-def folders_of(place: Place, subjects: Iterable[Subject]) -> dict[tuple[str, str], str]:
-    """By namespace and application. A rerun finds the same: no folder has objects of two namespaces."""
-    wanted = sorted({(each.namespace, each.application) for each in subjects})
-    namespaces, given = defaultdict(set), dict[str, str]()
-    for namespace, application in wanted:
-        namespaces[application].add(namespace)
+def folders_of(place: Place, subjects: Sequence[Subject], gitops: GitOps) -> dict[tuple[str, ...], str]:
+    """By each subject's `place`. One that an earlier run has written keeps its folder."""
+    released = {
+        gitops.release_declared_by(obj): path
+        for path in under(place.folder, place.habits.objects)
+        for obj in place.habits.objects[path]
+    }
 
-    def is_free(folder: str, namespace: str) -> bool:
-        return folder not in given and place.habits.namespaces_in.get(folder, set()) <= {namespace}
+    def earlier(subject: Subject) -> str | None:
+        paths = [released.get((subject.namespace, subject.application))] if subject.owner else []
+        paths = paths or [place.habits.declared_in.get(key_of(each)) for each in subject.objects]
+        folder = next((posixpath.dirname(path) for path in paths if path), place.folder)
+        if posixpath.basename(folder) == subject.part and posixpath.dirname(folder) != place.folder:
+            folder = posixpath.dirname(folder)
+        return None if folder == place.folder else folder
 
-    folders = {}
-    for namespace, application in wanted:
-        short, long = as_name(application), as_name(namespace * (namespace != application), application)
-        if place.habits.goes_by_namespace and namespace:
-            short = long = posixpath.join(namespace, short)
-        names = [short, long, *(f"{long}-{number}" for number in range(2, len(wanted) + 100))]
-        free = [path for name in names if is_free(path := posixpath.join(place.folder, name), namespace)]
-        used = [path for path in free[:2] if place.habits.namespaces_in.get(path)]
-        is_shared = len(namespaces[application]) > 1 and free[0] == posixpath.join(
-            place.folder, short
-        ) != posixpath.join(place.folder, long)
-        folders[namespace, application] = folder = next(iter(used), free[is_shared])
-        given[folder] = namespace
-    return folders
+    kept = {each.place: folder for each in subjects if (folder := earlier(each))}
+    folders = {place[:2]: folder for place, folder in kept.items() if place[2] != "foundation"}
+    namespaces = defaultdict(set)
+    for each in subjects:
+        namespaces[each.application].add(each.namespace)
+    for namespace, application in sorted({each.place[:2] for each in subjects} - folders.keys()):
+        names = _names(place, namespace, application, is_unique=len(namespaces[application]) == 1)
+        paths = (posixpath.join(place.folder, name) for name in names)
+        folders[namespace, application] = next(
+            path
+            for path in paths
+            if path not in folders.values() and place.habits.namespaces_in.get(path, set()) <= {namespace}
+        )
+    return {each.place: kept.get(each.place) or folders[each.place[:2]] for each in subjects}
+
+
+def _names(place: Place, namespace: str, application: str, *, is_unique: bool) -> Iterator[str]:
+    """For a folder, the best first."""
+    name = as_name(namespace * (namespace != application), application)
+    if place.habits.goes_by_namespace and namespace:
+        name = posixpath.join(namespace, as_name(application))
+    elif is_unique:
+        yield as_name(application)
+    yield from _numbered(name)
+
+
+def _numbered(name: str) -> Iterator[str]:
+    yield name
+    yield from (f"{name}-{number}" for number in count(2))
 
 
 class Layout:
@@ -60,9 +84,8 @@ class Layout:
         identity, habits = ObjectId.of(manifest), self._place.habits
         is_alone = identity.name == application or identity.kind in _ONE_TO_A_FOLDER
         kind, name = habits.stem(identity.group_kind), identity.name.removeprefix(f"{application}-")
-        stems = [kind] * is_alone + [f"{kind}-{as_name(name)}"]
-        stems += (f"{stems[-1]}-{number}" for number in range(2, len(self._taken) + 3) if len(stems) < 100)
-        for stem in stems:
+        named = as_name(name) if identity.group_kind == CRD else f"{kind}-{as_name(name)}"
+        for stem in chain([kind] * is_alone, _numbered(named)):
             paths = self._spellings(folder, stem, is_encrypted=is_encrypted)
             others = (ObjectId.of(obj) for path in paths for obj in habits.objects.get(path, ()))
             if paths[0] not in self._taken and all(_is_same(identity, other) for other in others):
@@ -96,12 +119,13 @@ class Layout:
                     p for p in earlier if not any(p.startswith(f"{each}/") for each in apart)
                 ]
                 files[posixpath.join(folder, KUSTOMIZATION_FILES[0])] = to_yaml(_KUSTOMIZATION).encode()
-        for folder in sorted({*entries, *listed}, reverse=True):
-            is_listed = folder in listed and folder != place.folder
-            for each in filter(
-                None, (sorted(set(entries[folder])), [folder] * (is_listed and folder not in apart))
-            ):
-                files |= with_resources(overlaid(files, there), place.applied_folder, each)
+        for folder in listed - apart - {place.folder}:
+            entries[posixpath.dirname(folder)].append(folder)
+        for folder in sorted(entries, reverse=True):
+            if entries[folder]:
+                files |= with_resources(
+                    overlaid(files, there), place.applied_folder, sorted(set(entries[folder]))
+                )
         return files
 
     def _spellings(self, folder: str, stem: str, *, is_encrypted: bool = False) -> list[str]:

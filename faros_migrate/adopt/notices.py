@@ -42,9 +42,10 @@ Absolute = Literal[
     "secret-in-file",
     "secret-data-in-file",
     "not-built",
+    "still-declared",
     "invalid-declaration",
 ]
-OnlyWarning = Literal["hooks", "companions", "undeclared", "not-secret", "not-checked"]
+OnlyWarning = Literal["hooks", "companions", "undeclared", "not-secret", "not-checked", "pinned"]
 CheckId = Acceptable | Absolute
 
 NOTICES: Notices[CheckId, OnlyWarning] = Notices(
@@ -79,6 +80,7 @@ _PASSED: dict[CheckId, str] = {
     "secret-data-in-file": "No file repeats the data of a Secret.",
     "file-exists": "No other file is overwritten.",
     "not-built": "A build of the folder gives the declarations unchanged.",
+    "still-declared": "No file of an earlier run declares what is now blocked.",
     "not-permitted": "No project or service account of the tool forbids what is declared.",
     "invalid-declaration": "The API server takes the declarations in a dry run.",
 }

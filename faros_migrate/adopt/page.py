@@ -7,7 +7,7 @@ from faros_migrate.owners.inventory_page import gaps
 from faros_migrate.reports.folding import first, left_out
 from faros_migrate.reports.page import Block, Bullets, Figure, Note, Notes, Page, Section, Table, Tone
 from faros_migrate.reports.tables import changes_table, differing_lines, if_hidden
-from faros_migrate.reports.wording import name_of
+from faros_migrate.reports.wording import grouped, name_of
 from faros_migrate.runs.pages.plan import notice_blocks
 from namespacecheck.objects import Json
 from namespacecheck.text import count, some
@@ -94,15 +94,18 @@ def _skipped(skipped: list[Json]) -> list[Block]:
 
 
 def _applications(found: list[Json]) -> list[Block]:
-    rows = [
-        [
-            each["folder"],
-            each["subject"] + f", after {some(each['after'])}" * bool(each["after"]),
-            each["objects"],
-        ]
-        for each in found
-    ]
-    return _table(["Folder", "Declares", "Objects"], sorted(rows, key=lambda row: row[0]), "applications")
+    rows: list[list[str | int]] = []
+    for folder, alike in sorted(grouped(found, lambda each: each["folder"]).items()):
+        releases = [each["release"] for each in alike if each["release"]]
+        after = sorted({name for each in alike for name in each["after"]})
+        others = _kinds([obj for each in alike if not each["release"] for obj in each["objects"]])
+        rows.append(
+            [
+                folder,
+                ", ".join([*releases, *[others] * bool(others)]) + f", after {some(after)}" * bool(after),
+            ]
+        )
+    return _table(["Folder", "Declares"], rows, "applications")
 
 
 def _left_alone(found: list[Json]) -> list[Block]:

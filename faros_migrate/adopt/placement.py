@@ -16,7 +16,7 @@ from faros_migrate.manifests.yaml_file import NotEditable, YamlFile
 from faros_migrate.tools.declarations import AppliedFolder
 from namespacecheck.errors import CannotTell
 from namespacecheck.formats.output import to_yaml
-from namespacecheck.objects import Json
+from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import excerpt, some
 
 _PROBE = "faros-migrate-probe"
@@ -68,7 +68,9 @@ class Place:
 
     @cached_property
     def habits(self) -> Habits:
-        return Habits(self.checkout.contents.files, self.folder)
+        return Habits(
+            self.checkout.contents.files, self.folder, ObjectId.of(self.applied_folder.declaration).namespace
+        )
 
 
 def find_place(adopting: Adopting, checkout: Checkout) -> Place:

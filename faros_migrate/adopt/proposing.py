@@ -21,7 +21,7 @@ from namespacecheck.text import some
 
 class Proposer:
     def __init__(self, whole: Adopting, place: Place, subjects: Sequence[Subject]) -> None:
-        self._whole, self._place, self._folders = whole, place, folders_of(place, subjects)
+        self._whole, self._place, self._folders = whole, place, folders_of(place, subjects, whole.gitops)
         beside = SecretsBeside(
             whole.survey.client, (each for subject in subjects for each in subject.objects)
         )
@@ -34,7 +34,7 @@ class Proposer:
             self._names[each.namespace].append(each.name)
 
     def __call__(self, subject: Subject) -> tuple[Adopting, Proposal | None]:
-        whole, folder = self._whole, self._folders[subject.namespace, subject.application]
+        whole, folder = self._whole, self._folders[subject.place]
         adopting = replace(
             whole,
             subject=subject,

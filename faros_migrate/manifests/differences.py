@@ -40,14 +40,16 @@ def changes(before: Json, after: Json, disclosure: Disclosure | None = None) -> 
     """Ready to be shown and stored."""
     disclosure = disclosure or Disclosure()
 
-    def shown(field: str, side: _Side) -> Any:
+    def shown(field: str, side: _Side, beside: _Side) -> Any:
         if side.value is None or field.endswith(_ORDER):
             return side.value
-        return MASK if side.is_of_a_secret else disclosure.shown(side.value, field, side.names)
+        value = MASK if side.is_of_a_secret else disclosure.shown(side.value, field, side.names)
+        # Two masks would say nothing of a difference that nobody sees in the files either.
+        return f"{MASK} and a newline" if value == MASK and side.value == f"{beside.value}\n" else value
 
     live, synced = (_Side(_compared(body), (), body["kind"] == "Secret") for body in (before, after))
     return [
-        Change(field, shown(field, one), shown(field, other))
+        Change(field, shown(field, one, other), shown(field, other, one))
         for field, one, other in _differences(live, synced, "")
     ]
 

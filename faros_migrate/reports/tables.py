@@ -28,7 +28,7 @@ def changes_table(objects: list[Json], key: str) -> list[Block]:
         [
             name_of(given["object"]),
             change["field"],
-            *map(_value, differing_lines(change["live"], change["after"])),
+            *map(as_text, differing_lines(change["live"], change["after"])),
         ]
         for given in objects
         for change in given["changes"]
@@ -66,7 +66,7 @@ def _table(headings: list[str], rows: list[list[str | int]], key: str, limit: in
     return [Table(headings, shown), *left_out(len(rows), len(shown), key)] if rows else []
 
 
-def _value(value: Any) -> str:
+def as_text(value: Any) -> str:
     if value is None:
         return "(absent)"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -94,7 +94,11 @@ def test_a_drifted_release_is_upgraded_with_no_change_and_survives_a_revert(site
     assert "--checkout . --path web --secrets-out SECRETS_FILE --kubeconfig KUBECONFIG_FILE" in again
     assert [path for path in (site.folder, site.repo.path, site.kubeconfig) if str(path) in again] == []
     assert site.changes() == written
-    texts = [json.dumps(adoption), again, *(file.read_text() for file in site.repo.path.glob("web/*"))]
+    texts = [
+        json.dumps(adoption),
+        again,
+        *(file.read_text() for file in site.repo.path.glob("web/**/*.yaml")),
+    ]
     assert [form for form in encodings(f"{MARK}-") for text in texts if form in text] == []
     requests = site.plane.audit_events()[earlier:]
     assert requests
@@ -263,7 +267,7 @@ def test_a_hand_applied_deployment_is_taken_in_place_with_its_companions(site):
     assert ([each["id"] for each in offer["warnings"]], site.changes()) == (["companions"], "")
     store = "--secret-store", "ClusterSecretStore/vault"
     adoption = site.adopt("till", "deploy/till", "-n", "till", "--with-companions", *store)
-    declared = site.declared("till/till-deployment-till.yaml")
+    declared = site.declared("till/till")
     assert declared["Service"]["spec"]["clusterIP"] == "None"
     assert declared["PersistentVolumeClaim"]["spec"]["volumeName"] == "till"
     assert declared["NetworkPolicy"]["spec"]["egress"] == [{}]
@@ -321,7 +325,7 @@ def test_an_application_takes_a_release_over_with_no_change(site):
         adoption = site.adopt("argo", *words, to="argocd")
         assert carried(adoption) == {("news", "replicas"): "replicaCount"}
         assert "Deleting it runs the hooks migrate" in " ".join(adoption["wayBack"])
-        application = site.declared("argo/news-news.yaml")["Application"]
+        application = site.declared("argo")["Application"]
         assert application["spec"]["project"] == "press"
         assert application["spec"]["syncPolicy"]["syncOptions"] == ["FailOnSharedResource=true"]
         assert "ServerSideDiff=true" in application["metadata"]["annotations"].values()

@@ -141,7 +141,7 @@ def test_a_chart_that_fails_does_not_give_away_the_value_that_it_quotes(site):
 
 def test_a_declaration_that_would_not_arrive_as_written_is_blocked(site):
     site.home("renamed", {"kustomization.yaml": ["{namePrefix: x-, resources: [keep.yaml]}"]})
-    site.repo.write("renamed/gone-gone.yaml", "# Somebody else's.")
+    site.repo.write("renamed/gone/sync.yaml", "# Somebody else's.")
     site.install("gone", "gone", site.chart("gone"), replicaCount=0, auth={"password": marker("value")})
     site.api.create(secret("gone", "gone-helm-values", other="data"))
     none = {"count/helmreleases.helm.toolkit.fluxcd.io": "0"}
@@ -218,8 +218,8 @@ def test_a_release_takes_the_service_account_of_its_home_which_must_be_allowed_t
 
     site.kubectl(*grant, "release", "--serviceaccount=tenant:other")
     site.adopt("tenant", "helm:tenant/lease", "--service-account", "other")
-    assert site.declared("tenant/tenant-lease.yaml")["HelmRelease"]["spec"]["serviceAccountName"] == "other"
-    site.repo.git("clean", "-f", "tenant/tenant-lease.yaml")
+    assert site.declared("tenant/lease")["HelmRelease"]["spec"]["serviceAccountName"] == "other"
+    site.repo.git("clean", "-fd", "tenant")
     site.apply(config_map("apps", "foreign"))
     message = site.blockers("tenant", "cm/foreign", "-n", "apps")["not-permitted"]
     assert "flux-system/deployer, which may not get configmaps in apps" in message
@@ -267,9 +267,7 @@ def test_another_manager_blocks_its_marks_are_never_written_and_a_renewed_secret
     assert "renewed by cert-manager" in site.blockers("apps", "secret/tls", *accepting)["not-adoptable"]
     assert "SQL storage" in site.blockers("apps", "cm/stamped", *accepting)["not-seen"]
     site.adopt("apps", "cm/by-olm", *accepting)
-    assert site.declared("apps/managed-configmap-by-olm.yaml")["ConfigMap"]["metadata"]["labels"] == {
-        "team": "a"
-    }
+    assert site.declared("apps/managed")["ConfigMap"]["metadata"]["labels"] == {"team": "a"}
 
     chart = site.chart("bundled", publish=False)
     about = json.loads((chart / "Chart.yaml").read_text())

@@ -53,16 +53,6 @@ def test_encrypted_variables_are_no_change_and_a_gap_once_they_may_be_new(flux, 
 def test_an_external_artifact_is_put_together_from_the_checkout(flux, start):
     request = start()
     group = "source.extensions.fluxcd.io"
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    spec = {
-        "group": group,
-        "scope": "Namespaced",
-        "names": {"kind": "ArtifactGenerator", "plural": "artifactgenerators"},
-        "versions": [{"name": "v1beta1", "served": True, "storage": True, "schema": schema}],
-    }
-    crd = manifest(
-        "apiextensions.k8s.io/v1", "CustomResourceDefinition", None, f"artifactgenerators.{group}", spec=spec
-    )
     copies = [
         {"from": "@git/data/**", "to": "@artifact/all/", "exclude": ["claim.yaml"]},
         {"from": "@git/extra/one.yaml", "to": "@artifact/all/"},
@@ -73,9 +63,7 @@ def test_an_external_artifact_is_put_together_from_the_checkout(flux, start):
     }
     generator = manifest(f"{group}/v1beta1", "ArtifactGenerator", "flux-system", "all", spec=made)
     data = kustomization("data", "./all", sourceRef={"kind": "ExternalArtifact", "name": "data"})
-    request.write_all(
-        {"cluster/data.yaml": [crd, generator, data], "extra/one.yaml": [config_map("shop", "one")]}
-    )
+    request.write_all({"cluster/data.yaml": [generator, data], "extra/one.yaml": [config_map("shop", "one")]})
     entries = by_name(result := request.preview(), 1)
     assert result.json["complete"]
     assert forecast(entries) == ({f"{CLAIM}/ledger-gold"}, {"ConfigMap/one"}, set())

@@ -328,6 +328,6 @@ def test_no_secret_comes_out_of_an_adoption(planes, tmp_path, monkeypatch):
             witness.in_each_format("adopt", *words, "--dry-run", code=0)
             witness.run("adopt", *words, "--secrets-out", out, code=0)
         witness.run("adopt", *words, code=1)
-        written = [file.read_text() for file in site.repo.path.glob("shop/*")]
+        written = [file.read_text() for file in site.repo.path.glob("shop/**/*.yaml")]
         assert (len(written), witness.secrets_in("\n".join(written))) == (3, set())
         assert all(marker(place) in out.read_text() for place in ("registry", "rotated", "url"))

@@ -215,7 +215,8 @@ def test_a_helm_release_is_thawed_only_once_its_upgrade_is_previewed(cluster, fl
 
     assert "--remaining still has Service platform/gateway" in with_remaining(GATEWAY, ROUTES).expect(3).text
     said = with_remaining(config_map(HOME, "routes", level="debug")).expect(3).text
-    assert "it changes data.level of ConfigMap platform/routes, it deletes ConfigMap platform/edge" in said
+    assert "it changes data.level of ConfigMap platform/routes from *** to ***, it deletes" in said
+    assert "it deletes ConfigMap platform/edge" in said
     assert flux.get(*address)["spec"]["suspend"]
     with_remaining(ROUTES, EDGE).expect(0)
     assert [name for name in marks(cluster, GATEWAY) if "helm" in name] == ["helm.sh/resource-policy"]

@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 from contextlib import closing, contextmanager
 
 import yaml
@@ -19,7 +20,8 @@ from tests.sandbox.cluster import Cluster
 from tests.sandbox.flux import VERSION, Flux
 from tests.sandbox.flux.installation import URL
 from tests.sandbox.flux.programs import install_crds
-from tests.sandbox.manifests import config_map, manifest
+from tests.sandbox.manifests import config_map, manifest, secret
+from tests.sandbox.repository import GIT_ENVIRONMENT
 
 CHART = commands.ROOT / "tests" / "cases" / "charts" / "storefront"
 _KINDS = ("Deployment", "Service", "ConfigMap", "Secret", "PersistentVolumeClaim", "NetworkPolicy", "Pod")
@@ -45,7 +47,7 @@ class Site:
         self.kubeconfig = cluster.kubeconfig
 
     def environment(self, major=3):
-        programs = binaries.helm(major).parent, binaries.flux().parent, self.plane.bin
+        programs = binaries.helm(major).parent, binaries.flux().parent, binaries.sops().parent, self.plane.bin
         return {"PATH": ":".join([*map(str, programs), os.environ["PATH"]]), "HOME": str(self.folder)}
 
     def home(self, name, files=None, **spec):
@@ -99,17 +101,45 @@ class Site:
         self.kubectl("-n", namespace, *words)
 
     def install_kind(self, group, kind):
-        install_crds(self.api, [_crd(group, kind, "Namespaced")])
+        install_crds(self.api, [crd(group, kind)])
 
     def install_external_secrets(self):
         """Its CRDs, which take any field here, and a store."""
         kinds = {"ExternalSecret": "Namespaced", "ClusterSecretStore": "Cluster"}
-        install_crds(self.api, [_crd("external-secrets.io", kind, scope) for kind, scope in kinds.items()])
+        install_crds(self.api, [crd("external-secrets.io", kind, scope) for kind, scope in kinds.items()])
         self.api.ensure(manifest("external-secrets.io/v1", "ClusterSecretStore", None, "vault"))
 
-    def run(self, *words, major=3):
+    def age_key(self, name):
+        """Stores a new one in a Secret. Returns a Kustomization's field for it, and both halves."""
+        program = binaries.program("age", "1.3.1").with_name("age-keygen")
+        private = subprocess.run([program], capture_output=True, text=True, check=True).stdout
+        self.api.create(secret("flux-system", name, **{"age.agekey": private}))
+        return {"provider": "sops", "secretRef": {"name": name}}, re.search(r"age1\w+", private)[0], private
+
+    def decrypted(self, path, key):
+        """The Secret's data as the server stores it, by the real sops."""
+        words = binaries.sops(), "decrypt", "--output-type=json", self.repo.path / path
+        plain = json.loads(
+            subprocess.run(words, env={"SOPS_AGE_KEY": key}, capture_output=True, check=True).stdout
+        )
+        texts = plain.get("stringData", {}).items()
+        return plain.get("data", {}) | {
+            name: base64.b64encode(text.encode()).decode() for name, text in texts
+        }
+
+    def run(self, *words, major=3, **variables):
         words = *words, "--kubeconfig", self.kubeconfig
-        return commands.faros_migrate(*words, cwd=self.folder, env=self.environment(major))
+        author = {name: value for name, value in GIT_ENVIRONMENT.items() if name != "PATH"}
+        return commands.faros_migrate(
+            *words, cwd=self.folder, env=self.environment(major) | author | variables
+        )
+
+    def everything(self, path, *words, to="flux", code=0, **options):
+        """The JSON."""
+        where = "--to", to, "--checkout", self.repo.path, "--path", path, "--chart-repo", self.flux.charts_url
+        result = self.run("adopt", "--everything", *words, *where, "-o", "json", **options)
+        assert result.code == code, (result.out and result.json["blockers"], result.err)
+        return result.json
 
     def adopt(self, path, *words, to="flux", code=0, **options):
         """The JSON. A blocked adoption must have left the checkout as it was."""
@@ -164,10 +194,17 @@ class Site:
         }
 
     def declared(self, path):
-        return {obj["kind"]: obj for obj in yaml.safe_load_all((self.repo.path / path).read_text())}
+        """By kind, what is in a folder."""
+        files = (file for file in (self.repo.path / path).rglob("*.y*ml") if file.stem != "kustomization")
+        return {obj["kind"]: obj for file in files for obj in yaml.safe_load_all(file.read_text())}
 
 
-def _crd(group, kind, scope):
+def skipped(adoption):
+    """{subject: the ids of its blockers}"""
+    return {each["subject"]: {blocker["id"] for blocker in each["blockers"]} for each in adoption["skipped"]}
+
+
+def crd(group, kind, scope="Namespaced"):
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     names = {"kind": kind, "plural": f"{kind.lower()}s"}
     versions = [{"name": "v1", "served": True, "storage": True, "schema": schema}]

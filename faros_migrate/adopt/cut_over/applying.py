@@ -74,6 +74,8 @@ def cut_over(session: Session, plan: CutOverPlan) -> int:
         message = "Merge the request, let it sync, and run this again."
         if any(each.has_begun for each in found):
             message = f"{len(found) - len(waiting):,} of {count(len(found), 'application')} have arrived."
+        else:
+            waiting = []
         details = list(dict.fromkeys(each.outstanding or paused[each.handing.subject] for each in waiting))
         return _show(
             session,

@@ -9,9 +9,10 @@ from faros_migrate.manifests.metadata import key_of
 from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.operations.transfer.plan import Side, TransferPlan
 from faros_migrate.owners.survey import read_records
+from faros_migrate.reports.tables import as_text
 from faros_migrate.runs.context import View
 from faros_migrate.tools.registry import applier_class
-from namespacecheck.text import some
+from namespacecheck.text import excerpt, some
 
 _SHOWN = 20
 
@@ -47,6 +48,8 @@ def _effects(preview: Preview) -> Iterator[str]:
         elif each.failure:
             yield f"it may fail on {each.object} ({each.failure.removesuffix('.')})"
         elif not each.hook:
-            yield from (f"it changes {change.field} of {each.object}" for change in each.changes)
+            for change in each.changes:
+                now, after = (excerpt(as_text(value), 60) for value in (change.live, change.after))
+                yield f"it changes {change.field} of {each.object} from {now} to {after}"
     for gap in preview.gaps:
         yield f"it may do anything to {gap.resource} ({gap.reason.removesuffix('.')})"

@@ -27,6 +27,7 @@ from faros_migrate.tools.flux import build, folders, permissions, upgrade, versi
 from faros_migrate.tools.flux.artifacts import GIT_REPOSITORY, reference_of
 from faros_migrate.tools.flux.metadata import HELM, KUSTOMIZE, MERGE, NO_SUBSTITUTION, SOURCE
 from faros_migrate.tools.flux.owner import HelmRelease, Kustomization
+from faros_migrate.tools.flux.post_renderer import as_handed_over
 from faros_migrate.tools.flux.records import HelmReleases, Kustomizations
 from faros_migrate.tools.flux.source import archived, in_artifact
 from faros_migrate.tools.flux.spec import HELM_RELEASE, KUSTOMIZATION, Declaration
@@ -160,6 +161,7 @@ class Flux(GitOps):
     def render(self, renderer: Renderer, values: Json, patches: list[Patch]) -> Rendering:
         """helm-controller passes every manifest through Kustomize, which reads YAML in its own way."""
         manifest, hooks = renderer.dry_run(values)
+        manifest = as_handed_over(manifest, renderer.chart, lambda: renderer.dry_run(values)[0])
         objects = build.through_kustomize(manifest, {"patches": _patches(patches)})
         event = "upgrade" if renderer.release.is_upgradable else "install"
         return Rendering(objects, [hook for hook in hooks if runs_at(ObjectMeta.of(hook), event)])

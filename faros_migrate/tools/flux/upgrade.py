@@ -1,6 +1,7 @@
 """Whether helm-controller installs or upgrades a HelmRelease, and what the real helm then renders."""
 
 from contextlib import suppress
+from functools import partial
 
 from faros_migrate.manifests import dialects
 from faros_migrate.manifests.checkout import Files
@@ -14,6 +15,7 @@ from faros_migrate.releases.records import BadRecord
 from faros_migrate.tools.flux.build import through_kustomize
 from faros_migrate.tools.flux.charts import Chart, chart_of
 from faros_migrate.tools.flux.owner import HelmRelease
+from faros_migrate.tools.flux.post_renderer import as_handed_over
 from faros_migrate.tools.flux.spec import changed_target
 from faros_migrate.tools.rendering import Inputs, Recipe, Render
 from namespacecheck.formats.output import to_yaml
@@ -58,14 +60,16 @@ def _render(to: HelmRelease, chart: Chart, inputs: Inputs) -> Render:
     files: Files = {**chart.files, "Chart.yaml": to_yaml(about | {"version": version}).encode()}
     with staged(files) as folder:
         files = charts.without_disabled_subcharts(files, values)
-        revision = next_revision(inputs.renderer(to.destination, folder), files, values, flags)
+        render = partial(next_revision, inputs.renderer(to.destination, folder), files, values, flags)
+        revision = render()
+        manifest = as_handed_over(revision.manifest, folder, lambda: render().manifest)
     inputs.doubts += filter(None, [revision.doubt])
     policy = action.get("crds") or ("Skip" if to.exists or action.get("skipCRDs") else "Create")
     to.replaces_definitions = policy == "CreateReplace"
     definitions = charts.definitions(files) if to.replaces_definitions else revision.definitions
     objects = [
         *(() if policy == "Skip" else definitions),
-        *_post_rendered(revision.manifest, spec),
+        *_post_rendered(manifest, spec),
         *(() if action.get("disableHooks") else revision.hooks),
     ]
     return Render(to, [(chart.name, each) for each in objects], uninstalls)

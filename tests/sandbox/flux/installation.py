@@ -21,7 +21,7 @@ from .helm_releases import HelmReleases
 from .kubelet import Kubelet
 from .kustomizations import Kustomizations
 from .programs import RealController, flux_crds, install_crds, real_controllers
-from .sources import ArtifactGenerators, GitRepositories, HelmCharts, Storage
+from .sources import SOURCES, Storage
 
 VERSION = "1.34.3"
 URL = "https://git.example.com/orchard/manifests.git"
@@ -49,11 +49,7 @@ class Flux:
         self.charts_url = f"{self._storage.url}/charts"
         shared = self.api, self._crashes, self._storage
         parts = [self._storage, Kubelet(self.api, self._crashes)]
-        parts += [
-            GitRepositories(*shared, repo),
-            HelmCharts(*shared, repo),
-            ArtifactGenerators(*shared, repo),
-        ]
+        parts += [each(*shared, repo) for each in SOURCES]
         if programs:
             parts += [RealController(program, plane, self.directory) for program in programs.values()]
         else:

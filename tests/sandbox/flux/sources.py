@@ -142,6 +142,16 @@ class GitRepositories(_Source):
         return self.repository.git("ls-files", "-z", "--cached", "--ignored", *options).decode().split("\0")
 
 
+class HelmRepositories(_Source):
+    """Only so that a Kustomization's wait ends. A chart is pulled straight from the URL."""
+
+    kind = "HelmRepository"
+
+    def reconcile(self, obj):
+        obj["status"]["observedGeneration"] = obj["metadata"]["generation"]
+        set_condition(obj, "Ready", True, "Succeeded", "stored artifact")
+
+
 class ArtifactGenerators(_Source):
     """Stands in for source-watcher, for generators with one source that copy whole folders by `/**`."""
 
@@ -222,3 +232,6 @@ class HelmCharts(_Source):
             chart["version"] = f"{chart['version'].partition('+')[0]}+{commit[:12]}"
             files["Chart.yaml"] = yaml.safe_dump(chart).encode()
         return self.storage.store(packed(files, f"{chart['name']}/"), str(chart["version"]))
+
+
+SOURCES = (GitRepositories, HelmRepositories, HelmCharts, ArtifactGenerators)
