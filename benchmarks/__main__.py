@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from benchmarks import (
+    adopting,
     fleet,
     formats,
     markdown,
@@ -26,7 +27,7 @@ from benchmarks.population import Population
 from tests.sandbox.control_plane import DEFAULT_VERSION, ControlPlane
 
 PARTS = ("startup", "check", "dump", "migration", "fleet", "repair", "survey", "preview", "window")
-PARTS += ("repository", "transfer", "scale", "formats", "dry-runs")
+PARTS += ("repository", "transfer", "adoption", "scale", "formats", "dry-runs")
 
 
 def _number(name, default, least, meaning):
@@ -39,7 +40,7 @@ def _number(name, default, least, meaning):
 @_number("--manifest-bytes", 1500, 200, "The size of a manifest, except in the parts that use --large.")
 @_number("--large", 100_000, 100, "Objects in the clusters of scale and dry-runs, and the dumps of formats.")
 @_number("--window-objects", 150, 5, "Tracked objects in window, which runs at the real Faros's speed.")
-@_number("--releases", 100, 10, "HelmReleases in the repository.")
+@_number("--releases", 100, 10, "HelmReleases in the repository, and releases in the larger adoption.")
 @_number("--moved", 2000, 100, "Objects in the larger transfer.")
 @_number("--runs", 3, 1, "Runs of each command. The quick ones get five times as many.")
 @_number("--large-runs", 1, 1, "Runs of each command on the large cluster.")
@@ -81,6 +82,8 @@ def main(parts, objects, manifest_bytes, large, window_objects, releases, moved,
         if "transfer" in parts:
             with ControlPlane(mixed.VERSION, bench.folder / "transfer-plane") as bench.plane:
                 transferring.transfer(bench, moved, runs)
+        if "adoption" in parts:
+            adopting.adoption(bench, releases, runs)
         if "window" in parts:
             with ControlPlane(DEFAULT_VERSION, bench.folder / "window-plane") as bench.plane:
                 window.window(bench, window_objects)

@@ -22,8 +22,9 @@ rules:
     verbs: [patch]
 
   # The new declarations are validated by a dry run too.
-  - apiGroups: [helm.toolkit.fluxcd.io, source.toolkit.fluxcd.io, argoproj.io, external-secrets.io]
-    resources: [helmreleases, helmrepositories, applications, externalsecrets]
+  - apiGroups:
+      [helm.toolkit.fluxcd.io, kustomize.toolkit.fluxcd.io, source.toolkit.fluxcd.io, argoproj.io, external-secrets.io]
+    resources: [helmreleases, kustomizations, helmrepositories, applications, externalsecrets]
     verbs: [create]
 
   # Where Flux acts as a service account, the API server is asked what that account may do.

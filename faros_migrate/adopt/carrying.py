@@ -1,21 +1,26 @@
 """Live beats stored: carries each difference between a render and the cluster into the declaration."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from faros_migrate.adopt import additions, drift, value_search
 from faros_migrate.adopt.previews import Preview, Previewer
 from faros_migrate.adopt.proposal import Adopting, Carried, Difference, Part
+from faros_migrate.manifests.checkout import Files
 from faros_migrate.manifests.differences import Change, changes
 from faros_migrate.manifests.managed_fields import without_managers
 from faros_migrate.manifests.patches import merged
-from faros_migrate.manifests.programs import ProgramFailed
+from faros_migrate.manifests.programs import ProgramFailed, staged
+from faros_migrate.releases.next_revision import has_template_with
 from faros_migrate.releases.program import Renderer
 from faros_migrate.tools.declarations import Patch, Rendering
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.secrecy.known import is_secret
 
 _MOST_TRIALS = 40
+_REVISION = r"\.Release\.Revision\b"
 _Objects = dict[ObjectId, Json]
 _Gaps = dict[tuple[ObjectId, str], Change]
 
@@ -34,7 +39,7 @@ class Carrier:
         self._live: _Objects = {}
         self._trials = 0
 
-    def carry(self, defaults: Json) -> tuple[Rendering, list[Preview]]:
+    def carry(self, defaults: Json, chart: Files) -> tuple[Rendering, list[Preview]]:
         """The last render, which is of exactly what is declared, and its preview."""
         each = self._adopting.survey.client.each
         rendering = self._render(self.values)
@@ -45,10 +50,12 @@ class Carrier:
         for body in (*objects.values(), *self._live.values()):
             self._adopting.withheld.learn_rendered(body)
         self._wanted = dict(zip(objects, each(self._settled, previews), strict=True))
-        if self._wanted == objects:
+        is_numbered = self._adopting.gitops.can_patch and has_template_with(chart, _REVISION)
+        if self._wanted == objects and not is_numbered:
             return rendering, previews
         objects = self._as_values(objects, defaults)
-        self._as_patches(objects)
+        later = self._at_a_later_revision(chart) if is_numbered else {}
+        self._as_patches(later if later.keys() == objects.keys() else objects)
         # Rendered anew, so that whatever is random shows as a change.
         rendering = self._render(self.values, self.patches)
         return rendering, each(self._previewer.preview, self._by_id(rendering).values())
@@ -77,6 +84,20 @@ class Carrier:
                     self.values, objects = values, trial
                     break
         return objects
+
+    def _at_a_later_revision(self, chart: Files) -> _Objects:
+        """A first sync that has to be tried again has another number, so what shows that is pinned anyway."""
+        later = {
+            path: re.sub(rf"(?<![\w)])(?:\$\w*)?(?:\.\w+)*{_REVISION}".encode(), rb"(add1 \g<0>)", text)
+            if "/templates/" in f"/{path}"
+            else text
+            for path, text in chart.items()
+        }
+        with staged(later) as folder, suppress(ProgramFailed):
+            return self._by_id(
+                self._adopting.gitops.render(replace(self._renderer, chart=folder), self.values, [])
+            )
+        return {}
 
     def _as_patches(self, objects: _Objects) -> None:
         for identity, manifest in objects.items():

@@ -134,7 +134,11 @@ class _GitLab(Forge):
             fields |= {"add_labels": labels, "remove_labels": ",".join(draft.outdated(found["labels"]))}
             return str(self._api("PUT", f"{api}/{found['iid']}", fields)["web_url"])
         fields |= {"labels": labels, "source_branch": draft.branch, "target_branch": draft.base}
-        return str(self._api("POST", api, fields)["web_url"])
+        try:
+            return str(self._api("POST", api, fields)["web_url"])
+        except ProgramFailed as failure:
+            # As one of Go's maps, the reason would be masked like a quoted manifest.
+            raise ProgramFailed(re.sub(r"map\[\w+:\[?(.*?)\]+\+?", r"\1", str(failure))) from failure
 
 
 def _behind_ssh(host: str) -> str:

@@ -92,7 +92,7 @@ def propose(adopting: Adopting, release: InstalledRelease, place: Place) -> Prop
                 survey.reader.api_versions,
             )
             carrier = Carrier(adopting, renderer, previewer, merged(chart.taken_out, release.values))
-            rendering, previews = carrier.carry(defaults)
+            rendering, previews = carrier.carry(defaults, chart.files)
     except ProgramFailed as failure:
         message = f"The chart cannot be rendered: {excerpt(adopting.withheld.scrub(str(failure)), 500)}"
         remedy = "Upgrade the release to a chart that today's Helm and this cluster take, and adopt it then."

@@ -12,7 +12,6 @@ from faros_migrate.adopt.placement import Place
 from faros_migrate.adopt.proposal import Adopting, Proposal, Subject
 from faros_migrate.adopt.withholding import Withheld
 from faros_migrate.changes.disclosing import SecretsBeside
-from faros_migrate.manifests.programs import ProgramFailed
 from faros_migrate.releases.program import find_helm
 from namespacecheck.objects import ObjectId
 from namespacecheck.secrecy.known import Known
@@ -66,10 +65,7 @@ class Proposer:
         request = self._whole.request
         if request.sops or request.secret_store or request.secrets_out or not self._whole.gitops.can_decrypt:
             return request.sops
-        try:
-            return Layout(self._place).has_rule(folder)
-        except ProgramFailed:  # The check then says what is wrong with the rules.
-            return True
+        return Layout(self._place).has_rule(folder)
 
     def _propose(self, adopting: Adopting) -> Proposal:
         subject = adopting.subject

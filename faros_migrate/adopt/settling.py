@@ -1,7 +1,7 @@
 """Proposes each subject, and sets aside what is blocked until the files of the rest pass every check."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
@@ -99,11 +99,13 @@ def _divided(adopting: Adopting) -> tuple[list[Skipped], Subject]:
 
 
 def _each(work: Callable[[T], R], items: Sequence[T], what: str, advance: Advance) -> list[R]:
-    pool, results = ThreadPoolExecutor(_AT_ONCE), list[R]()
+    pool = ThreadPoolExecutor(_AT_ONCE)
     try:
-        for result in pool.map(work, items):
-            results.append(result)
-            advance(what, len(results), len(items))
-        return results
+        futures = [pool.submit(work, item) for item in items]
+        advance(what, 0, len(items))
+        for done, future in enumerate(as_completed(futures), 1):
+            future.result()
+            advance(what, done, len(items))
+        return [future.result() for future in futures]
     finally:
         pool.shutdown(cancel_futures=True)

@@ -48,7 +48,8 @@ def writers_of(body: Json) -> list[Written]:
 def without_managers(body: Json, is_taken: Callable[[Json], bool]) -> Json:
     """Less each field that only the chosen entries of the object's managedFields hold."""
     taken, kept = fields_of(body, is_taken), fields_of(body, lambda entry: not is_taken(entry))
-    pruned: Json = _pruned(body, taken, kept)
+    # No manager holds an object's name, so one that alone has set an annotation would take that along.
+    pruned: Json = _pruned(body, taken, {"f:metadata": {}} | kept)
     return pruned
 
 

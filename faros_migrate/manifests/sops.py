@@ -4,7 +4,7 @@ import base64
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -55,9 +55,12 @@ def rule_for(checkout: Checkout, path: str) -> Rule | None:
     return None
 
 
-def best_ruled(checkout: Checkout, paths: Iterable[str]) -> str | None:
+def best_ruled(checkout: Checkout, paths: Sequence[str]) -> str | None:
     """Of these names for one file, that of the earliest rule: a later one is often a catch-all."""
-    ruled = {path: rule.number for path in paths if (rule := rule_for(checkout, path))}
+    try:
+        ruled = {path: rule.number for path in paths if (rule := rule_for(checkout, path))}
+    except ProgramFailed:  # `encrypt` then says what is wrong with the rules.
+        return paths[0]
     return min(ruled, key=ruled.__getitem__, default=None)
 
 

@@ -51,7 +51,7 @@ def test_a_draft_is_opened_and_a_failure_leaves_the_branch_and_says_how_to_go_on
     (request,) = forge.requests
     assert (request["url"], adoption["commit"]) == (adoption["request"], stopped["commit"])
     assert (request["draft"], request["branch"], request["base"]) == (True, branch, "master")
-    assert request["title"] == "Adopt 1 release into Flux"
+    assert request["title"] == "Adopt 1 release and 1 object into Flux"
     assert sorted(request["labels"]) == ["faros-migrate", "risk-low"]
     for part in ("Risk", "Flux upgrades the release once", "apply PLAN_FILE"):
         assert part in request["body"]

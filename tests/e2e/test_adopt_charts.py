@@ -6,7 +6,8 @@ from contextlib import closing
 import pytest
 
 from tests.running import commands
-from tests.running.owner_tools import helm
+from tests.running.owner_tools import run_tool
+from tests.sandbox import binaries
 from tests.sandbox.argocd import ArgoCD
 from tests.sandbox.manifests import config_map
 from tests.situations.adoptions import site_on
@@ -47,7 +48,7 @@ def test_a_text_keeps_its_last_newline_and_only_one_that_would_lose_it_is_pinned
     site.home(name)
     templates = {
         "cut": TEXT % "cut",
-        "whole": TEXT % "whole" + "\n",
+        "kept": TEXT % "kept" + "\n",
         "two": f"{TEXT % 'first'}\n---\n{TEXT % 'last'}\n",
     }
     chart = site.chart(name, whole=True, publish=False, **templates)
@@ -126,10 +127,7 @@ def test_a_repository_that_helm_has_been_given_is_tried_too(site):
     site.api.delete("HelmRepository", "charts", "flux-system")
     try:
         assert site.blockers("added", "helm:added/web").keys() == {"no-chart"}
-        settings = site.folder / "repositories.yaml"
-        helm(site.plane, "repo", "add", "ours", site.flux.charts_url, "--repository-config", settings).expect(
-            0
-        )
-        site.adopt("added", "helm:added/web", "--dry-run", HELM_REPOSITORY_CONFIG=str(settings))
+        run_tool(binaries.helm(), site.folder, "repo", "add", "ours", site.flux.charts_url).expect(0)
+        site.adopt("added", "helm:added/web", "--dry-run")
     finally:
         site.flux.add_helm_repository("flux-system", "charts")

@@ -47,9 +47,11 @@ def test_tillers_releases_are_cut_over_whether_the_merge_comes_first_or_last(sit
                 ]
                 == "False"
             )
-    site.run("apply", plan, "--yes", "--timeout", "1s").expect(3)
-    assert len(site.run("status", "-o", "json").expect(3).json["transfers"]) == 2
-    if name == "early":
+        # Flux may try again at any time, and an install succeeds once the transfer has begun.
+        assert site.run("apply", plan, "--yes", "--timeout", "1s").code in (0, 3)
+    else:
+        site.run("apply", plan, "--yes").expect(3)
+        assert len(site.run("status", "-o", "json").expect(3).json["transfers"]) == 2
         site.merge(name)
     for each in "ab":
         site.flux.sync("HelmRelease", name, f"{name}-{each}")
@@ -117,13 +119,9 @@ def test_a_helm_release_of_flux_1_becomes_a_current_one_once_its_operator_is_sto
     install_crds(site.api, [definition])
     chart = site.chart(name)
     (site.install if tool == "helm" else site.install_as_tiller)(name, f"{name}-web", chart)
+    antecedent = f"helm.fluxcd.io/antecedent={name}:helmrelease/web"
     site.kubectl(
-        "-n",
-        name,
-        "annotate",
-        "deploy,svc,cm,secret",
-        f"{name}-web",
-        f"helm.fluxcd.io/antecedent={name}:helmrelease/web",
+        "-n", name, "annotate", f"deploy/{name}-web", f"svc/{name}-web", f"cm/{name}-web", antecedent
     )
     spec = {"chart": {"repository": f"{site.flux.charts_url}/.", "name": name, "version": "1.2.0"}}
     site.apply(manifest("helm.fluxcd.io/v1", "HelmRelease", name, "web", spec=spec))
@@ -136,11 +134,12 @@ def test_a_helm_release_of_flux_1_becomes_a_current_one_once_its_operator_is_sto
     assert site.blockers(name, f"flux-v1:{name}/web").keys() == {"operator-running"}
 
     site.kubectl("-n", "flux-system", "delete", f"deploy/{name}")
+    whole = site.everything(name, "-n", name, "--dry-run")
+    assert {each.partition(":")[0] for each in whole["adopted"]} == {tool, f"Namespace {name}"}
     adoption, plan = saved(site, name, f"flux-v1:{name}/web")
     assert "a running one uninstalls the release" in " ".join(adoption["afterMerge"])
     assert "antecedent" not in str(site.declared(name))
     assert site.declared(name)["HelmRepository"]["spec"]["url"] == spec["chart"]["repository"]
-    assert site.everything(name, "-n", name, "--dry-run")["adopted"][0] == adoption["adopted"][0]
     site.run("apply", plan, "--yes").expect(3)
     site.merge(name)
     site.flux.settle("HelmRelease", name, f"{name}-web")

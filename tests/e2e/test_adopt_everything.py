@@ -10,7 +10,7 @@ from tests.running import pseudo_terminal
 from tests.running.owner_tools import marked
 from tests.sandbox.api import wait_for
 from tests.sandbox.argocd import ArgoCD
-from tests.sandbox.flux.controller import API_VERSIONS, condition
+from tests.sandbox.flux.controller import API_VERSIONS
 from tests.sandbox.manifests import cluster_role, config_map, deployment, manifest, secret, service
 from tests.situations.adoptions import crd, site_on, skipped
 from tests.situations.leaks import MARK, encodings, marker
@@ -27,10 +27,6 @@ def site(planes, tmp_path):
 
 def flux_object(kind, namespace, name, **spec):
     return manifest(API_VERSIONS[kind], kind, namespace, name, spec=spec)
-
-
-def is_ready(site, kind, namespace, name):
-    return condition(site.flux.get(kind, namespace, name) or {}, "Ready").get("status") == "True"
 
 
 def overlays_through_an_artifact(site):
@@ -169,15 +165,14 @@ def test_what_is_written_fills_an_empty_namespace_though_its_definitions_come_wi
     site.kubectl("delete", "crd/widgets.rebuilt.example.com")
     site.kubectl("-n", "maker", "delete", "secret,cm,svc,deploy", "--all")
     site.merge("rebuilt")
-    wait_for(lambda: is_ready(site, "Kustomization", "flux-system", "maker-config"), "the widget's owner", 90)
+    site.flux.settle("HelmRelease", "maker", "maker")
+    site.flux.settle("Kustomization", "flux-system", "maker")
+    site.flux.sync("Kustomization", "flux-system", "maker-config")
     assert site.api.get("Widget", "one", "maker", "rebuilt.example.com/v1")
 
 
 def test_namespaces_narrow_it_and_namesakes_get_folders_of_their_own(site):
-    site.home(
-        "twins",
-        {"old/cm.yml": ["---", config_map("twins", "old")], "old/svc.yml": ["---", service("twins", "old")]},
-    )
+    site.home("twins")
     chart = site.chart("twins")
     for namespace in ("east", "west", "north"):
         site.install(namespace, "web", chart, replicaCount=0)

@@ -36,6 +36,7 @@ from faros_migrate.tools.rendering import Inputs, Recipe
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.formats.output import to_json, to_yaml
 from namespacecheck.objects import Json, ObjectId
+from namespacecheck.secrecy.known import is_secret
 from namespacecheck.secrecy.redaction import without_credentials
 from namespacecheck.text import shell
 
@@ -126,9 +127,8 @@ class Flux(GitOps):
         return ()
 
     def leaving_text(self, folder: AppliedFolder, manifest: Json) -> dict[str, str]:
-        return (
-            NO_SUBSTITUTION if "postBuild" in folder.declaration["spec"] and "$" in to_json(manifest) else {}
-        )
+        may_have_a_variable = "$" in to_json(manifest) or is_secret(manifest)  # SOPS adds a pattern to it.
+        return NO_SUBSTITUTION if "postBuild" in folder.declaration["spec"] and may_have_a_variable else {}
 
     def release_applier(
         self, folder: AppliedFolder, release: InstalledRelease, applier: Callable[[OwnerId], Applier]
