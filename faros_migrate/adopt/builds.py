@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from faros_migrate.adopt.files import Files, Placed
 from faros_migrate.adopt.notices import Fault
 from faros_migrate.adopt.proposal import Adopting
+from faros_migrate.adopt.side_by_side import side_by_side
+from faros_migrate.engine.progress import Advance
 from faros_migrate.manifests.checkout import Contents
 from faros_migrate.manifests.differences import changes
 from faros_migrate.manifests.fields import without_secret_data
@@ -18,7 +20,8 @@ from namespacecheck.text import excerpt, some
 
 
 class Builds:
-    def __init__(self, adopting: Adopting, files: Files) -> None:
+    def __init__(self, adopting: Adopting, files: Files, advance: Advance) -> None:
+        self._advance = advance
         self._adopting, self._files, self._place = adopting, files, files.place
         self.faults: dict[Placed, list[Fault]] = defaultdict(list)
         self.rewritten: set[Placed] = set()
@@ -39,8 +42,8 @@ class Builds:
                 )
             return
         unseen = self._adopting.gitops.ignored(self._place.applied_folder, contents)
-        found = self._adopting.survey.client.each(
-            lambda each: [*self._of(each, contents, built, unseen)], placed
+        found = side_by_side(
+            lambda each: [*self._of(each, contents, built, unseen)], placed, "built", self._advance
         )
         self.faults |= {each: faults for each, faults in zip(placed, found, strict=True) if faults}
 

@@ -1,9 +1,8 @@
 """Proposes each subject, and sets aside what is blocked until the files of the rest pass every check."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from faros_migrate.adopt.builds import Builds
 from faros_migrate.adopt.encryption import Encryption
@@ -11,14 +10,10 @@ from faros_migrate.adopt.file_checks import FileChecks
 from faros_migrate.adopt.files import Files
 from faros_migrate.adopt.placement import Place
 from faros_migrate.adopt.proposal import Adopting, Proposal, Subject
+from faros_migrate.adopt.side_by_side import side_by_side
 from faros_migrate.engine.progress import Advance
 from faros_migrate.manifests.metadata import key_of
 from faros_migrate.runs.plan import Notice
-
-T = TypeVar("T")
-R = TypeVar("R")
-_AT_ONCE = 4
-"""Each runs helm or flux, which take a core and some hundred megabytes."""
 
 
 class Skipped(NamedTuple):
@@ -39,7 +34,7 @@ def settle(
     apart: set[Proposal] = set()
     order = {each.place: at for at, each in enumerate(subjects)}
     while True:
-        tried = _each(propose, subjects, "rendered", advance)
+        tried = side_by_side(propose, subjects, "rendered", advance)
         # What is blocked already has its files checked too, so that one run shows all that is in its way.
         proposals = sorted(
             [*ready, *(each for _, each in tried if each)], key=lambda p: order[p.adopting.subject.place]
@@ -67,12 +62,12 @@ def _checked(
         files = Files(place, proposals, apart, encryption)
         if not proposals:
             return files
-        builds = Builds(whole, files)
+        builds = Builds(whole, files, advance)
         direct = (each.proposal for each in builds.rewritten if each.applied_by is place.applied_folder)
         if not (more := set(filter(files.owner_of_its_own, direct))):
             break
         apart |= more
-    _each(
+    side_by_side(
         lambda each: FileChecks(files, each).make(encryption, builds.faults.get(each, [])),
         files.placed,
         "checked",
@@ -96,16 +91,3 @@ def _divided(adopting: Adopting) -> tuple[list[Skipped], Subject]:
         else:
             rest.append(obj)
     return skipped, replace(subject, objects=rest)
-
-
-def _each(work: Callable[[T], R], items: Sequence[T], what: str, advance: Advance) -> list[R]:
-    pool = ThreadPoolExecutor(_AT_ONCE)
-    try:
-        futures = [pool.submit(work, item) for item in items]
-        advance(what, 0, len(items))
-        for done, future in enumerate(as_completed(futures), 1):
-            future.result()
-            advance(what, done, len(items))
-        return [future.result() for future in futures]
-    finally:
-        pool.shutdown(cancel_futures=True)

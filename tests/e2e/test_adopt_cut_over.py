@@ -123,7 +123,7 @@ def test_a_helm_release_of_flux_1_becomes_a_current_one_once_its_operator_is_sto
     site.kubectl(
         "-n", name, "annotate", f"deploy/{name}-web", f"svc/{name}-web", f"cm/{name}-web", antecedent
     )
-    spec = {"chart": {"repository": f"{site.flux.charts_url}/.", "name": name, "version": "1.2.0"}}
+    spec = {"chart": {"repository": f"{site.flux.charts_url}/{tool}/..", "name": name, "version": "1.2.0"}}
     site.apply(manifest("helm.fluxcd.io/v1", "HelmRelease", name, "web", spec=spec))
     operator = marked(deployment("flux-system", name), annotations={"faros-migrate/skip": "true"})
     operator["spec"]["template"]["spec"]["containers"][0]["image"] = (
