@@ -56,6 +56,8 @@ def adopt(invocation: Invocation, request: Request) -> Report:
                 survey, request.namespaces, whole.gitops, place.applied_folder
             )
         files, skipped = _settle(whole, place, subjects)
+        _refuse_a_misspelt_secret(files, skipped)
+        _check_other_files(whole, files, skipped)
     adoption.objects = [each for subject in subjects for each in subject.objects]
     unseen = (Fault(f"{gap.resource} was not seen: {gap.reason}") for gap in survey.gaps)
     whole.findings.check("not-seen", unseen, selection.IF_UNSEEN)
@@ -102,33 +104,38 @@ def _title(request: Request, subjects: list[Subject]) -> str:
 
 
 def _settle(whole: Adopting, place: Place, subjects: list[Subject]) -> tuple[Files, list[Skipped]]:
-    proposer, progress = Proposer(whole, place, subjects), open_progress() if len(subjects) > 1 else None
-    if progress:
-        progress.begin("adopt", f"Render and check {count(len(subjects), 'application')}", 1, 1)
+    proposer = Proposer(whole, place, subjects)
+    if len(subjects) <= 1:
+        return settle(whole, place, subjects, proposer, lambda *_: None)
+    progress, outcome = open_progress(), "stopped"
+    progress.begin("adopt", f"Render and check {count(len(subjects), 'application')}", 1, 1)
     try:
-        files, skipped = settle(
-            whole, place, subjects, proposer, progress.advance if progress else lambda *_: None
-        )
+        files, skipped = settle(whole, place, subjects, proposer, progress.advance)
+        outcome = f"{len(files.placed):,} ready, {len(skipped):,} skipped"
+        return files, skipped
     finally:
-        if progress:
-            progress.end("ended")
-    withheld = [
-        each.withheld
-        for each in (*(p.proposal.adopting for p in files.placed), *(s.adopting for s in skipped))
-    ]
-    is_read = files.placed or any(
-        check.id == "secret-in-file" for each in skipped for check in each.adopting.findings.checks
-    )
-    if is_read and (unmatched := set.intersection(*(each.unmatched for each in withheld))):
+        progress.end(outcome)
+
+
+def _refuse_a_misspelt_secret(files: Files, skipped: list[Skipped]) -> None:
+    """What was blocked early has not been searched, and may be what has the field."""
+    everyone = [*(each.proposal.adopting for each in files.placed), *(each.adopting for each in skipped)]
+    is_searched = any(check.id == "secret-in-file" for each in everyone for check in each.findings.checks)
+    if is_searched and (unmatched := set.intersection(*(each.withheld.unmatched for each in everyone))):
         raise CannotTell(
             f"This adoption has no value, field or file {some(sorted(unmatched))} to keep secret.",
             "No file was written. Spell it as a path, such as auth.token or data.app.conf.",
         )
-    others = sorted(not_merged(place) - files.contents.keys())
-    if stale := [path for path in others if files.placed and _declares_any(whole, place, path, skipped)]:
-        whole.findings.stop(
+
+
+def _check_other_files(whole: Adopting, files: Files, skipped: list[Skipped]) -> None:
+    others = sorted(not_merged(files.place) - files.contents.keys())
+    if stale := [
+        path for path in others if files.placed and _declares_any(whole, files.place, path, skipped)
+    ]:
+        whole.findings.check(
             "still-declared",
-            f"An earlier run wrote {some(stale, 10)} for what is now blocked, and a merge would apply that.",
+            [Fault(f"A merge would apply {some(stale, 10)}, of an earlier run, for what is now blocked.")],
             "Mend what blocks it. Or remove its files, and their entries in kustomization.yaml.",
         )
     elif others:
@@ -139,7 +146,6 @@ def _settle(whole: Adopting, place: Place, subjects: list[Subject]) -> tuple[Fil
             ),
             "If an earlier run wrote one for what is gone by now, remove it before the merge.",
         )
-    return files, skipped
 
 
 def _declares_any(whole: Adopting, place: Place, path: str, skipped: list[Skipped]) -> bool:

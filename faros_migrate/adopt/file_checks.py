@@ -10,6 +10,7 @@ from faros_migrate.adopt.encryption import Encryption
 from faros_migrate.adopt.files import Files, Placed
 from faros_migrate.adopt.notices import Fault
 from faros_migrate.engine.files import unreadable
+from faros_migrate.manifests import dialects
 from faros_migrate.manifests.metadata import key_of
 from faros_migrate.tools.declarations import Applying
 from faros_migrate.tools.holds import OwnerId
@@ -106,7 +107,7 @@ class FileChecks:
                 )
         if (out := self._adopting.request.secrets_out) and self._proposal.secrets and out.exists():
             with unreadable(out):
-                if out.read_bytes() not in (b"", self._files.secrets):
+                if not _has_only(out.read_bytes(), self._files.secrets):
                     yield Fault("The file of --secrets-out exists, with other content.")
 
     def _refusal(self, manifest: Json) -> Fault | None:
@@ -122,6 +123,15 @@ class FileChecks:
         if not _has(msgspec.json.decode(reply), manifest):
             return Fault(f"The server would not store {identity} as it is declared.", [identity])
         return None
+
+
+def _has_only(content: bytes, secrets: list[Json]) -> bool:
+    """Then nothing is lost with it. An earlier run may have skipped some."""
+    try:
+        there = dialects.documents(content)
+    except dialects.Unreadable:
+        return False
+    return all(each in secrets for each in there) and bool(there or not content.strip())
 
 
 def _has(stored: Any, declared: Any) -> bool:

@@ -104,16 +104,14 @@ class Files:
             return "create"
         return "unchanged" if content in (there[path], there[path].replace(b"\r\n", b"\n")) else "update"
 
-    @property
-    def secrets(self) -> bytes:
-        """The file of --secrets-out."""
-        secrets = {ObjectId.of(secret): secret for each in self.placed for secret in each.proposal.secrets}
-        return to_yaml(*secrets.values(), blocks=True).encode() if secrets else b""
+    @cached_property
+    def secrets(self) -> list[Json]:
+        return list({ObjectId.of(s): s for each in self.placed for s in each.proposal.secrets}.values())
 
     def write(self) -> None:
         """The Secrets first, so that a failure leaves the checkout as it was."""
         if (out := self.placed[0].proposal.adopting.request.secrets_out) and self.secrets:
-            write_atomically(out, self.secrets)
+            write_atomically(out, to_yaml(*self.secrets, blocks=True).encode())
         for file in self.listed():
             if file.action != "unchanged":
                 write_file(self.place.checkout.root / file.path, self.contents[file.path])

@@ -140,6 +140,9 @@ def test_a_helm_release_of_flux_1_becomes_a_current_one_once_its_operator_is_sto
     assert "a running one uninstalls the release" in " ".join(adoption["afterMerge"])
     assert "antecedent" not in str(site.declared(name))
     assert site.declared(name)["HelmRepository"]["spec"]["url"] == spec["chart"]["repository"]
+    site.apply(operator)
+    assert "is running again" in site.run("apply", plan, "--yes").expect(1).text
+    site.kubectl("-n", "flux-system", "delete", f"deploy/{name}")
     site.run("apply", plan, "--yes").expect(3)
     site.merge(name)
     site.flux.settle("HelmRelease", name, f"{name}-web")

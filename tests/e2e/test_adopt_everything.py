@@ -205,9 +205,14 @@ def test_a_password_of_one_namespace_is_known_in_another(site):
     site.apply(
         secret("vault", "db", password="Jq7vX2mK9pLw4RtZ"), config_map("client", "copy", a="Jq7vX2mK9pLw4RtZ")
     )
-    words = "-n", "vault", "-n", "client", "--secrets-out", site.folder / "across.yaml", "--dry-run"
+    site.install("vault", "random", site.chart("vault"), extra=[RANDOM], auth={"password": marker("value")})
+    words = "-n", "vault", "-n", "client", "--secrets-out", site.folder / "across.yaml"
     adoption = site.everything("across", *words, code=1)
-    assert skipped(adoption) == {"ConfigMap client/copy": {"secret-in-file"}}
+    assert skipped(adoption) == {
+        "ConfigMap client/copy": {"secret-in-file"},
+        "helm:vault/random": {"would-change"},
+    }
+    assert skipped(site.everything("across", *words, code=1)) == skipped(adoption)
     assert [each["name"] for each in adoption["secrets"]] == ["db"]
 
 

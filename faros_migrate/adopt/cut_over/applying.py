@@ -47,6 +47,7 @@ class _Kept(Output):
 
 
 def cut_over(session: Session, plan: CutOverPlan) -> int:
+    _refuse_a_running_predecessor(session, plan)
     found = examining.standings(session.client, plan)
     # A transfer goes by the adoption's previews, so nothing is written for objects that have changed since.
     coming = [each for each in found if each.outstanding]
@@ -124,7 +125,6 @@ def _transfer(
         assert request
         session.output = kept = _Kept("json")
         try:
-            _refuse_a_running_predecessor(session, plan, each)
             previewed = TransferPlan(reason="", created_at=plan.created_at, request=request, move=each.move)
             if command.transfer(session, request, None, previewed):
                 failures += _refusals(subject, kept.reports[-1], session)
@@ -147,10 +147,14 @@ def _transfer(
     return paused, failures
 
 
-def _refuse_a_running_predecessor(session: Session, plan: CutOverPlan, standing: Standing) -> None:
-    for owner in standing.handing.transfer.stopped if standing.handing.transfer else ():
-        if running := GITOPS[plan.to].predecessor(Survey(session.client), parse_owner(owner)).running:
-            raise Problem(f"{some(running)} is running again, and would install the release anew. Stop it.")
+def _refuse_a_running_predecessor(session: Session, plan: CutOverPlan) -> None:
+    if plan.stopped:
+        survey, gitops = Survey(session.client), GITOPS[plan.to]
+        found = (gitops.predecessor(survey, parse_owner(owner)) for owner in plan.stopped)
+        if running := sorted({each for predecessor in found for each in predecessor.running}):
+            raise Problem(
+                f"{some(running)} is running again, and may upgrade or uninstall a release. Stop it."
+            )
 
 
 def _refusals(subject: str, report: Report, session: Session) -> list[str]:

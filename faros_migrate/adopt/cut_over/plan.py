@@ -31,6 +31,8 @@ class Handing(Record, kw_only=True):
 class CutOverPlan(Plan, tag="adopt", kw_only=True):
     to: str
     handings: list[Handing] = msgspec.field(name="moves")
+    stopped: list[str] = []
+    """The earlier owners whose controllers must stay stopped."""
 
 
 class Seal:

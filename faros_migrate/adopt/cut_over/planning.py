@@ -30,6 +30,7 @@ def plan_cut_over(files: Files) -> CutOverPlan:
         lambda each: _handing(each, seal), [each for each in files.placed if each.proposal.previews]
     )
     objects = sum(len(each.before) for each in handings)
+    earlier = [str(owner) for each in files.placed for owner in each.proposal.predecessors]
     return stamped(
         CutOverPlan(
             id=plan_id(
@@ -42,6 +43,7 @@ def plan_cut_over(files: Files) -> CutOverPlan:
             cluster=identify(client),
             to=adopting.request.to,
             handings=handings,
+            stopped=[] if "operator-running" in adopting.findings.accepted else earlier,
         )
     )
 

@@ -50,6 +50,8 @@ def predecessor(cluster: Surveyed, owner: OwnerId) -> Predecessor:
         b for kind in _HELM_RELEASES for b in cluster.bodies(kind) if ObjectId.of(b).path == owner.name
     ]
     urls = (((body.get("spec") or {}).get("chart") or {}).get("repository") for body in declared)
+    if not declared:
+        return Predecessor([], [], "")
     running = [
         ObjectId.of(body)
         for body in cluster.bodies(("apps", "Deployment"))
@@ -62,4 +64,4 @@ def predecessor(cluster: Surveyed, owner: OwnerId) -> Predecessor:
         "stopped: a running one uninstalls the release."
     )
     repositories = [ChartRepository.at(url) for url in urls if isinstance(url, str) and url]
-    return Predecessor(repositories, running, afterwards * bool(declared))
+    return Predecessor(repositories, running, afterwards)
