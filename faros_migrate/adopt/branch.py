@@ -1,14 +1,15 @@
 """Commits an adoption to a branch of its own, pushes that, and opens its request."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from faros_migrate.adopt.files import is_same_yaml
 from faros_migrate.adopt.forges import Draft, Forge, forge_of
 from faros_migrate.adopt.placement import Place
-from faros_migrate.manifests.git import ask_git, resolve_reference, run_git
+from faros_migrate.manifests.git import ask_git, listed_paths, run_git
 from faros_migrate.manifests.programs import ProgramFailed
-from faros_migrate.manifests.remote import Remote
+from faros_migrate.manifests.remote import Remote, files_at
 from namespacecheck.errors import CannotTell
 from namespacecheck.text import excerpt, shell, some
 
@@ -38,24 +39,21 @@ class Branch:
             )
         return Branch(place, name, remote, forge_of(root, remote.url) if with_request else None)
 
-    def refuse_other_changes(self, ours: Collection[str]) -> None:
-        """The builds have seen them, and the commit would lack them."""
-        if others := sorted(changed_since(self.place, "HEAD") - set(ours)):
-            raise CannotTell(
-                f"The checkout has changes beside the adoption's: {some(others)}.",
-                "No file was written. Commit or remove those first.",
-            )
-
     def switch(self) -> None:
         if _current(self._root) != self.name:
             run_git(self._root, "switch", "--create", self.name)
 
-    def commit(self, paths: Collection[str], message: str) -> str:
+    def commit(self, paths: Mapping[str, bytes], message: str) -> str:
         """Of these files alone, whatever else is staged. Returns the branch's last commit."""
         listed, from_stdin = "\0".join(paths).encode(), ("--pathspec-from-file=-", "--pathspec-file-nul")
         run_git(self._root, "add", *from_stdin, stdin=listed)
-        if _paths(self._root, "diff", "--cached", "--name-only") & set(paths):
+        if listed_paths(self._root, "diff", "--cached", "--name-only") & set(paths):
             run_git(self._root, "commit", "--only", f"--message={message}", *from_stdin, stdin=listed)
+        committed = files_at(self._root, "HEAD", "", tuple(paths))
+        if rewritten := [path for path in paths if not is_same_yaml(committed.get(path, b""), paths[path])]:
+            raise CannotTell(
+                f"A hook or a filter of git has changed {some(rewritten)} in the commit. Do not merge it."
+            )
         return run_git(self._root, "rev-parse", "HEAD").decode().strip()
 
     def open_request(self, title: str, body: str, labels: list[str]) -> str:
@@ -75,27 +73,5 @@ class Branch:
         return self.place.checkout.root
 
 
-def changed_since(place: Place, commit: str) -> set[str]:
-    """The manifests and kustomizations in the folder that are new or different in the working tree."""
-    root, folder = place.checkout.root, ("--", place.folder or ".")
-    paths = _paths(root, "diff", "--name-only", "--no-renames", commit, *folder)
-    paths |= _paths(root, "ls-files", "--others", "--exclude-standard", *folder)
-    return {
-        path
-        for path in paths
-        if path.endswith((".yaml", ".yml")) and not path.endswith("/.sops.yaml") and path != ".sops.yaml"
-    }
-
-
-def not_merged(place: Place) -> set[str]:
-    """The files of manifests that a merge of the checkout would bring."""
-    commit = resolve_reference(place.checkout.root, place.applied_folder.reference)[2]
-    return changed_since(place, commit or "HEAD") & place.habits.objects.keys()
-
-
 def _current(root: Path) -> str | None:
     return ask_git(root, "branch", "--show-current")
-
-
-def _paths(root: Path, verb: str, *words: str) -> set[str]:
-    return set(filter(None, run_git(root, verb, "-z", *words).decode(errors="surrogateescape").split("\0")))

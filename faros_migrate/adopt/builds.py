@@ -57,6 +57,13 @@ class Builds:
                 self._build(each, contents)
         if lost := [each for each in map(ObjectId.of, place.applied) if key_of(each) not in ours]:
             raise ProgramFailed(f"With the new files, {place.applied_folder.owner} would drop {some(lost)}.")
+        declared = {key_of(ObjectId.of(m)) for each in placed for m in each.manifests.values()}
+        # What a build has renamed is told of as that, so only manifests that were there before count.
+        parked = ours.keys() & place.habits.declared_in.keys() - place.applied_keys - declared
+        if woken := sorted(ObjectId.of(ours[key]) for key in parked):
+            raise ProgramFailed(
+                f"With the new files, {place.applied_folder.owner} would apply {some(woken)} too."
+            )
         return contents, ours
 
     def _build(self, folder: AppliedFolder, contents: Contents) -> dict[Key, Json]:
@@ -92,7 +99,7 @@ def _rewriting(manifest: Json, built: dict[Key, Json]) -> str:
     """A build masks what is encrypted."""
     identity = ObjectId.of(manifest)
     if not (after := built.get(key_of(identity))):
-        return f"give {identity} another name or namespace"
+        return f"leave {identity} out, or give it another name or namespace"
     before, after = without_secret_data(manifest), without_secret_data(after)
     fields = some(change.field for change in changes(before, after)) or "an empty field"
     return f"change {fields} of {identity}" if before != after else ""

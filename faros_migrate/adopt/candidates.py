@@ -20,6 +20,10 @@ from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.objects import ObjectId
 
 SKIP = "faros-migrate/skip"
+IN_THE_SYSTEM, OF_KUBERNETES = (
+    "is part of a system namespace, as the prefix kube- says",
+    "is made by Kubernetes",
+)
 
 
 class Verdict(NamedTuple):
@@ -61,7 +65,7 @@ def judge(ownership: Ownership, identity: ObjectId) -> Verdict:
     # A release from elsewhere may well have a RoleBinding there.
     releases = filter(None, (ownership.records.releases.get(hold.owner) for hold in holds))
     if next((release.namespace for release in releases), namespace).startswith("kube-"):
-        return Verdict("left alone", "is part of a system namespace")
+        return Verdict("left alone", IN_THE_SYSTEM)
     if SKIP in meta.annotations or (around and SKIP in around.annotations):
         return Verdict("left alone", f"has the annotation {SKIP}, or its namespace has")
     if BACKUP_LABEL in meta.labels:
@@ -80,7 +84,7 @@ def judge(ownership: Ownership, identity: ObjectId) -> Verdict:
     if controller := others.renewer(meta):
         return Verdict("left alone", f"is renewed by {controller}, which a declared copy would undo")
     if meta.owners or ownership.root_of(identity) != identity or is_made_by_kubernetes(meta):
-        return Verdict("left alone", "is made by Kubernetes")
+        return Verdict("left alone", OF_KUBERNETES)
     return Verdict("free")
 
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import msgspec
 
-from faros_migrate.adopt import candidates, description, everything, page, selection
-from faros_migrate.adopt.branch import Branch, not_merged
+from faros_migrate.adopt import candidates, description, everything, page, selection, unmerged
+from faros_migrate.adopt.branch import Branch
 from faros_migrate.adopt.commands import Commands
-from faros_migrate.adopt.cut_over.planning import plan_cut_over
+from faros_migrate.adopt.cut_over.plan import CutOverPlan
+from faros_migrate.adopt.cut_over.planning import earlier_plan, plan_cut_over
 from faros_migrate.adopt.description import Adoption
 from faros_migrate.adopt.files import Files
 from faros_migrate.adopt.instructions import add_instructions
@@ -21,7 +22,6 @@ from faros_migrate.adopt.settling import Skipped, settle
 from faros_migrate.adopt.survey import Survey
 from faros_migrate.engine.ignoring import charts_around
 from faros_migrate.manifests.checkout import Checkout
-from faros_migrate.manifests.metadata import key_of
 from faros_migrate.owners.names import owners_among, parse_object
 from faros_migrate.reports.output import Report
 from faros_migrate.reports.progress import open_progress
@@ -29,7 +29,6 @@ from faros_migrate.runs import plan_file
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.tools.registry import GITOPS
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, CannotTell
-from namespacecheck.objects import ObjectId
 from namespacecheck.text import count, some
 
 
@@ -43,7 +42,11 @@ def adopt(invocation: Invocation, request: Request) -> Report:
     folder = folder_asked_for(checkout, request.checkout, request.path)
     # The whole cluster, since another installation may be anywhere.
     survey = Survey(invocation.connect())
-    whole = Adopting(request, invocation, survey, GITOPS[request.to], Findings(invocation.accepted), folder)
+    # Without these flags, several adoptions may well go into one merge, each with a cut-over of its own.
+    is_the_whole_merge = request.everything or request.branch or request.out
+    findings = Findings(invocation.accepted | (set() if is_the_whole_merge else {"not-checked"}))
+    whole = Adopting(request, invocation, survey, GITOPS[request.to], findings, folder)
+    earlier = earlier_plan(request.out) if request.out else None
     subjects = selection.select(survey, request)
     adoption = Adoption(source=survey.ownership.source, subject=_title(request, subjects), to=request.to)
     files, skipped, branch = None, list[Skipped](), None
@@ -57,19 +60,21 @@ def adopt(invocation: Invocation, request: Request) -> Report:
             )
         files, skipped = _settle(whole, place, subjects)
         _refuse_a_misspelt_secret(files, skipped)
-        _check_other_files(whole, files, skipped)
+        unmerged.check(whole, files, skipped)
     adoption.objects = [each for subject in subjects for each in subject.objects]
     unseen = (Fault(f"{gap.resource} was not seen: {gap.reason}") for gap in survey.gaps)
-    whole.findings.check("not-seen", unseen, selection.IF_UNSEEN)
+    findings.check(
+        "not-seen",
+        unseen,
+        "Another owner or installation may be there. Get the permission to list it, or make sure it is gone.",
+    )
     description.add_findings(adoption, whole, files.placed if files else [], skipped)
     if files and files.placed and not whole.findings.blockers:
         description.add_files(adoption, files)
         commands = Commands(invocation, request, checkout, folder)
         add_instructions(adoption, files, commands)
-        if branch:
-            branch.refuse_other_changes(files.contents)
         if not request.dry_run:
-            _write(adoption, files, commands, branch)
+            _write(adoption, files, commands, branch, earlier)
     code = CANNOT_TELL if adoption.failure else FAILED if adoption.blockers else CLEAN
     return Report(
         adoption,
@@ -94,6 +99,10 @@ def _checkout(request: Request) -> Checkout:
         )
     if request.out and request.out.resolve() == request.secrets_out:
         raise CannotTell("--out and --secrets-out name the same file.")
+    if request.out and request.out.is_relative_to(checkout.root) and request.out.suffix in (".yaml", ".yml"):
+        raise CannotTell(
+            f"In the checkout, {request.out.name} would pass for a manifest. End --out in .json."
+        )
     return checkout
 
 
@@ -128,38 +137,11 @@ def _refuse_a_misspelt_secret(files: Files, skipped: list[Skipped]) -> None:
         )
 
 
-def _check_other_files(whole: Adopting, files: Files, skipped: list[Skipped]) -> None:
-    others = sorted(not_merged(files.place) - files.contents.keys())
-    if stale := [
-        path for path in others if files.placed and _declares_any(whole, files.place, path, skipped)
-    ]:
-        whole.findings.check(
-            "still-declared",
-            [Fault(f"A merge would apply {some(stale, 10)}, of an earlier run, for what is now blocked.")],
-            "Mend what blocks it. Or remove its files, and their entries in kustomization.yaml.",
-        )
-    elif others:
-        whole.findings.warn(
-            "not-checked",
-            Fault(
-                f"A merge of this checkout also brings {some(others, 10)}, which this run has not checked."
-            ),
-            "If an earlier run wrote one for what is gone by now, remove it before the merge.",
-        )
-
-
-def _declares_any(whole: Adopting, place: Place, path: str, skipped: list[Skipped]) -> bool:
-    releases = {each.subject.place[:2] for each in skipped if each.subject.owner}
-    keys = {key_of(obj) for each in skipped for obj in each.subject.objects}
-    return any(
-        key_of(ObjectId.of(obj)) in keys or whole.gitops.release_declared_by(obj) in releases
-        for obj in place.habits.objects[path]
-    )
-
-
-def _write(adoption: Adoption, files: Files, commands: Commands, branch: Branch | None) -> None:
+def _write(
+    adoption: Adoption, files: Files, commands: Commands, branch: Branch | None, earlier: CutOverPlan | None
+) -> None:
     if out := commands.request.out:
-        plan_file.write(out, plan_cut_over(files))
+        plan_file.write(out, plan_cut_over(files, earlier))
     if branch:
         branch.switch()
     files.write()
@@ -179,6 +161,7 @@ def _write(adoption: Adoption, files: Files, commands: Commands, branch: Branch 
             labels = ["faros-migrate", f"risk-{adoption.risk.level}"]
             adoption.request = branch.open_request(title[:200], _body(adoption, files, commands), labels)
     except CannotTell as error:
+        adoption.before_merge, adoption.cut_over = [], []
         adoption.failure = (
             f"{str(error).removesuffix('.')}. The branch {branch.name} stays, with the files. "
             f"Mend the cause, and go on with: `{commands.again()}{' --open-request' * bool(branch.forge)}`"

@@ -166,8 +166,9 @@ def _names(placed: Placed) -> list[str]:
 
 
 def _risk(adoption: Adoption) -> Risk:
-    if accepted := sorted({each.id for each in adoption.warnings if each.acceptable}):
+    """To replace a file is none: the request shows the new one."""
+    if accepted := sorted({each.id for each in adoption.warnings if each.acceptable} - {"file-exists"}):
         return Risk("high", f"Checks have failed, and were accepted: {some(accepted, 10)}.")
-    if warned := sorted({each.id for each in adoption.warnings}):
+    if warned := sorted({each.id for each in adoption.warnings} - {"file-exists"}):
         return Risk("medium", f"Every check has passed, with these warnings: {some(warned, 10)}.")
     return Risk("low", "Every check has passed, and no hook runs.")

@@ -42,7 +42,7 @@ class Encryption:
         adopting.findings.check(
             "not-encrypted",
             (Fault(self._failures[each], [each]) for each in identities if each in self._failures),
-            f"Give {sops.SETTINGS} a rule for that path, with the cluster's public key.",
+            f"Mend {sops.SETTINGS}. It needs a rule for that path, with the cluster's public key.",
         )
         causes = filter(None, (self._why_unreadable(content) for content in contents.values()))
         adopting.findings.check(

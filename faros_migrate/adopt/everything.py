@@ -12,6 +12,7 @@ from faros_migrate.adopt.proposal import Subject
 from faros_migrate.adopt.survey import Survey
 from faros_migrate.adopt.workloads import WORKLOADS, Companions
 from faros_migrate.manifests.metadata import CRD, ObjectMeta
+from faros_migrate.owners.ownership import Ownership
 from faros_migrate.tools.declarations import AppliedFolder, GitOps
 from faros_migrate.tools.generated import TOKEN_OF
 from faros_migrate.tools.holds import OwnerId
@@ -20,6 +21,7 @@ from namespacecheck.objects import ObjectId
 from namespacecheck.text import some
 
 _RUN_ONCE = (("", "Pod"), ("batch", "Job"))
+_OF_GITOPS = ("kustomize-controller", "helm-controller", "argocd")
 _OF_FLUX_1 = ("helm.fluxcd.io", "flux.weave.works")
 
 
@@ -36,11 +38,18 @@ def select(
     ownership, left = survey.ownership, defaultdict(list)
     releases: dict[OwnerId, None] = {}
     loose = []
+    declared = {
+        gitops.release_declared_by(body) for kind in gitops.rendered_kinds for body in survey.bodies(kind)
+    }
     for meta in sorted(ownership.by_key.values(), key=lambda meta: meta.id):
         verdict, namespace = candidates.judge(ownership, meta.id), namespace_of(meta.id)
         if verdict.standing == "released" and verdict.owner:
             namespace = ownership.records.releases[verdict.owner].namespace
-        if verdict.standing not in ("free", "released") or (namespaces and namespace not in namespaces):
+        if namespaces and namespace not in namespaces:
+            continue
+        if verdict.standing not in ("free", "released"):
+            if cause := _if_surprising(ownership, meta, verdict):
+                left[cause].append(meta.id)
             continue
         is_the_tools = not namespaces and any(namespace == each.namespace for each in GITOPS.values())
         if is_the_tools or gitops.is_part_of_it(meta, folder):
@@ -49,6 +58,8 @@ def select(
             left[f"Managed by {some(sorted({each.name.partition('/')[0] for each in managers}))}"].append(
                 meta.id
             )
+        elif verdict.owner and (namespace, verdict.owner.name.rpartition("/")[2]) in declared:
+            left["Declared already, so that only its cut-over is left"].append(meta.id)
         elif verdict.owner:
             releases[verdict.owner] = None
         elif cause := _not_for_git(meta):
@@ -61,13 +72,28 @@ def select(
     return subjects, [LeftAlone(*each) for each in sorted(left.items())]
 
 
+def _if_surprising(ownership: Ownership, meta: ObjectMeta, verdict: candidates.Verdict) -> str:
+    """Of all that Kubernetes has or makes, what a person has had a hand in."""
+    is_by_hand = any(manager.startswith("kubectl") for manager in meta.managers)
+    if verdict.cause == candidates.OF_KUBERNETES and is_by_hand and not meta.owners:
+        return "Made by Kubernetes, so git does not get what was set on it by hand"
+    holds = candidates.tools_holding(ownership, meta.id) if verdict.cause == candidates.IN_THE_SYSTEM else []
+    is_loose = [
+        hold.role == "applies" and (hold.is_by_hand or hold.owner in ownership.records.releases)
+        for hold in holds
+    ]
+    return "In a namespace whose name starts with kube-" * bool(holds and all(is_loose))
+
+
 def _not_for_git(meta: ObjectMeta) -> str:
     if meta.key[:2] in _RUN_ONCE:
         return "Runs once, and would run again from git"
     if meta.key[0] in _OF_FLUX_1:
         return "Flux v1's, which a current HelmRelease replaces"
     is_made = TOKEN_OF in meta.annotations or "pv.kubernetes.io/provisioned-by" in meta.annotations
-    if is_made or (meta.managers and all(map(is_a_controller, meta.managers))):
+    # What Flux or Argo CD once applied, as before a revert, a person has written.
+    was_in_git = any(manager.startswith(_OF_GITOPS) for manager in meta.managers)
+    if is_made or (meta.managers and all(map(is_a_controller, meta.managers)) and not was_in_git):
         return "Written by a controller alone"
     return ""
 

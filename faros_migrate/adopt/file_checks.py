@@ -41,13 +41,17 @@ class FileChecks:
             encryption.check(adopting, self._proposal.secrets, encrypted)
         findings.check("name-taken", self._namesakes(), "Remove it, or adopt the object under it by hand.")
         findings.check(
-            "file-exists", self._overwritten(), "Move the file away. If you accept this, it is replaced."
+            "file-exists",
+            self._overwritten(),
+            "Move the file away, or accept this to replace it, as for one that an earlier run wrote.",
         )
         findings.check(
             "not-built",
             of_the_build,
-            "Give --path a folder that is applied as it is. "
-            "For a vendored chart, the folder charts/ must not be applied.",
+            "Lift the rule, annotation or transformer that does this, or give --path a folder that is "
+            "applied as it is."
+            + " The folder charts/ must not be applied."
+            * bool(self._proposal.chart_files),
         )
         findings.check("not-permitted", self._forbidden(), adopting.gitops.if_forbidden)
         findings.check(
@@ -108,7 +112,10 @@ class FileChecks:
         if (out := self._adopting.request.secrets_out) and self._proposal.secrets and out.exists():
             with unreadable(out):
                 if not _has_only(out.read_bytes(), self._files.secrets):
-                    yield Fault("The file of --secrets-out exists, with other content.")
+                    yield Fault(
+                        "The file of --secrets-out exists, with other content.",
+                        map(ObjectId.of, self._proposal.secrets),
+                    )
 
     def _refusal(self, manifest: Json) -> Fault | None:
         survey, identity = self._adopting.survey, ObjectId.of(manifest)

@@ -14,9 +14,11 @@ from faros_migrate.adopt.layout import Layout, as_name
 from faros_migrate.adopt.placement import Place
 from faros_migrate.adopt.proposal import Proposal
 from faros_migrate.engine.files import write_atomically
+from faros_migrate.manifests import dialects
 from faros_migrate.manifests.checkout import write_file
 from faros_migrate.manifests.fields import with_metadata
 from faros_migrate.manifests.metadata import Key, key_of
+from faros_migrate.manifests.yaml_splices import canonical
 from faros_migrate.tools.declarations import AppliedFolder
 from faros_migrate.tools.holds import OwnerId
 from namespacecheck.formats.output import to_yaml
@@ -98,11 +100,10 @@ class Files:
         ]
 
     def action(self, path: str, content: bytes) -> Literal["create", "update", "unchanged"]:
-        """git may have checked the file out with Windows's line ends."""
         there = self.place.checkout.contents.files
         if path not in there:
             return "create"
-        return "unchanged" if content in (there[path], there[path].replace(b"\r\n", b"\n")) else "update"
+        return "unchanged" if is_same_yaml(there[path], content) else "update"
 
     @cached_property
     def secrets(self) -> list[Json]:
@@ -169,6 +170,18 @@ class Files:
         else:
             content = self.place.habits.marker + to_yaml(manifest, blocks=True).encode()
         placed.manifests[path], placed.contents[path] = manifest, content
+
+
+def is_same_yaml(one: bytes, other: bytes) -> bool:
+    """git may have changed a file's line ends, and a formatter its layout."""
+    if one.replace(b"\r\n", b"\n") == other.replace(b"\r\n", b"\n"):
+        return True
+    try:
+        ones, others = (dialects.documents(each, dialects.KUSTOMIZE) for each in (one, other))
+    except dialects.Unreadable:
+        return False
+    # A chart's template may read as YAML, and its comments and quotes still count.
+    return b"{{" not in one + other and bool(ones) and canonical(ones) == canonical(others)
 
 
 def _for_secrets(proposal: Proposal) -> list[Json]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count
 from pathlib import PurePosixPath
 
+from faros_migrate.adopt.habits import PARTS
 from faros_migrate.adopt.placement import Place, with_resources
 from faros_migrate.adopt.proposal import Subject
 from faros_migrate.manifests import sops
@@ -54,8 +55,21 @@ def folders_of(place: Place, subjects: Sequence[Subject], gitops: GitOps) -> dic
             path
             for path in paths
             if path not in folders.values() and place.habits.namespaces_in.get(path, set()) <= {namespace}
+            if not _is_parked(place, path)
         )
     return {each.place: kept.get(each.place) or folders[each.place[:2]] for each in subjects}
+
+
+def _is_parked(place: Place, folder: str) -> bool:
+    """Whether it has manifests that are not applied, and would be once it is listed."""
+    paths = (
+        path for path in under(folder, place.habits.objects) if PurePosixPath(path).parent.name not in PARTS
+    )
+    return any(
+        key_of(ObjectId.of(obj)) not in place.applied_keys
+        for path in paths
+        for obj in place.habits.objects[path]
+    )
 
 
 def _names(place: Place, namespace: str, application: str, *, is_unique: bool) -> Iterator[str]:
@@ -82,6 +96,12 @@ class Layout:
 
     def path(self, folder: str, application: str, manifest: Json, *, is_encrypted: bool = False) -> str:
         identity, habits = ObjectId.of(manifest), self._place.habits
+        earlier = habits.declared_in.get(key_of(identity), "")
+        if len(habits.objects.get(earlier, ())) == 1 and posixpath.dirname(earlier) == posixpath.dirname(
+            self.named(folder, "any")
+        ):
+            self._taken.add(earlier)
+            return earlier
         is_alone = identity.name == application or identity.kind in _ONE_TO_A_FOLDER
         kind, name = habits.stem(identity.group_kind), identity.name.removeprefix(f"{application}-")
         named = as_name(name) if identity.group_kind == CRD else f"{kind}-{as_name(name)}"

@@ -24,6 +24,7 @@ Acceptable = Literal[
     "file-exists",
     "not-permitted",
     "not-decrypted",
+    "not-checked",
 ]
 Absolute = Literal[
     "not-adoptable",
@@ -45,7 +46,7 @@ Absolute = Literal[
     "still-declared",
     "invalid-declaration",
 ]
-OnlyWarning = Literal["hooks", "companions", "undeclared", "not-secret", "not-checked", "pinned"]
+OnlyWarning = Literal["hooks", "companions", "undeclared", "not-secret", "pinned"]
 CheckId = Acceptable | Absolute
 
 NOTICES: Notices[CheckId, OnlyWarning] = Notices(
@@ -81,6 +82,7 @@ _PASSED: dict[CheckId, str] = {
     "file-exists": "No other file is overwritten.",
     "not-built": "A build of the folder gives the declarations unchanged.",
     "still-declared": "No file of an earlier run declares what is now blocked.",
+    "not-checked": "A merge brings nothing else.",
     "not-permitted": "No project or service account of the tool forbids what is declared.",
     "invalid-declaration": "The API server takes the declarations in a dry run.",
 }

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from faros_migrate.owners.inventory_page import gaps
+from faros_migrate.owners.names import plural_of
 from faros_migrate.reports.folding import first, left_out
 from faros_migrate.reports.page import Block, Bullets, Figure, Note, Notes, Page, Section, Table, Tone
 from faros_migrate.reports.tables import changes_table, differing_lines, if_hidden
@@ -51,7 +52,8 @@ def _contents(candidate: Json) -> str:
 
 def _kinds(objects: list[Json]) -> str:
     return some(
-        f"{number} {kind}" for kind, number in Counter(each["kind"] for each in objects).most_common()
+        count(number, kind, kind[:-1] + plural_of(kind)[len(kind) - 1 :])
+        for kind, number in Counter(each["kind"] for each in objects).most_common()
     )
 
 
@@ -84,7 +86,7 @@ def adoption_page(adoption: Json) -> Page:
             Section("After the merge", _bullets(adoption["afterMerge"])),
             Section("The way back", _bullets(adoption["wayBack"]), in_terminal=is_one),
         ],
-        next(iter(adoption["cutOver"]), None) if not adoption["failure"] else None,
+        next(iter(adoption["cutOver"]), None),
     )
 
 

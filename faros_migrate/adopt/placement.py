@@ -9,6 +9,7 @@ from faros_migrate.adopt.habits import Habits
 from faros_migrate.adopt.proposal import Adopting
 from faros_migrate.manifests.checkout import Checkout, Files
 from faros_migrate.manifests.git import resolve_reference
+from faros_migrate.manifests.metadata import Key, key_of
 from faros_migrate.manifests.programs import ProgramFailed
 from faros_migrate.manifests.remote import Remote, has_commit
 from faros_migrate.manifests.sources import KUSTOMIZATION_FILES, is_under
@@ -65,6 +66,10 @@ class Place:
     listing: bool
     """Whether a kustomization has to name what is new."""
     reads_subfolders: bool
+
+    @cached_property
+    def applied_keys(self) -> set[Key]:
+        return {key_of(ObjectId.of(obj)) for obj in self.applied}
 
     @cached_property
     def habits(self) -> Habits:

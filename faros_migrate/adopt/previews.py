@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from faros_migrate.adopt import drift, workloads
+from faros_migrate.adopt.candidates import SKIP
 from faros_migrate.adopt.notices import Fault
 from faros_migrate.adopt.proposal import Adopting, Changed
 from faros_migrate.adopt.survey import Survey
@@ -78,7 +79,8 @@ def check_previews(adopting: Adopting, to: Applier, previews: list[Preview], rem
     findings.check(
         "would-fail",
         (Fault(message, [each.id]) for each in previews for message in _failures(each)),
-        f"{limit}Mend the object or the chart. A dry run needs the permission to patch the object.",
+        f"{limit}Mend the object or the chart, or leave it out with the annotation {SKIP}."
+        + " A dry run needs the permission to patch it." * any(each.outcome.unknown for each in previews),
     )
     adopting.changes.extend(
         Changed(each.id, each.shown(adopting.disclosure)) for each in previews if each.changes

@@ -48,7 +48,11 @@ class Proposer:
         proposal = None
         with suppress(CannotGoOn):
             proposal = self._propose(adopting)
-        adopting.findings.check("not-seen", selection.held_unseen(whole.survey, subject), selection.IF_UNSEEN)
+        adopting.findings.check(
+            "not-seen",
+            selection.held_unseen(whole.survey, subject),
+            "If that release was uninstalled, accept this.",
+        )
         return adopting, proposal
 
     def _withheld(self, subject: Subject) -> Withheld:

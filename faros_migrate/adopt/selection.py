@@ -18,9 +18,6 @@ from namespacecheck.errors import CannotTell
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import some
 
-IF_UNSEEN = (
-    "Another owner or installation may be there. Get the permission to list it, or make sure it is gone."
-)
 _APP_LABELS = ("app.kubernetes.io/instance", "app.kubernetes.io/name", "app")
 
 
@@ -29,7 +26,11 @@ def select(survey: Survey, request: Request) -> list[Subject]:
     ownership, owners = survey.ownership, owners_among(request.subjects)
     if request.everything:
         for name in request.namespaces:
-            ownership.named(parse_object(f"namespace/{name}"), ())
+            (found,) = ownership.named(parse_object(f"namespace/{name}"), ())
+            if name.startswith("kube-") or candidates.SKIP in ownership.objects[found].annotations:
+                raise CannotTell(
+                    f"Nothing is adopted from {name}: it {candidates.judge(ownership, found).cause}."
+                )
         return []
     if named := [ownership.resolve(each, request.namespaces) for each in owners if each.name]:
         if len(named) < len(owners):

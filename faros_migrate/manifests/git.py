@@ -56,6 +56,10 @@ def ask_git(root: Path, *args: str) -> str | None:
         return None
 
 
+def listed_paths(root: Path, verb: str, *args: str) -> set[str]:
+    return set(filter(None, os.fsdecode(run_git(root, verb, "-z", *args)).split("\0")))
+
+
 def guess_reference(reference: str) -> tuple[ReferenceType, str]:
     """Its type and its short name. Only a checkout can tell the bare name of a tag from a branch."""
     if tag := re.fullmatch(r"(?:refs/)?tags/(.+)", reference):

@@ -92,13 +92,6 @@ def owners_among(words: Sequence[str]) -> list[OwnerId]:
     return list(dict.fromkeys(map(parse_owner, owners)))
 
 
-def owner_among(words: Sequence[str]) -> OwnerId | None:
-    """For a command that takes one at most."""
-    if len(owners := owners_among(words)) > 1:
-        raise CannotTell(f"{owners[0]} and {owners[1]} are both owners. Name one at a time.")
-    return next(iter(owners), None)
-
-
 def as_words(objects: Sequence[ObjectId], namespace: str = "") -> list[str]:
     """Names the objects as a command takes them, with -n for `namespace`, or else for the commonest."""
     commonest = Counter(each.namespace for each in objects if each.namespace).most_common(1)

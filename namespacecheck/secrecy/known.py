@@ -20,6 +20,7 @@ _SHORTEST, _DISTINCT = 4, 8
 """A shorter text cannot be looked for. One that is not distinct counts only as a whole word."""
 _TELLING = 6
 """A shorter text is in a Secret's file by chance."""
+_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]++-----END CERTIFICATE-----")
 _WORD = re.compile(r"""[^\s"'=,;<>]{8,}+""")
 
 
@@ -101,6 +102,7 @@ class Known:
     def repeated_in(self, text: str) -> Found | None:
         """What the text has of them, plain or in base64. A plain word may be there by chance."""
         whole = with_decoded(text) if self._credentials.origins or self._data.origins else text
+        whole = _CERTIFICATE.sub("", whole)  # It has the public part of its private key.
         found = [
             Found(
                 secret, f"a copy of {texts.origins[secret]}", certain=is_credential and _is_distinct(secret)

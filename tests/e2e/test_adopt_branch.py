@@ -72,7 +72,7 @@ def test_only_the_adoption_is_committed_and_never_to_the_branch_that_is_applied(
     assert "needs --branch" in site.run(*words, "--open-request").expect(2).text
     draft = site.repo.path / "only/draft.yaml"
     draft.write_text("# Not yet.\n")
-    assert "only/draft.yaml" in site.run(*words, "--branch", "new").expect(2).text
+    assert "only/draft.yaml" in site.run(*words, "--branch", "new").expect(1).text
     draft.rename(site.repo.path / "notes.txt")
     site.repo.git("add", "notes.txt")
     site.run(*words, "--branch", "new", "--dry-run").expect(0)
@@ -84,3 +84,43 @@ def test_only_the_adoption_is_committed_and_never_to_the_branch_that_is_applied(
         *("only/kustomization.yaml", "only/only/configmap-loose.yaml", "only/only/kustomization.yaml")
     ]
     assert lines(site, "status", "--short") == ["A", "notes.txt"]
+
+
+def test_no_other_change_is_merged_unseen(site):
+    site.home("more", {"kustomization.yaml": [{"resources": ["keep.yaml"]}]})
+    site.apply(config_map("more", "loose"), config_map("more", "going"))
+
+    def blocker(branch):
+        (found,) = site.everything("more", "-n", "more", "--branch", branch, code=1)["blockers"]
+        assert found["id"] == "not-checked"
+        return found["message"]
+
+    (site.repo.path / "more/kustomization.yaml").write_text("resources: []\n")
+    assert "more/kustomization.yaml" in blocker("edited")
+    site.repo.git("restore", ".")
+    site.repo.git("switch", "--create", "unfinished")
+    site.repo.write("elsewhere/new.yaml", config_map("more", "new"))
+    assert "elsewhere/new.yaml" in blocker("on-top")
+    site.repo.git("switch", "master")
+    site.everything("more", "-n", "more", "--branch", "waiting")
+    site.api.delete("ConfigMap", "going", "more")
+    assert "more/more/configmap-going.yaml" in blocker("waiting")
+
+
+def test_a_hook_may_lay_a_file_out_anew_but_not_change_it(site, tmp_path):
+    site.home("hooked")
+    site.apply(config_map("hooked", "loose"))
+    variables = {
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": "core.hooksPath",
+        "GIT_CONFIG_VALUE_0": str(tmp_path),
+    }
+    file, hook = "hooked/hooked/configmap-loose.yaml", tmp_path / "pre-commit"
+    for value, code in (("'info'", 0), ("INFO", 2)):
+        hook.write_text(f'#!/bin/sh\nsed -i "s/info/{value}/" {file}\ngit add {file}\n')
+        hook.chmod(0o755)
+        site.repo.git("switch", "--force", "master")
+        adoption = site.everything(
+            "hooked", "-n", "hooked", "--branch", f"hooked-{code}", code=code, **variables
+        )
+    assert f"has changed {file}" in adoption["failure"]

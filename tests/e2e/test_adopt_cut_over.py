@@ -148,3 +148,27 @@ def test_a_helm_release_of_flux_1_becomes_a_current_one_once_its_operator_is_sto
     site.flux.settle("HelmRelease", name, f"{name}-web")
     assert "Verified" in site.run("apply", plan, "--yes").expect(0).text
     assert {at: each for at, each in site.state(name, 1).items() if at in before} == before
+
+
+def test_a_second_round_keeps_the_cut_over_of_the_first_and_replaces_no_other_file(site):
+    site.home("rounds")
+    site.install_as_tiller("rounds", "rounds", site.storefront, replicaCount=0)
+    plan, words = site.folder / "rounds.json", ("rounds", "-n", "rounds", "--out")
+    plan.write_text("Notes.")
+    where = "--to", "flux", "--checkout", site.repo.path, "--path", "rounds"
+    assert "is no plan" in site.run("adopt", "--everything", *where, "--out", plan).expect(2).text
+    assert (
+        "End --out in .json"
+        in site.run("adopt", "--everything", *where, "--out", site.repo.path / "a.yaml").expect(2).text
+    )
+    plan.unlink()
+    site.everything(*words, plan)
+    site.merge("rounds")
+    site.flux.settle("HelmRelease", "rounds", "rounds", check=False)
+    site.apply(config_map("rounds", "late"))
+    assert site.everything(*words, plan)["adopted"] == ["ConfigMap rounds/late"]
+    site.merge("rounds")
+    site.run("apply", plan, "--yes", "--timeout", "1s")
+    site.flux.sync("HelmRelease", "rounds", "rounds")
+    assert "Verified" in site.run("apply", plan, "--yes").expect(0).text
+    assert not site.api.get("ConfigMap", "rounds.v1", "kube-system")

@@ -266,3 +266,36 @@ def test_argo_cd_gets_sync_waves_and_its_cut_over_retires_the_releases(site):
         assert site.api.list("Secret", "waves", labelSelector="owner=helm") == []
         assert "Verified" in site.run("apply", plan).expect(0).text
         assert {at: each for at, each in site.state("waves", 0).items() if at in before} == before
+
+
+def test_a_folder_that_is_not_applied_stays_so(site):
+    parked = {"resources": ["cm.yaml"]}
+    files = {"kustomization.yaml": [{"resources": ["keep.yaml"]}], "till/kustomization.yaml": [parked]}
+    site.home("parked", files | {"till/cm.yaml": [config_map("parked", "retired")]})
+    site.apply(deployment("parked", "till", 0))
+    assert "parked/parked-till" in {
+        each["folder"] for each in site.everything("parked", "-n", "parked")["applications"]
+    }
+    site.repo.git("restore", ".")
+    site.repo.git("clean", "-fd")
+    site.repo.write("parked/till/deployment.yaml", deployment("parked", "till", 0))
+    said = site.blockers("parked", "deploy/till", "-n", "parked", "--accept", "file-exists")["not-built"]
+    assert "would apply ConfigMap parked/retired too" in said
+
+
+def test_what_cannot_go_into_git_is_named_and_what_a_revert_has_left_goes_in_again(site):
+    site.home("odd")
+    site.cluster.namespaces("kube-extras")
+    site.apply(config_map("odd", "loose"), cluster_role("read_only"), config_map("kube-extras", "extra"))
+    site.api.ensure(manifest("v1", "ServiceAccount", "odd", "default"))
+    site.kubectl("-n", "odd", "annotate", "serviceaccount/default", "example.com/role=reader")
+    adoption = site.everything("odd", "--dry-run", code=1)
+    assert skipped(adoption) == {"ClusterRole read_only": {"would-fail"}}
+    assert {obj["name"] for each in adoption["leftAlone"] for obj in each["objects"]} >= {"default", "extra"}
+    where = "--to", "flux", "--checkout", site.repo.path, "--path", "odd"
+    assert "system namespace" in site.run("adopt", "--everything", "-n", "kube-extras", *where).expect(2).text
+
+    first = site.everything("odd", "-n", "odd")
+    site.merge("odd")
+    site.revert("odd")
+    assert site.everything("odd", "-n", "odd")["adopted"] == first["adopted"]

@@ -52,7 +52,7 @@ def cut_over(session: Session, plan: CutOverPlan) -> int:
     # A transfer goes by the adoption's previews, so nothing is written for objects that have changed since.
     coming = [each for each in found if each.outstanding]
     if stale := [each for each in examining.as_adopted(coming, session.accepted).checks if not each.ok]:
-        details = [f"{each.name}: {each.message} {some(each.objects)}" for each in stale]
+        details = [f"{each.message} {some(each.objects) * (each.name != 'specs')}".strip() for each in stale]
         return _show(
             session, plan, "failed", f"The cluster has changed since the adoption. {_ADOPT_AGAIN}", details
         )
@@ -101,8 +101,7 @@ def cut_over(session: Session, plan: CutOverPlan) -> int:
 
 def _confirm(session: Session, plan: CutOverPlan, transfers: list[Standing]) -> None:
     """Once for all, and only where there is a release left to take objects from."""
-    releases = transfers[0].owners.records.releases if transfers else {}
-    names = [each.handing.subject for each in transfers if parse_owner(each.handing.subject) in releases]
+    names = [each.handing.subject for each in transfers if each.has_an_old_release]
     if names and not (session.yes or session.dry_run):
         lead = f"Each is backed up, lets go, and is removed once its objects have arrived: {some(names)}."
         shown = Report(plan, lambda _: Page("Cut-over", plan.reason, "plain", lead, [], [], []))
@@ -187,7 +186,8 @@ def _wait(session: Session, plan: CutOverPlan) -> list[Standing]:
 
 
 def _show(session: Session, plan: CutOverPlan, state: State, message: str, details: list[str]) -> int:
-    again = session.invocation.again(without="--dry-run" if state == "none" else None)
+    again: str | None = session.invocation.again(without="--dry-run" if state == "none" else None)
+    again = None if message.endswith(_ADOPT_AGAIN) else again
     status = Status(
         state=state,
         operation=plan.operation,

@@ -38,6 +38,13 @@ class Standing:
         is_new = bool(self.handing.release and self.arrival.to.declaration)
         return is_new or any(each is True for each in self.arrival.taken.values())
 
+    @property
+    def has_an_old_release(self) -> bool:
+        """Whether its transfer has yet to retire one."""
+        return (
+            bool(self.handing.transfer) and parse_owner(self.handing.subject) in self.owners.records.releases
+        )
+
     @cached_property
     def outstanding(self) -> str:
         arrival = self.arrival
@@ -97,6 +104,9 @@ def as_adopted(found: list[Standing], accepted: Collection[str]) -> Examined:
     checks, uids = comparison.unchanged(
         objects, live, [was for each in found for was in each.before], accepted, "object"
     )
+    for check in (each for each in checks if each.name == "specs"):
+        check.message = check.message.replace("the release:", "the adoption:")
+        check.message = check.message if check.objects else "Each spec is as the adoption found it."
     upgraded = [each for each in found if each.upgraded_by_another()]
     checks.append(
         judge(

@@ -166,6 +166,9 @@ class Kustomization(_Declared):
         return {key: {} for key in _inventory(self.declaration)}
 
     def preview(self, server: DryRuns, manifest: Json) -> Outcome:
+        if "_" in manifest["metadata"]["name"]:
+            refusal = "Its inventory cannot hold a name with an underscore, so every later sync would fail."
+            return Outcome(refusal=refusal, remedy="Give the object another name.")
         forces = bool(self._spec.get("force"))
         return apply.preview(server, fields.without_nulls(manifest), self.own_labels, forces=forces)
 

@@ -93,6 +93,7 @@ class RealController:
             "KUBECONFIG": str(plane.kubeconfig_for("admin")),
             "RUNTIME_NAMESPACE": "flux-system",
             "HOME": str(directory),
+            "PATH": os.environ["PATH"],  # It imports a PGP key with gpg.
             "TMPDIR": str(directory),
         }
 
