@@ -20,10 +20,8 @@ from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.objects import ObjectId
 
 SKIP = "faros-migrate/skip"
-IN_THE_SYSTEM, OF_KUBERNETES = (
-    "is part of a system namespace, as the prefix kube- says",
-    "is made by Kubernetes",
-)
+IN_THE_SYSTEM = "is part of a system namespace, as the prefix kube- says"
+OF_KUBERNETES = "is made by Kubernetes"
 
 
 class Verdict(NamedTuple):

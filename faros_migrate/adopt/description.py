@@ -16,12 +16,13 @@ from namespacecheck.secrecy.rule import leaves
 from namespacecheck.text import MASK, count, some
 
 
-class Held(msgspec.Struct):
+class Held(msgspec.Struct, omit_defaults=True):
     """A value, or a file of a vendored chart, that git does not get in clear."""
 
     field: str
     why: str
-    subject: str
+    subject: str = ""
+    """Where there are several."""
 
 
 class Blocked(msgspec.Struct):
@@ -97,7 +98,9 @@ def add_findings(
     adoption.changes = [change for each in (*ready, *blocked) for change in each.changes]
     adoption.differences = [difference for each in shown for difference in each.differences]
     adoption.withheld = [
-        Held(*held, each.subject.name) for each in shown for held in each.withheld.held.items()
+        Held(*held, each.subject.name * (len(shown) > 1))
+        for each in shown
+        for held in each.withheld.held.items()
     ]
 
 

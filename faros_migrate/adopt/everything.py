@@ -12,7 +12,6 @@ from faros_migrate.adopt.proposal import Subject
 from faros_migrate.adopt.survey import Survey
 from faros_migrate.adopt.workloads import WORKLOADS, Companions
 from faros_migrate.manifests.metadata import CRD, ObjectMeta
-from faros_migrate.owners.ownership import Ownership
 from faros_migrate.tools.declarations import AppliedFolder, GitOps
 from faros_migrate.tools.generated import TOKEN_OF
 from faros_migrate.tools.holds import OwnerId
@@ -48,7 +47,7 @@ def select(
         if namespaces and namespace not in namespaces:
             continue
         if verdict.standing not in ("free", "released"):
-            if cause := _if_surprising(ownership, meta, verdict):
+            if cause := _if_surprising(survey, meta, verdict):
                 left[cause].append(meta.id)
             continue
         is_the_tools = not namespaces and any(namespace == each.namespace for each in GITOPS.values())
@@ -72,9 +71,15 @@ def select(
     return subjects, [LeftAlone(*each) for each in sorted(left.items())]
 
 
-def _if_surprising(ownership: Ownership, meta: ObjectMeta, verdict: candidates.Verdict) -> str:
+def _if_surprising(survey: Survey, meta: ObjectMeta, verdict: candidates.Verdict) -> str:
     """Of all that Kubernetes has or makes, what a person has had a hand in."""
-    is_by_hand = any(manager.startswith("kubectl") for manager in meta.managers)
+    ownership, is_by_hand = survey.ownership, any(manager.startswith("kubectl") for manager in meta.managers)
+    if verdict.cause == candidates.OF_KUBERNETES and meta.id.kind == "ServiceAccount":
+        # It is made empty, and the server then records no field managers for it.
+        account = survey.get(meta.id) or {}
+        is_by_hand = bool(
+            meta.annotations or account.keys() & {"imagePullSecrets", "automountServiceAccountToken"}
+        )
     if verdict.cause == candidates.OF_KUBERNETES and is_by_hand and not meta.owners:
         return "Made by Kubernetes, so git does not get what was set on it by hand"
     holds = candidates.tools_holding(ownership, meta.id) if verdict.cause == candidates.IN_THE_SYSTEM else []

@@ -79,7 +79,7 @@ def adoption_page(adoption: Json) -> Page:
             Section("Applications", [] if is_one else _applications(adoption["applications"])),
             Section("Left alone", _left_alone(adoption["leftAlone"])),
             Section("Files", _files(adoption["files"]), in_terminal=is_one),
-            Section("Not in git in clear", _withheld(adoption["withheld"], is_one=is_one)),
+            Section("Not in git in clear", _withheld(adoption["withheld"])),
             Section("Checks", [Notes(checks)], in_terminal=is_one and not adoption["blockers"]),
             Section("Differences from the chart", [*_differences(differences), *if_hidden(differences)]),
             Section("Before the merge", [Table(["Step", "What to do"], steps)] if steps else []),
@@ -123,8 +123,8 @@ def _files(files: list[Json]) -> list[Block]:
     return _table(["File", "Action", "Declares"], rows, "files")
 
 
-def _withheld(held: list[Json], *, is_one: bool) -> list[Block]:
-    rows = [[f"{each['subject']}: " * (not is_one) + each["field"], each["why"]] for each in held]
+def _withheld(held: list[Json]) -> list[Block]:
+    rows = [[": ".join(filter(None, (each.get("subject"), each["field"]))), each["why"]] for each in held]
     return _table(["Value or file", "Why"], rows, "withheld")
 
 

@@ -160,8 +160,8 @@ def test_a_record_cannot_have_a_file_written_outside_its_chart(path):
 def test_a_certificate_is_no_copy_of_the_key_whose_modulus_it_has():
     modulus, exponent = "mne7y6I1tTA1RfVjST4Dh815JHnNhUykJ7ZLcqs", "rgucOzZMIoFrjlRKkYFFWV2KKCcfEc"
     withheld = Withheld()
-    key = f"-----BEGIN PRIVATE KEY-----\nMIIEvAIBADANBgkqhkiG9w0BAQEFAA/{modulus}/{exponent}\n"
-    withheld.learn_secrets([secret("a", "tls", **{"tls.key": key})], only_credentials=True)
+    for part in (modulus, exponent):
+        withheld.learn(part, "the key")
     certificate = f"-----BEGIN CERTIFICATE-----\nMIID/{modulus}/AQAB\n-----END CERTIFICATE-----\n"
     assert withheld.suspects({"data": {"ca.crt": certificate}}) == []
     assert withheld.repeated_in(f"{certificate}{exponent}").certain

@@ -25,7 +25,8 @@ def place_with(root, files, listing=False, reads_subfolders=True):
         (root / path).write_text(content if isinstance(content, str) else yaml.safe_dump(content))
     owner = manifest("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "flux-system", "apps")
     folder = AppliedFolder(OwnerId("flux-kustomization", "flux-system/apps"), owner, {}, "", "main", "apps")
-    return Place(Checkout(root), folder, "main", "apps", [], [folder], listing, reads_subfolders)
+    applied = [each for each in files.values() if isinstance(each, dict)]
+    return Place(Checkout(root), folder, "main", "apps", applied, [folder], listing, reads_subfolders)
 
 
 def folders(place, *names):
