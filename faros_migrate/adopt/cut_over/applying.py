@@ -29,7 +29,10 @@ from namespacecheck.objects import Json
 from namespacecheck.text import count, some
 
 _LINES = 20
-_ADOPT_AGAIN = "Unless it is merged already, run `adopt` again first: the merge would undo those changes."
+_STALE = (
+    "The cluster has changed since the adoption. Unless it is merged already, run `adopt` again first: the "
+    "merge would undo those changes."
+)
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,7 @@ def cut_over(session: Session, plan: CutOverPlan) -> int:
     coming = [each for each in found if each.outstanding]
     if stale := [each for each in examining.as_adopted(coming, session.accepted).checks if not each.ok]:
         details = [f"{each.message} {some(each.objects) * (each.name != 'specs')}".strip() for each in stale]
-        return _show(
-            session, plan, "failed", f"The cluster has changed since the adoption. {_ADOPT_AGAIN}", details
-        )
+        return _show(session, plan, "failed", _STALE, details, can_go_on=False)
     transfers = [each for each in found if each.handing.transfer]
     _confirm(session, plan, transfers)
     paused, failures = _transfer(session, plan, transfers)
@@ -63,28 +64,25 @@ def cut_over(session: Session, plan: CutOverPlan) -> int:
         found = _wait(session, plan)
         again = [each for each in found if each.handing.subject in paused and not each.outstanding]
         later, failures = _transfer(session, plan, again)
-        paused = {
-            name: said for name, said in paused.items() if name not in {e.handing.subject for e in again}
-        } | later
+        for each in again:
+            del paused[each.handing.subject]
+        paused |= later
     if failures:
         return _show(session, plan, "failed", "A transfer has not gone through.", failures)
     if session.dry_run:
         return _show(session, plan, "none", "Nothing blocks the cut-over. Nothing was changed.", [])
     found = examining.standings(session.client, plan) if transfers else found
     if waiting := [each for each in found if each.outstanding or each.handing.subject in paused]:
-        message = "Merge the request, let it sync, and run this again."
-        if any(each.has_begun for each in found):
-            message = f"{len(found) - len(waiting):,} of {count(len(found), 'application')} have arrived."
-        else:
-            waiting = []
+        if not any(each.has_begun for each in found):
+            return _show(session, plan, "paused", "Merge the request, let it sync, and run this again.", [])
+        state: State = "failed" if any(each.has_failed for each in waiting) else "paused"
+        message = f"{len(found) - len(waiting):,} of {count(len(found), 'application')} have arrived."
         details = list(dict.fromkeys(each.outstanding or paused[each.handing.subject] for each in waiting))
-        return _show(
-            session,
-            plan,
-            "failed" if any(each.has_failed for each in waiting) else "paused",
-            message,
-            details,
-        )
+        return _show(session, plan, state, message, details)
+    return _verify(session, plan, found)
+
+
+def _verify(session: Session, plan: CutOverPlan, found: list[Standing]) -> int:
     result = concluded(examining.examine(session.client, found, session.accepted), session.client, None)
     result.operation, result.plan_id = plan.operation, plan.id
     status = Status(
@@ -185,9 +183,16 @@ def _wait(session: Session, plan: CutOverPlan) -> list[Standing]:
     return found
 
 
-def _show(session: Session, plan: CutOverPlan, state: State, message: str, details: list[str]) -> int:
-    again: str | None = session.invocation.again(without="--dry-run" if state == "none" else None)
-    again = None if message.endswith(_ADOPT_AGAIN) else again
+def _show(
+    session: Session,
+    plan: CutOverPlan,
+    state: State,
+    message: str,
+    details: list[str],
+    *,
+    can_go_on: bool = True,
+) -> int:
+    again = session.invocation.again(without="--dry-run" if state == "none" else None) if can_go_on else None
     status = Status(
         state=state,
         operation=plan.operation,

@@ -34,9 +34,8 @@ def as_handed_over(manifest: str, chart: Path, render_again: Callable[[], str]) 
     )
     for at in (at for at in ending if sources[at]):
         text, tail = documents[at].rstrip(), tails.get(sources[at], "") * (last[sources[at]] == at)
-        is_at_the_end = text.endswith(
-            tail.strip().rpartition("\n---")[2].lstrip()
-        ) and not tail.rstrip().endswith("---")
+        last_words = tail.rpartition("\n---")[2].strip()
+        is_at_the_end = bool(last_words) and text.endswith(last_words)
         with readable():
             documents[at] = "---\n" + to_yaml(*_read(text + tail[len(tail.rstrip()) :] * is_at_the_end))
     return "".join(documents)
