@@ -4,6 +4,7 @@ import functools
 import os
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import yaml
@@ -94,15 +95,18 @@ class RealController:
             "RUNTIME_NAMESPACE": "flux-system",
             "HOME": str(directory),
             "PATH": os.environ["PATH"],  # It imports a PGP key with gpg.
-            "TMPDIR": str(directory),
         }
 
     def start(self):
         # Left alone, both addresses listen on every interface.
         flags = {"metrics-addr": 0, "health-addr": 0, "log-encoding": "console", "http-retry": 1}
         flags |= {"requeue-dependency": "2s"} | _CONTROLLERS[self._program.name]
-        self._server = Server(self._program, flags, self._log, environment=self._environment)
+        # Under the test's folder, the path of the socket of gpg's agent would be too long.
+        self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        environment = self._environment | {"TMPDIR": self._scratch.name}
+        self._server = Server(self._program, flags, self._log, environment=environment)
         self._server.await_ready(lambda: "Starting workers" in self._log.read_text())
 
     def stop(self):
         self._server.stop()
+        self._scratch.cleanup()
