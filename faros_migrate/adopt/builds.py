@@ -37,9 +37,7 @@ class Builds:
             for half in (placed[: len(placed) // 2], placed[len(placed) // 2 :]) if len(placed) > 1 else ():
                 self._try(half)
             for each in placed if len(self.faults) == known else ():
-                self.faults[each].append(
-                    Fault(excerpt(each.proposal.adopting.withheld.scrub(str(failure)), 400))
-                )
+                self.faults[each].append(_fault_of(failure, each))
             return
         unseen = self._adopting.gitops.ignored(self._place.applied_folder, contents)
         found = side_by_side(
@@ -84,7 +82,7 @@ class Builds:
         try:
             inner = built if own is outer else self._build(own, contents)
         except ProgramFailed as failure:
-            yield Fault(excerpt(placed.proposal.adopting.withheld.scrub(str(failure)), 400))
+            yield _fault_of(failure, placed)
             return
         for path, manifest in placed.manifests.items():
             by, objects = (own, inner) if is_under(path, own.path) else (outer, built)
@@ -93,6 +91,10 @@ class Builds:
                 yield Fault(f"{by.owner} would {how}.", [ObjectId.of(manifest)])
             elif objects is not built and key_of(ObjectId.of(manifest)) in built:
                 yield Fault(f"{outer.owner} would apply {path} too.", [ObjectId.of(manifest)])
+
+
+def _fault_of(failure: ProgramFailed, placed: Placed) -> Fault:
+    return Fault(excerpt(placed.proposal.adopting.withheld.scrub(str(failure)), 400))
 
 
 def _rewriting(manifest: Json, built: dict[Key, Json]) -> str:

@@ -52,7 +52,6 @@ def apply(plan_path: Path | None, **given: Any) -> int:
 
 
 def _apply_other(session: "Session", approved: "Plan") -> int:
-    from faros_migrate.adopt.cut_over.applying import cut_over
     from faros_migrate.adopt.cut_over.plan import CutOverPlan
     from faros_migrate.operations.repair.command import repair
     from faros_migrate.operations.repair.plan import RepairPlan
@@ -60,6 +59,8 @@ def _apply_other(session: "Session", approved: "Plan") -> int:
     from faros_migrate.operations.transfer.plan import TransferPlan
 
     if isinstance(approved, CutOverPlan):
+        from faros_migrate.adopt.cut_over.applying import cut_over
+
         return cut_over(session, approved)
     if isinstance(approved, RepairPlan):
         return repair(session, approved.request, approved=approved)

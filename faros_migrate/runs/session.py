@@ -196,7 +196,7 @@ class Session:
             return self._rehearse(procedure, plan)
         if self.output.is_for_people or not self.yes:
             self.output.tell(report())
-        self._confirm(f"Run these {len(plan.steps)} steps", report())
+        self.confirm(f"Run these {len(plan.steps)} steps", report())
         if isinstance(procedure, Rollback):
             with _validating() as advance:
                 procedure.refuse_if_doomed(self.view(plan), advance)
@@ -220,7 +220,7 @@ class Session:
         last = status_report(replace(status_of(history, running=False), details=[]), history.procedure)
         if not self.yes:
             self.output.tell(last, stderr=True)
-        self._confirm(f"Resume {history.title}", last)
+        self.confirm(f"Resume {history.title}", last)
         self.store.open_for_writing()
         if plan != history.plan:
             history.amend(plan)
@@ -229,7 +229,7 @@ class Session:
             history.run.journal.append("noted", accepted=sorted(self.accepted))
         return self._run(self._context(history))
 
-    def _confirm(self, action: str, shown: Report) -> None:
+    def confirm(self, action: str, shown: Report) -> None:
         if not self.yes:
             confirm(action, f"context {self.client.context} at {self.client.server}", shown)
 

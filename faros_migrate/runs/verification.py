@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from faros_migrate.engine.journal import Moment
 from faros_migrate.runs.plan import Cluster, Record
+from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED
 from namespacecheck.objects import ObjectId
 
 
@@ -46,6 +47,11 @@ class Verification(Record, kw_only=True):
     """From that same start until the controller was seen to have worked through its backlog."""
     remove_backups: str | None = None
     """As in a status."""
+
+    @property
+    def exit_code(self) -> int:
+        has_failed = any(check.name != "complete" and not check.ok for check in self.checks)
+        return FAILED if has_failed else CLEAN if self.complete else CANNOT_TELL
 
 
 @dataclass

@@ -18,7 +18,7 @@ from faros_migrate.runs.operation import Operations, Procedure
 from faros_migrate.runs.status import removal_command
 from faros_migrate.runs.step import LookingStep
 from faros_migrate.runs.verification import Check, Examined, Verification
-from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, Problem
+from namespacecheck.errors import Problem
 from namespacecheck.kube.client import Client
 from namespacecheck.text import count, some
 from namespacecheck.version import __version__
@@ -145,7 +145,6 @@ def report_verification(
         words = procedure.resume_words(history)
     else:
         words = procedure.remedy_words(result, history)
-    failed = any(check.name != "complete" and not check.ok for check in result.checks)
     no_run = (
         f"{state.path} holds no run, so UIDs are not compared. These are the checks of a {procedure.noun}: "
         "for the references of every kind, run `namespacecheck --all-resources`."
@@ -154,6 +153,6 @@ def report_verification(
         result,
         procedure.verification_page,
         invocation.suggest(*words) if words else None,
-        FAILED if failed else CLEAN if result.complete else CANNOT_TELL,
+        result.exit_code,
         remarks=[found.loss] if found and found.loss else [] if history else [no_run],
     )

@@ -12,7 +12,7 @@ from faros_migrate.engine.runner import Awaiting, Paused
 from faros_migrate.engine.waiting import Stalled, wait_until_none
 from faros_migrate.operations.transfer import command
 from faros_migrate.operations.transfer.plan import TransferPlan
-from faros_migrate.reports.output import Output, Report, confirm
+from faros_migrate.reports.output import Output, Report
 from faros_migrate.reports.page import Bullets, Page, Section, Tone
 from faros_migrate.reports.progress import open_progress
 from faros_migrate.reports.wording import about, shorten
@@ -24,7 +24,7 @@ from faros_migrate.runs.states import State
 from faros_migrate.runs.status import Status
 from faros_migrate.runs.verifying import concluded
 from faros_migrate.tools.registry import GITOPS, parse_owner
-from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, Problem
+from namespacecheck.errors import Problem
 from namespacecheck.objects import Json
 from namespacecheck.text import count, some
 
@@ -91,10 +91,7 @@ def _verify(session: Session, plan: CutOverPlan, found: list[Standing]) -> int:
         cluster=plan.cluster,
         verification=result,
     )
-    is_wrong = any(not check.ok and check.name != "complete" for check in result.checks)
-    return session.output.show(
-        Report(status, _verified, None, FAILED if is_wrong else CLEAN if result.complete else CANNOT_TELL)
-    )
+    return session.output.show(Report(status, _verified, None, result.exit_code))
 
 
 def _confirm(session: Session, plan: CutOverPlan, transfers: list[Standing]) -> None:
@@ -104,11 +101,7 @@ def _confirm(session: Session, plan: CutOverPlan, transfers: list[Standing]) -> 
         lead = f"Each is backed up, lets go, and is removed once its objects have arrived: {some(names)}."
         shown = Report(plan, lambda _: Page("Cut-over", plan.reason, "plain", lead, [], [], []))
         session.output.tell(shown, stderr=True)
-        confirm(
-            f"Transfer {count(len(names), 'release')}",
-            f"context {session.client.context} at {session.client.server}",
-            shown,
-        )
+        session.confirm(f"Transfer {count(len(names), 'release')}", shown)
     session.yes = True
 
 

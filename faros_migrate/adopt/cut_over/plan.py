@@ -4,12 +4,11 @@ import msgspec
 from msgspec.structs import replace
 
 from faros_migrate.operations.transfer.baseline import Baseline, digests
+from faros_migrate.operations.transfer.pins import readers_key
 from faros_migrate.operations.transfer.plan import Move, Moved, Request
 from faros_migrate.runs.plan import Plan, Record
 from faros_migrate.runs.plan_id import digest
-from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
-from namespacecheck.kube.resource import NAMESPACE
 from namespacecheck.objects import Json, ObjectId
 
 SCALED = "spec.replicas"
@@ -39,9 +38,7 @@ class Seal:
     """A baseline's digests are under its object's UID. This hides that, and adds a key from the cluster."""
 
     def __init__(self, client: Client) -> None:
-        if not (default := client.get(NAMESPACE, "", "default", metadata_only=True)):
-            raise CannotTell(f"{client.server} has no Namespace default.")
-        self._key = default["metadata"]["uid"]
+        self._key = readers_key(client)
 
     def closed(self, moved: Moved, was: Baseline) -> tuple[Moved, Baseline]:
         hidden = replace(was.object, uid=self._of(was.object.uid))

@@ -23,9 +23,8 @@ from namespacecheck.text import count
 
 
 def needs_a_transfer(placed: Placed) -> bool:
-    adopting, release = placed.proposal.adopting, placed.proposal.release
-    old = adopting.subject.owner
-    return bool(old) and not (old and adopting.applier(placed.applied_by, release).runs(old))
+    adopting, old = placed.proposal.adopting, placed.proposal.adopting.subject.owner
+    return old is not None and not adopting.applier(placed.applied_by, placed.proposal.release).runs(old)
 
 
 def earlier_plan(path: Path) -> CutOverPlan | None:

@@ -52,15 +52,8 @@ def transfer(
             found.record.open_for_writing()
             abandon(found.record.run(1).journal, "It was planned again before its first write.")
             session.turn_back()
-    for record in _ended(session, found) if previewed else ():
-        first, last = (History(run, session.operations) for run in (record.run(1), record.current()))
-        if (
-            previewed
-            and last.undoes
-            and first.plan.created_at == previewed.created_at
-            and _is_begun_by(first, request)
-        ):
-            raise _rolled_back(record.id)
+    if previewed:
+        _refuse_if_undone(session, found, previewed)
     try:
         plan, facts = plan_from_cluster(
             session.client, request, session.invocation, session.lock.namespace, previewed
@@ -198,6 +191,14 @@ def _ended(session: Session, found: Found | None) -> Iterator[TransferRecord]:
     yield from [found.record] if found else []
     with suppress(Forbidden):
         yield from reversed(closed_transfers(session.client, session.lock.namespace))
+
+
+def _refuse_if_undone(session: Session, found: Found | None, previewed: TransferPlan) -> None:
+    for record in _ended(session, found):
+        first, last = (History(run, session.operations) for run in (record.run(1), record.current()))
+        is_of_it = first.plan.created_at == previewed.created_at and _is_begun_by(first, previewed.request)
+        if is_of_it and last.undoes:
+            raise _rolled_back(record.id)
 
 
 def _rolled_back(id: str) -> Problem:

@@ -8,6 +8,7 @@ from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.runs.plan import Pin
 from faros_migrate.runs.plan_id import digest
 from namespacecheck.errors import CannotTell
+from namespacecheck.kube.client import Client
 from namespacecheck.kube.resource import NAMESPACE
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.secrecy.known import is_secret
@@ -18,10 +19,16 @@ def pins_of(subjects: Iterable[Subject], owners: Owners) -> list[Pin]:
 
     A Secret is pinned by its version, and all else under a key that only the cluster's readers have.
     """
-    if not (default := owners.client.get(NAMESPACE, "", "default", metadata_only=True)):
-        raise CannotTell(f"{owners.client.server} has no Namespace default.")
+    key = readers_key(owners.client)
     pinned = {each.id: _of_subject(each) for each in subjects} | dict(_of_owners(owners))
-    return [Pin(object=at, digest=digest([default["metadata"]["uid"], what])) for at, what in pinned.items()]
+    return [Pin(object=at, digest=digest([key, what])) for at, what in pinned.items()]
+
+
+def readers_key(client: Client) -> str:
+    """A key for digests, which only the cluster's readers have."""
+    if not (default := client.get(NAMESPACE, "", "default", metadata_only=True)):
+        raise CannotTell(f"{client.server} has no Namespace default.")
+    return str(default["metadata"]["uid"])
 
 
 def _of_subject(subject: Subject) -> object:
