@@ -5,17 +5,14 @@ The stand-in would need minutes to create it, so its own functions shape the obj
 
 import hashlib
 import uuid
-from base64 import b64encode
-from contextlib import closing
 from itertools import islice
 from types import SimpleNamespace
 
 import msgspec
-import urllib3
 
 from tests.sandbox import manifests
 from tests.sandbox.api import FAROS_RESOURCES, ApiError, identity, wait_for
-from tests.sandbox.faros.records import TRACKED_KINDS, condition, go_json, now
+from tests.sandbox.faros.records import condition, go_json, now
 from tests.sandbox.faros.tracks import TrackPass
 from tests.sandbox.faros.workloads import _as_applied
 
@@ -28,11 +25,6 @@ _HEALTHY = {
     "FilesFetched": "GitFetchSuccess",
     "ChildrenGarbageCollected": "GCSuccess",
     "ChildrenUpToDate": "ChildUpdateSuccess",
-}
-_PREFIXES = {
-    "ConfigMap": "configmaps",
-    "ClusterRole": "clusterroles",
-    **{kind: f"faros.pusher.com/{FAROS_RESOURCES[kind].plural}" for kind in TRACKED_KINDS},
 }
 
 
@@ -135,23 +127,13 @@ def store(plane, objects):
     # Writes that share a revision are quicker, but a watcher that reconnects among them misses the rest.
     at_once = 1 if plane.collector_running else 200
     objects, newest = iter(objects), {}
-    with closing(urllib3.connection_from_url(plane._etcd.url, retries=False, timeout=120)) as etcd:
-        while batch := list(islice(objects, at_once)):
-            reply = etcd.request("POST", "/v3/kv/txn", json={"success": [_put(obj) for obj in batch]})
-            if reply.status != 200:
-                raise RuntimeError(f"etcd refused a write: {reply.data.decode()}")
-            newest |= dict.fromkeys((obj["kind"] for obj in batch), reply.json()["header"]["revision"])
+    while batch := list(islice(objects, at_once)):
+        writes = ((plane.storage_key(obj), msgspec.json.encode(obj, order="sorted")) for obj in batch)
+        newest |= dict.fromkeys((obj["kind"] for obj in batch), plane.etcd.write(writes))
     for kind, revision in newest.items():
         _await_cache(plane.api, kind, revision)
     if plane.collector_running:
         plane.await_collector()
-
-
-def _put(obj):
-    kind, namespace, name = identity(obj)
-    key = "/".join(filter(None, ("/registry", _PREFIXES[kind], namespace, name))).encode()
-    value = msgspec.json.encode(obj, order="sorted")
-    return {"request_put": {"key": b64encode(key).decode(), "value": b64encode(value).decode()}}
 
 
 def _await_cache(api, kind, revision):

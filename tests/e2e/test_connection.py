@@ -15,10 +15,10 @@ import yaml
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
+from faros_migrate.rehearsal.plane.control_plane import write_kubeconfig
+from faros_migrate.rehearsal.plane.pki import Authority
 from tests.running.commands import ROOT, namespacecheck
 from tests.running.tunnel import tunnel_to
-from tests.sandbox.control_plane import write_kubeconfig
-from tests.sandbox.pki import Authority
 from tests.sandbox.proxy import Proxy, Reply
 
 EXEC_API = "client.authentication.k8s.io/v1beta1"

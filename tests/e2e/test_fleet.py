@@ -10,9 +10,9 @@ import time
 
 import pytest
 
+from faros_migrate.rehearsal.plane.processes import free_ports
 from tests.running import commands, pseudo_terminal
 from tests.sandbox import scenarios
-from tests.sandbox.processes import free_ports
 from tests.sandbox.proxy import Proxy
 
 AFFECTED = "arn:aws:eks:eu-west-1:1:cluster/affected"

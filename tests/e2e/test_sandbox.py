@@ -13,8 +13,8 @@ from click.testing import CliRunner
 from tests.sandbox import control_plane, manifests, runbook, scenarios
 from tests.sandbox.__main__ import main
 from tests.sandbox.api import ApiError, identity, wait_for
+from tests.sandbox.baseline import Baseline
 from tests.sandbox.control_plane import DEFAULT_VERSION
-from tests.sandbox.etcd import Etcd
 from tests.sandbox.faros.records import conditions_of, last_applied, owners_of
 from tests.sandbox.proxy import DROP, Proxy, Reply
 from tests.sandbox.scenarios import NEW_IMAGE, OLD_IMAGE, config_map, deployment
@@ -266,13 +266,13 @@ def test_a_watch_that_breaks_off_during_a_reset_misses_no_deletion(plane):
 
 
 def test_a_reset_gives_up_on_an_object_that_keeps_coming_back(plane, monkeypatch):
-    restore = Etcd.restore_baseline
+    restore = Baseline.restore
 
-    def restore_after_a_write(etcd):
+    def restore_after_a_write(baseline):
         plane.api.ensure(config_map("default", "stubborn"))
-        return restore(etcd)
+        return restore(baseline)
 
-    monkeypatch.setattr(Etcd, "restore_baseline", restore_after_a_write)
+    monkeypatch.setattr(Baseline, "restore", restore_after_a_write)
     monkeypatch.setattr(control_plane, "_RESET_ROUNDS", 3)
     with pytest.raises(RuntimeError, match="/registry/configmaps/default/stubborn"):
         plane.reset()

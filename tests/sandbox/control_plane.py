@@ -1,54 +1,42 @@
-"""A real etcd, kube-apiserver and kube-controller-manager on loopback."""
+"""The product's control plane, with Faros's CRDs, an audit log, and a quick way back to an empty cluster."""
 
 import json
 import secrets
+import shutil
 import signal
-import ssl
 import subprocess
 import time
 from itertools import groupby
 from pathlib import Path
 
-from . import binaries, crds
+from faros_migrate.rehearsal.plane import binaries, control_plane
+from faros_migrate.rehearsal.plane.keys import storage_key
+from namespacecheck.kube.resource import Resource
+
+from . import crds
 from .api import FAROS_API, FAROS_RESOURCES, Api, identity, wait_for
-from .etcd import Etcd
-from .pki import Authority
-from .processes import Server, free_ports
+from .baseline import Baseline
 
 DEFAULT_VERSION = "1.17.5"
-USERS = ("admin", "operator", "limited")
+USERS = {"admin": control_plane.ADMINISTRATORS, "operator": "", "limited": ""}
 _WORKLOAD_CONTROLLERS = ("deployment", "replicaset", "statefulset", "namespace")
 _WORKLOAD_KEYS = ("/registry/deployments/", "/registry/replicasets/", "/registry/statefulsets/")
 _RESET_ROUNDS = 300
 _RBAC = "rbac.authorization.k8s.io"
 _AUDITED = ["operator", "limited"]
-_AUDIT_POLICY = {
-    "apiVersion": "audit.k8s.io/v1",
-    "kind": "Policy",
-    "omitStages": ["RequestReceived", "ResponseStarted"],
-    "rules": [
-        # A delete carries its dry-run option in the body.
-        {"level": "Request", "users": _AUDITED, "verbs": ["delete", "deletecollection"]},
-        {"level": "Metadata", "users": _AUDITED},
-    ],
+_AUDIT_RULES = [
+    # A delete carries its dry-run option in the body.
+    {"level": "Request", "users": _AUDITED, "verbs": ["delete", "deletecollection"]},
+    {"level": "Metadata", "users": _AUDITED},
+]
+_FLAGS = {
+    "service-cluster-ip-range": "127.96.0.0/16",
+    "enable-admission-plugins": "OwnerReferencesPermissionEnforcement",
+    "disable-admission-plugins": "ServiceAccount",
 }
 
 
-def write_kubeconfig(path, cluster, user):
-    config = {
-        "apiVersion": "v1",
-        "kind": "Config",
-        "current-context": "sandbox",
-        "clusters": [{"name": "sandbox", "cluster": cluster}],
-        "users": [{"name": "sandbox", "user": user}],
-        "contexts": [{"name": "sandbox", "context": {"cluster": "sandbox", "user": "sandbox"}}],
-    }
-    path.touch(mode=0o600)
-    path.write_text(json.dumps(config, indent=2))
-    return path
-
-
-class ControlPlane:
+class ControlPlane(control_plane.ControlPlane):
     """Use as a context manager, or call start() and stop().
 
     `api` acts as admin. `kubeconfig` is for operator, who has every right too but shows in the audit log.
@@ -56,19 +44,10 @@ class ControlPlane:
     """
 
     def __init__(self, version, directory):
-        self.version = version
-        self.minor = binaries.minor(version)
-        self.directory = Path(directory).resolve()
-        self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.bin = binaries.kubernetes(version)
-        self._authority = Authority(self.directory)
-        self.ca_file = self._authority.certificate_file
-        self.tls = ssl.create_default_context(cafile=self.ca_file)
-        self.tls.set_ecdh_curve("prime256v1")  # With P-384, an old server's handshake takes 8 times as long.
-        self._tokens = {user: secrets.token_hex(16) for user in USERS}
-        self._audit_log = self.directory / "audit.log"
+        directory = Path(directory).resolve()
+        directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        super().__init__(binaries.exactly(version), directory, USERS)
         self._audit_start = 0
-        self._etcd = self._apiserver = None
         self._managers = {}
         self._collector_kinds = set()
 
@@ -80,14 +59,10 @@ class ControlPlane:
 
     def start(self):
         try:
-            self._etcd = Etcd(self.directory)
-            self._etcd.await_ready()
-            (self._port,) = free_ports(1)
-            self.url = f"https://127.0.0.1:{self._port}"
-            self.api = Api(self.url, self.tls, {"Authorization": f"Bearer {self.token('admin')}"})
+            self.start_etcd()
+            self.restart_apiserver()
             self.kubeconfig = self.kubeconfig_for("operator")
             self._admin_kubeconfig = self.kubeconfig_for("admin")
-            self._start_apiserver()
             self._make_baseline()
         except BaseException:
             self.stop()
@@ -96,9 +71,8 @@ class ControlPlane:
 
     def stop(self):
         self.stop_controllers()
-        for server in filter(None, (self._apiserver, self._etcd)):
-            server.stop()
-        self._etcd = self._apiserver = None
+        super().stop()
+        shutil.rmtree(self.directory / "etcd", ignore_errors=True)
 
     def suspend(self):
         """Freeze the servers, so that a plane that no test is using costs no CPU."""
@@ -129,13 +103,13 @@ class ControlPlane:
         if kinds != self._collector_kinds:
             self._stop_manager("collector")
         self.start_controllers(collector)
-        self._audit_start = self._audit_log.stat().st_size if self._audit_log.exists() else 0
+        self._audit_start = self.audit_log.stat().st_size if self.audit_log.exists() else 0
 
     def _empty(self, collector):
         """Returns the keys that differed. Controllers may write once more from their caches."""
         changed = []
         for _ in range(_RESET_ROUNDS):
-            if not (keys := self._etcd.restore_baseline()):
+            if not (keys := self._baseline.restore()):
                 return changed
             changed += keys
             if not collector and any(key.startswith(_WORKLOAD_KEYS) for key in keys):
@@ -154,28 +128,19 @@ class ControlPlane:
         # The collector must know an owner before its children, and Faros must start last.
         for _, alike in groupby(sorted(objects, key=generation), generation):
             for obj in alike:
-                self._etcd.put(self._key_of(obj), json.dumps(obj).encode())
+                self.etcd.write([(self.storage_key(obj), json.dumps(obj).encode())])
             self.await_collector()
 
-    def _key_of(self, obj):
+    def storage_key(self, obj):
         kind, namespace, name = identity(obj)
-        folder = self.api.resource(kind).plural + ("/specs" if kind == "Service" else "")
-        group = "faros.pusher.com" if kind in FAROS_RESOURCES else None
-        return "/".join(filter(None, ("/registry", group, folder, namespace, name)))
-
-    def token(self, user):
-        return self._tokens[user]
-
-    def kubeconfig_for(self, user, server=None):
-        cluster = {"server": server or self.url}
-        if cluster["server"].startswith("https:"):
-            cluster["certificate-authority"] = str(self.ca_file)
-        path = self.directory / f"{user}-{secrets.token_hex(4)}.kubeconfig"
-        return write_kubeconfig(path, cluster, {"token": self.token(user)})
+        served = self.api.resource(kind, obj["apiVersion"])
+        return storage_key(
+            Resource(served.api_version, kind, served.plural, served.namespaced), namespace, name
+        )
 
     def client_certificate(self, user="operator"):
         """The paths of a certificate and of its key."""
-        return self._authority.issue(user)
+        return self.authority.issue(user)
 
     def kubectl(self, *args, input=None, check=True):
         """Run this version's kubectl as admin, and return what it prints."""
@@ -188,14 +153,19 @@ class ControlPlane:
 
     def audit_events(self, user="operator"):
         """The requests of operator or limited since the last reset."""
-        with open(self._audit_log, "rb") as log:
+        with open(self.audit_log, "rb") as log:
             log.seek(self._audit_start)
             events = [json.loads(line) for line in log if line.endswith(b"\n")]
         return [event for event in events if event["user"]["username"] == user]
 
     def restart_apiserver(self):
-        self._apiserver.stop()
-        self._start_apiserver()
+        self.start_apiserver(_AUDIT_RULES, _FLAGS)
+        if not hasattr(self, "api"):
+            self.api = Api(self.url, self.tls, {"Authorization": f"Bearer {self.token('admin')}"})
+        made_at_the_start = (("Service", "kubernetes", "default"), ("Namespace", "kube-node-lease"))
+        wait_for(
+            lambda: all(self.api.get(*each) for each in made_at_the_start), "the server's own objects", 120
+        )
 
     def start_controllers(self, collector=True, extra=()):
         """Run just these controllers. The collector has its own process, so it can come and go alone."""
@@ -211,7 +181,7 @@ class ControlPlane:
 
     def restart_controllers(self):
         """Restart the controller manager, collector included, and wait until the collector has synced."""
-        extra = self._managers["workloads"][0][len(_WORKLOAD_CONTROLLERS) :] if self._managers else ()
+        extra = self._managers["workloads"][len(_WORKLOAD_CONTROLLERS) :] if self._managers else ()
         self.stop_controllers()
         self.start_controllers(extra=extra)
 
@@ -246,74 +216,17 @@ class ControlPlane:
         self.await_collector()
 
     def _run_manager(self, name, controllers):
-        if name in self._managers and self._managers[name][0] == controllers:
-            return
-        self._stop_manager(name)
-        flags = {
-            "kubeconfig": self._admin_kubeconfig,
-            "controllers": ",".join(controllers),
-            "leader-elect": "false",
-            "secure-port": 0,
-            "kube-api-qps": 500,
-            "kube-api-burst": 1000,
-        }
-        if self.minor < 22:
-            flags["port"] = 0
-        server = Server(self.bin / "kube-controller-manager", flags, self.directory / f"{name}.log")
-        self._managers[name] = (controllers, server)
+        if self._managers.get(name) != controllers:
+            self.start_manager(name, "admin", controllers, {})
+            self._managers[name] = controllers
 
     def _stop_manager(self, name):
-        if name in self._managers:
-            self._managers.pop(name)[1].stop()
+        self._managers.pop(name, None)
+        self.stop_server(name)
 
     def _signal(self, number):
-        for server in (self._etcd.server, self._apiserver):
-            server.send_signal(number)
-
-    def _start_apiserver(self):
-        self._apiserver = Server(
-            self.bin / "kube-apiserver", self._apiserver_flags(), self.directory / "apiserver.log"
-        )
-        self._apiserver.await_ready(
-            lambda: (
-                self.api.request("GET", "/readyz" if self.minor > 15 else "/healthz")
-                and self.api.get("Service", "kubernetes", "default")
-                and self.api.get("Namespace", "kube-node-lease")
-            )
-        )
-
-    def _apiserver_flags(self):
-        certificate, key = self._authority.issue("apiserver")
-        tokens, policy = self.directory / "tokens.csv", self.directory / "audit-policy.json"
-        groups = {"admin": ",system:masters"}
-        tokens.write_text("".join(f"{self.token(u)},{u},{u}{groups.get(u, '')}\n" for u in USERS))
-        policy.write_text(json.dumps(_AUDIT_POLICY))
-        flags = {
-            "etcd-servers": self._etcd.url,
-            "bind-address": "127.0.0.1",
-            "advertise-address": "127.0.0.1",
-            "secure-port": self._port,
-            "endpoint-reconciler-type": "none",
-            "service-cluster-ip-range": "127.96.0.0/16",
-            "cert-dir": self.directory,
-            "tls-cert-file": certificate,
-            "tls-private-key-file": key,
-            "client-ca-file": self.ca_file,
-            "token-auth-file": tokens,
-            "authorization-mode": "RBAC",
-            "enable-admission-plugins": "OwnerReferencesPermissionEnforcement",
-            "disable-admission-plugins": "ServiceAccount",
-            "audit-policy-file": policy,
-            "audit-log-path": self._audit_log,
-            "audit-log-maxsize": 100_000,
-        }
-        if self.minor < 20:
-            return flags | {"insecure-port": 0}
-        return flags | {
-            "service-account-issuer": self.url,
-            "service-account-key-file": key,
-            "service-account-signing-key-file": key,
-        }
+        for name in ("etcd", "apiserver"):
+            self.servers[name].send_signal(number)
 
     def _make_baseline(self):
         self.api.create(
@@ -326,4 +239,4 @@ class ControlPlane:
             }
         )
         crds.install_faros_crds(self.api, self.version, *FAROS_RESOURCES)
-        self._etcd.remember_baseline()
+        self._baseline = Baseline(self.etcd)

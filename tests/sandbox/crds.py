@@ -1,7 +1,8 @@
 """CustomResourceDefinitions for the Faros kinds. Like Faros's own, they have no status subresource."""
 
+from faros_migrate.rehearsal.plane.binaries import minor
+
 from .api import FAROS_API, FAROS_RESOURCES, wait_for
-from .binaries import minor
 
 
 def crd(kind, kubernetes_version, api_version=FAROS_API, namespaced=True):

@@ -7,8 +7,9 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, quote, unquote
 
+from faros_migrate.rehearsal.plane.pki import Authority
+
 from . import binaries
-from .pki import Authority
 
 VERSIONS = {"gh": "2.102.0", "glab": "1.91.0"}
 REFUSAL = "This repository takes no requests today"

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import urllib3
 
+from faros_migrate.rehearsal.plane.control_plane import write_kubeconfig
+from faros_migrate.rehearsal.plane.processes import Server, free_ports
+
 from .api import CONNECTION_ERRORS
-from .control_plane import write_kubeconfig
-from .processes import Server, free_ports
 from .repository import GitProxy
 
 _VERSIONS = ("0.6.1", "0.7.0")

@@ -3,10 +3,10 @@
 import secrets
 from contextlib import contextmanager
 
+from faros_migrate.rehearsal.plane.processes import Server
 from tests.running.owner_tools import marked
 from tests.sandbox.api import wait_for
 from tests.sandbox.manifests import deployment, manifest, secret
-from tests.sandbox.processes import Server
 from tests.situations.handovers import live
 
 KEEP = {"helm.sh/resource-policy": "keep"}

@@ -12,13 +12,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from faros_migrate.rehearsal.plane.control_plane import write_kubeconfig
+from faros_migrate.rehearsal.plane.pki import Authority
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube import credentials, proxies
 from namespacecheck.kube.client import connect
 from tests.running.tunnel import serving, tunnel_to
 from tests.sandbox import binaries
-from tests.sandbox.control_plane import write_kubeconfig
-from tests.sandbox.pki import Authority
 
 EXEC_API = "client.authentication.k8s.io/v1beta1"
 REFUSED = None

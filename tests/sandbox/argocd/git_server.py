@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from ..pki import Authority
+from faros_migrate.rehearsal.plane.pki import Authority
 
 HOST = "git.example.com"
 

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import urllib3
 
+from faros_migrate.rehearsal.plane.processes import Server, free_ports
+
 from .. import binaries
 from ..flux.programs import documents
-from ..processes import Server, free_ports
 from .git_server import GitServer
 from .objects import CONTROLLER, HOME
 

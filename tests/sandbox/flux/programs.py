@@ -9,9 +9,10 @@ from pathlib import Path
 
 import yaml
 
+from faros_migrate.rehearsal.plane.processes import Server
+
 from .. import binaries
 from ..api import wait_for
-from ..processes import Server
 from .controller import Failed
 
 _CONTROLLERS = {

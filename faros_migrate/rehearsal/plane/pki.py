@@ -2,6 +2,7 @@
 
 import ipaddress
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -12,14 +13,14 @@ _PEM = serialization.Encoding.PEM
 
 
 class Authority:
-    def __init__(self, directory, parent=None):
+    def __init__(self, directory: Path, parent: "Authority | None" = None) -> None:
         """With a `parent`, it is an intermediate authority."""
         self._directory = directory
         self._key = ec.generate_private_key(ec.SECP256R1())
-        self._name = _name("sandbox-intermediate" if parent else "sandbox-ca")
+        self._name = _name("local-intermediate" if parent else "local-ca")
         self.certificate_file, _ = self._sign("ca", self._name, self._key, is_ca=True, issuer=parent)
 
-    def issue(self, common_name):
+    def issue(self, common_name: str) -> tuple[Path, Path]:
         """Certificate and key files, good for a client of that name and for a server on loopback."""
         return self._sign(
             common_name,
@@ -31,7 +32,15 @@ class Authority:
             ),
         )
 
-    def _sign(self, stem, subject, key, *extensions, is_ca=False, issuer=None):
+    def _sign(
+        self,
+        stem: str,
+        subject: x509.Name,
+        key: ec.EllipticCurvePrivateKey,
+        *extensions: x509.ExtensionType,
+        is_ca: bool = False,
+        issuer: "Authority | None" = None,
+    ) -> tuple[Path, Path]:
         issuer = issuer or self
         now = datetime.now(UTC)
         builder = (
@@ -54,15 +63,16 @@ class Authority:
         certificate_file, key_file = self._directory / f"{stem}.crt", self._directory / f"{stem}.key"
         certificate_file.write_bytes(builder.sign(issuer._key, hashes.SHA256()).public_bytes(_PEM))
         key_format = serialization.PrivateFormat.TraditionalOpenSSL
+        key_file.touch(mode=0o600)
         key_file.write_bytes(key.private_bytes(_PEM, key_format, serialization.NoEncryption()))
         return certificate_file, key_file
 
 
-def _name(common_name):
+def _name(common_name: str) -> x509.Name:
     return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, common_name)])
 
 
-def _key_usage(is_ca):
+def _key_usage(is_ca: bool) -> x509.KeyUsage:
     return x509.KeyUsage(
         digital_signature=True,
         content_commitment=False,
