@@ -8,7 +8,7 @@ from faros_migrate.adopt.notices import Fault
 from faros_migrate.adopt.previews import Preview
 from faros_migrate.adopt.proposal import Adopting, Subject
 from faros_migrate.adopt.survey import Survey
-from faros_migrate.manifests.metadata import CRD, Key, ObjectMeta, key_of
+from faros_migrate.manifests.metadata import CRD, Key, ObjectMeta, key_of, selects
 from faros_migrate.tools.holds import Hold, merged
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import some
@@ -102,7 +102,7 @@ def _called(caller: Json) -> Iterator[Key]:
 
 
 def _selects(one: Json, other: Json) -> bool:
-    return workloads.selects(one["spec"].get("selector"), workloads.pod_labels(other))
+    return selects(one["spec"].get("selector"), workloads.pod_labels(other))
 
 
 def _app_of(workload: Json) -> set[tuple[str, str]]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from faros_migrate.adopt.survey import Survey
-from faros_migrate.manifests.metadata import Key, key_of
+from faros_migrate.manifests.metadata import Key, key_of, selects
 from namespacecheck.objects import GroupKind, Json, ObjectId
 
 WORKLOADS = (("apps", "Deployment"), ("apps", "StatefulSet"), ("apps", "DaemonSet"), ("batch", "CronJob"))
@@ -36,19 +36,6 @@ def pod_template(body: Json) -> Json:
 
 def pod_labels(body: Json) -> dict[str, str]:
     return (pod_template(body).get("metadata") or {}).get("labels") or {}
-
-
-def selects(selector: Json | None, labels: dict[str, str]) -> bool:
-    if selector is None:
-        return False
-
-    def holds(rule: Json) -> bool:
-        if rule["operator"] in ("In", "NotIn"):
-            return (labels.get(rule["key"]) in rule["values"]) is (rule["operator"] == "In")
-        return (rule["key"] in labels) is (rule["operator"] == "Exists")
-
-    wanted = selector.get("matchLabels") or {}
-    return wanted.items() <= labels.items() and all(map(holds, selector.get("matchExpressions") or ()))
 
 
 def fields_named(value: Any, *names: str) -> Iterator[Any]:

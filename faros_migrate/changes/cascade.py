@@ -115,7 +115,7 @@ class _Walk:
                 fates.setdefault(identity, fate)
             roots = [*self.deleted, *(() if certain else self._doubtful)]
             for lost, loss in self._ownership.collector.follow(list(dict.fromkeys(roots))).items():
-                fate = fates.get(lost) or Fate("unknown", _collected(lost, loss.cause), loss.cause)
+                fate = fates.get(lost) or Fate("unknown", goes_with(lost, loss.cause), loss.cause)
                 if certain and not loss.certain:
                     self._doubtful.setdefault(lost, fate)
                     continue
@@ -136,7 +136,7 @@ class _Walk:
         return Fate("keeps", "The garbage collector does not act on its owner reference.", via)
 
 
-def _collected(lost: ObjectId, cause: ObjectId) -> str:
+def goes_with(lost: ObjectId, cause: ObjectId) -> str:
     if cause.group_kind == NAMESPACE.group_kind and cause.name == lost.namespace:
         return f"It is in {cause}."
     if cause.group_kind == CRD and cause.name.partition(".")[2] == lost.group_kind[0]:

@@ -60,7 +60,7 @@ def preview(invocation: Invocation, request: Request) -> Report:
     else:
         found = _of_files(invocation, request.owner, request)
         manifests = as_flags({"manifests": as_stdin(request.paths)})
-    apply_gates(found, request.gates, request.allowed)
+    apply_gates(found.objects, request.gates, request.allowed)
     commands = page.transfer_commands(found, manifests, request.namespace, invocation.suggest)
     return Report(masked(found), page.page, exit_code=found.exit_code, beside=masked({"transfer": commands}))
 

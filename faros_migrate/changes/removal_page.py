@@ -20,7 +20,7 @@ def page(removal: Json) -> Page:
     unwanted = [_node(each, "bad") for each in deleted if _objection(each)]
     unknown = [_node(each, "warn") for each in removal["unknown"]]
     kept = [_node(each, "warn" if "warning" in each else "plain") for each in removal["kept"]]
-    losses = _Losses(deleted, folding.shows_all()).below(None, 0)[0]
+    losses = loss_tree(deleted)
     return Page(
         f"If {removal['owner']} were removed",
         *_verdict(removal, len(volumes), len(unwanted)),
@@ -36,6 +36,10 @@ def page(removal: Json) -> Page:
             Section("Kept", tree(kept, _FEW)),
         ],
     )
+
+
+def loss_tree(deleted: list[Json]) -> list[Node]:
+    return _Losses(deleted, folding.shows_all()).below(None, 0)[0]
 
 
 def _verdict(removal: Json, volumes: int, unwanted: int) -> tuple[str, Tone]:

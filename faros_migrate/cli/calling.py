@@ -46,16 +46,21 @@ def output(given: dict[str, Any]) -> "Output":
     return Output(given.pop("output_format"), given.pop("jq_filter"), given.pop("unfolded"))
 
 
+def stop_on_signals() -> None:
+    """Has SIGTERM and SIGHUP stop the command as Ctrl-C does."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, signal.default_int_handler)
+
+
 @contextmanager
 def session(given: dict[str, Any]) -> Iterator["Session"]:
-    """For a command that writes. SIGTERM and SIGHUP stop it as Ctrl-C does."""
+    """For a command that writes."""
     from faros_migrate.engine.runner import Paused
     from faros_migrate.operations import find_operation
     from faros_migrate.runs.session import Session
 
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
-            signal.signal(number, signal.default_int_handler)
+    stop_on_signals()
     running = (given.pop(name) for name in ("yes", "dry_run", "timeout"))
     try:
         with Session(invocation(given), find_operation, output(given), *running).opened() as opened:

@@ -136,6 +136,26 @@ show_values = click.option(
     is_flag=True,
     help="Show free text in changed fields too. Credentials and the data of Secrets stay hidden.",
 )
+dumps = click.option(
+    "--from",
+    "dumps",
+    multiple=True,
+    type=click.Path(allow_dash=True),
+    metavar="FILE|DIR|-",
+    help="Read saved `kubectl get` output, not the cluster. Repeatable.",
+)
+gates = commandline.options(
+    click.option(
+        "--fail-on",
+        multiple=True,
+        type=click.Choice(("data-loss", "takeover", "deletion", "change")),
+        default=("data-loss", "takeover"),
+        help="What exits 1, beside a failure. Repeatable. The default is data-loss and takeover.",
+    ),
+    click.option(
+        "--allow-deletion", multiple=True, metavar="OBJECT", help="An object that is meant to go. Repeatable."
+    ),
+)
 accepting = partial(
     click.option,
     "--accept",
@@ -165,3 +185,4 @@ running = commandline.options(
     lock_namespace,
 )
 common = commandline.options(commandline.output_options(*_FORMATS), state_dir, commandline.cluster_options)
+reporting = commandline.options(commandline.output_options(*_FORMATS), commandline.cluster_options)

@@ -43,14 +43,7 @@ Examples:
     metavar="OWNER",
     help="Show what would be deleted if this owner were uninstalled or deleted.",
 )
-@click.option(
-    "--from",
-    "dumps",
-    multiple=True,
-    type=click.Path(allow_dash=True),
-    metavar="FILE|DIR",
-    help="Read saved `kubectl get` output, not the cluster. Repeatable.",
-)
+@options.dumps
 @options.common
 @commandline.fleet_options
 def owners(

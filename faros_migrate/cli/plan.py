@@ -18,14 +18,7 @@ Examples:
 
 
 @click.command(epilog=_EPILOG)
-@click.option(
-    "--from",
-    "dumps",
-    multiple=True,
-    type=click.Path(),
-    metavar="FILE|DIR|-",
-    help="Read saved `kubectl get` output, not the cluster. Repeatable.",
-)
+@options.dumps
 @click.option(
     "--out",
     type=click.Path(path_type=Path),

@@ -39,16 +39,7 @@ Examples:
     metavar="NAME",
     help="The namespace for manifests that name none. The default is the owner's.",
 )
-@click.option(
-    "--fail-on",
-    multiple=True,
-    type=click.Choice(("data-loss", "takeover", "deletion", "change")),
-    default=("data-loss", "takeover"),
-    help="What exits 1, beside an apply that would fail. Repeatable. The default is data-loss and takeover.",
-)
-@click.option(
-    "--allow-deletion", multiple=True, metavar="OBJECT", help="An object that is meant to go. Repeatable."
-)
+@options.gates
 @click.option("--verdicts-only", is_flag=True, help="Send no dry runs, so that no right to write is needed.")
 @options.show_values
 @options.common

@@ -32,6 +32,19 @@ def selector_of(identity: ObjectId) -> Json:
     return {name: value for name, value in parts.items() if value}
 
 
+def selects(selector: Json | None, labels: dict[str, str]) -> bool:
+    if selector is None:
+        return False
+
+    def holds(rule: Json) -> bool:
+        if rule["operator"] in ("In", "NotIn"):
+            return (labels.get(rule["key"]) in rule["values"]) is (rule["operator"] == "In")
+        return (rule["key"] in labels) is (rule["operator"] == "Exists")
+
+    wanted = selector.get("matchLabels") or {}
+    return wanted.items() <= labels.items() and all(map(holds, selector.get("matchExpressions") or ()))
+
+
 def key_of(identity: ObjectId) -> Key:
     return key_from(group_of(identity.api_version), identity.kind, identity.namespace, identity.name)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from faros_migrate.engine.state import StateDirectory
 from faros_migrate.releases.chart_flags import ChartFlags
+from faros_migrate.runs.rehearsed_state import state_directory
 from namespacecheck import DEFAULT_STATE_DIR
 from namespacecheck.kube import DEFAULT_CONCURRENCY, DEFAULT_QPS
 from namespacecheck.kube.client import Client, connect
@@ -39,7 +40,7 @@ class Invocation:
         return connect(self.kubeconfig, self.context, qps=self.qps, concurrency=self.concurrency)
 
     def open_state(self) -> StateDirectory:
-        return StateDirectory(Path(self.state_dir))
+        return StateDirectory(state_directory(Path(self.state_dir), self.kubeconfig, self.context))
 
     @property
     def cluster_flags(self) -> list[str]:

@@ -71,12 +71,16 @@ def connect(
     from namespacecheck.kube.transport import Transport  # Not before there is a cluster to talk to.
 
     transport = Transport(credentials, qps=qps, connections=concurrency)
-    return Client(transport, credentials.context, credentials.server, concurrency)
+    return Client(transport, credentials.context, credentials.server, concurrency, credentials.namespace)
 
 
 class Client:
-    def __init__(self, transport: "Transport", context: str, server: str, concurrency: int) -> None:
+    def __init__(
+        self, transport: "Transport", context: str, server: str, concurrency: int, namespace: str = ""
+    ) -> None:
         self.transport = transport
+        self.namespace = namespace
+        """The context's, or an empty text."""
         self.context = context
         self.server = server
         self.concurrency = concurrency

@@ -30,6 +30,7 @@ class Credentials:
         except ValueError as error:
             raise self._unusable(error) from error
         self._cluster, self._user = chosen.cluster, chosen.user
+        self.namespace = chosen.namespace
         self._grant = plugin.Grant()
         self.renew()
 

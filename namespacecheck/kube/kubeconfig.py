@@ -36,6 +36,7 @@ class Context(NamedTuple):
     name: str
     cluster: Json
     user: Json
+    namespace: str = ""
 
 
 class _Variable(msgspec.Struct):
@@ -61,6 +62,7 @@ class _Fields(msgspec.Struct, rename="kebab"):
 
     cluster: str | None = None
     user: str | None = None
+    namespace: str | None = None
     server: str | None = None
     proxy_url: str | None = None
     tls_server_name: str | None = None
@@ -177,7 +179,7 @@ def select(files: list[Path], context: str | None) -> Context | None:
         # kubectl takes a bare HOST:PORT for plain HTTP, and then does not log in.
         cluster = cluster | {"server": f"http://{cluster['server']}"}
         user = {key: value for key, value in user.items() if key in ("as", *_NEED_AS)}
-    return Context(context, cluster, user)
+    return Context(context, cluster, user, chosen.get("namespace", ""))
 
 
 def has(entry: Json, key: str) -> bool:

@@ -29,7 +29,7 @@ from namespacecheck.kube.resource import NAMESPACE
 from namespacecheck.objects import Json, ObjectId
 
 _RECLAIM_POLICY = "spec.persistentVolumeReclaimPolicy"
-_WITH_DATA = {CLAIM, VOLUME, NAMESPACE.group_kind}
+WITH_DATA = {CLAIM, VOLUME, NAMESPACE.group_kind}
 
 
 class Cause(NamedTuple):
@@ -122,7 +122,7 @@ def add_cascade(entries: dict[Key, Previewed], causes: Mapping[Key, Cause], clie
             gaps.append(Gap(str(identity), f"Whether it is deleted is not known. {fate.cause}"))
     defining = {(*CRD, "", name) for name in ownership.collector.definitions_with_objects}
     for key, entry in entries.items():
-        if (entry.is_lost or key in causes) and (key[:2] in _WITH_DATA or key in defining):
+        if (entry.is_lost or key in causes) and (key[:2] in WITH_DATA or key in defining):
             entry.loses_data, entry.verdict = True, "unknown" if entry.verdict == "unknown" else "deletes"
     return gaps
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from faros_migrate.changes.preview.verdicts import Gate, Preview, Previewed
+from faros_migrate.changes.preview.verdicts import Gate, Previewed
 from faros_migrate.owners.kubernetes_made import VOLUME
 from faros_migrate.owners.names import parse_placed
 from namespacecheck.errors import CannotTell
@@ -10,8 +10,8 @@ from namespacecheck.objects import ObjectId
 from namespacecheck.text import some
 
 
-def apply_gates(preview: Preview, gates: Collection[Gate], allowed: Sequence[str]) -> None:
-    lost = {each.object: each for each in preview.objects if each.is_lost}
+def apply_gates(entries: Sequence[Previewed], gates: Collection[Gate], allowed: Sequence[str]) -> None:
+    lost = {each.object: each for each in entries if each.is_lost}
     named = {identity for text in allowed for identity in _named(text, lost)}
 
     def is_allowed(entry: Previewed) -> bool:
@@ -25,7 +25,7 @@ def apply_gates(preview: Preview, gates: Collection[Gate], allowed: Sequence[str
             entry = lost[entry.via]
         return True
 
-    for entry in preview.objects:
+    for entry in entries:
         if not (entry.is_lost and is_allowed(entry)):
             entry.fails_on = [gate for gate in _findings(entry) if gate in gates]
 

@@ -1,0 +1,145 @@
+"""Runs Kubernetes' controllers on the copy, and tells when they have nothing more to do."""
+
+import re
+import time
+import uuid
+from collections.abc import Collection, Iterable
+
+import msgspec
+
+from faros_migrate.engine.progress import Progress
+from faros_migrate.rehearsal.audit import CONTROLLERS
+from faros_migrate.rehearsal.history import CANARY, History
+from faros_migrate.rehearsal.node import Node
+from faros_migrate.rehearsal.plane.control_plane import ControlPlane
+from faros_migrate.rehearsal.plane.keys import storage_key
+from faros_migrate.rehearsal.plane.processes import free_ports
+from namespacecheck.analysis.snapshot import Gap
+from namespacecheck.kube.resource import CONFIG_MAP, Resource
+from namespacecheck.objects import GroupKind
+
+COLLECTOR = "garbagecollector"
+_SINCE = {
+    **dict.fromkeys(("namespace", "serviceaccount", "clusterrole-aggregation", "resourcequota"), 0),
+    **dict.fromkeys(("deployment", "replicaset", "replicationcontroller", "statefulset", "daemonset"), 0),
+    **dict.fromkeys(("job", "ttl-after-finished", "disruption", "pvc-protection", "pv-protection"), 0),
+    **dict.fromkeys(("endpoint", "serviceaccount-token"), 0),
+    **dict.fromkeys(("endpointslice", "endpointslicemirroring", "ephemeral-volume"), 19),
+}
+"""By controller, the first minor version at which it is run. None that goes by a node's health is here."""
+_NEEDS = {"endpoint": ("", "Service"), "serviceaccount-token": ("", "ServiceAccount")}
+"""In a copy that lacks this kind, the controller would delete what it takes to be left over."""
+_QUEUE_COUNT = re.compile(rb"^workqueue_(adds_total|work_duration_seconds_count)\{.*\} (\S+)$", re.MULTILINE)
+_LOOK, _QUIET = 0.1, 0.5
+_PATIENCE = 20
+"""Seconds without a write. The namespace controller pauses for up to 16 between its passes."""
+_DISCOVERY = 45
+"""The collector looks for new kinds every 30 seconds."""
+_LONGEST = 900
+
+
+class Controllers:
+    def __init__(self, plane: ControlPlane, history: History, node: Node, progress: Progress) -> None:
+        self.gaps: list[Gap] = []
+        self._plane, self._history, self._node, self._progress = plane, history, node, progress
+        self._ports: list[int] = []
+        self._collects = False
+        self._stuck: set[str] = set()
+
+    def start(self, covered: Collection[GroupKind], *, collector: bool) -> None:
+        names = [
+            name
+            for name, since in _SINCE.items()
+            if self._plane.minor >= since and (name not in _NEEDS or _NEEDS[name] in covered)
+        ]
+        self._start("controllers", [*names, *[COLLECTOR] * collector])
+
+    def start_collector(self) -> None:
+        self._start("collector", [COLLECTOR])
+
+    def stop(self) -> None:
+        self._node.stop()
+        for name in ("controllers", "collector"):
+            self._plane.stop_server(name)
+
+    def settle(self, new_kinds: Iterable[Resource] = ()) -> int:
+        """Returns etcd's revision once all is at rest."""
+        if self._collects:
+            self._await_collector([CONFIG_MAP, *new_kinds])
+        began = worked_at = time.monotonic()
+        earlier = None
+        while time.monotonic() - began < _LONGEST:
+            time.sleep(_LOOK)
+            self._progress.wait("the controllers to come to rest")
+            if time.monotonic() - self._history.last_write < _QUIET or not self._node.is_idle:
+                continue
+            revision, (added, done) = self._plane.etcd.revision(), self._work()
+            worked_at, earlier = worked_at if done == earlier else time.monotonic(), done
+            if revision > self._history.revision or time.monotonic() - self._history.last_write < _QUIET:
+                continue
+            if added > done:
+                if time.monotonic() - worked_at > _PATIENCE:
+                    break
+                continue
+            left = self._history.expected_to_go() - self._stuck if self._collects else set()
+            if not left or time.monotonic() - max(self._history.last_write, began) > _PATIENCE:
+                self._stuck |= left
+                return revision
+        self.gaps.append(
+            Gap("kube-controller-manager", "It did not come to rest, so more may have followed.")
+        )
+        return self._history.revision
+
+    def _start(self, name: str, controllers: list[str]) -> None:
+        plane, (port,) = self._plane, free_ports(1)
+        flags = {
+            "secure-port": port,
+            "bind-address": "127.0.0.1",
+            "tls-cert-file": plane.certificate,
+            "tls-private-key-file": plane.key,
+            "authorization-always-allow-paths": "/metrics",
+            "service-account-private-key-file": plane.key,
+            "concurrent-namespace-syncs": 20,
+            "kube-api-qps": 5000,
+            "kube-api-burst": 5000,
+        }
+        server = plane.start_manager(name, CONTROLLERS, controllers, flags)
+        self._progress.wait("the controllers to start")
+        server.await_ready(lambda: _QUEUE_COUNT.search(plane.get(port, "/metrics") or b""))
+        self._ports.append(port)
+        self._collects |= COLLECTOR in controllers
+
+    def _work(self) -> tuple[float, float]:
+        """How many items the controllers' queues were given, and how many of those are done."""
+        self._refuse_if_dead()
+        pages = (self._plane.get(port, "/metrics") or b"" for port in self._ports)
+        counts = [match for page in pages for match in _QUEUE_COUNT.findall(page)]
+        added = sum(float(number) for name, number in counts if name == b"adds_total")
+        return added, sum(float(number) for name, number in counts if name != b"adds_total")
+
+    def _await_collector(self, kinds: Iterable[Resource]) -> None:
+        """It watches a kind once it has deleted an object of it whose owner is missing."""
+        name, canaries = f"{CANARY}{uuid.uuid4()}", {}
+        gone = {"apiVersion": "v1", "kind": "Namespace", "name": name, "uid": name}
+        for kind in kinds:
+            namespace = "kube-system" if kind.namespaced else ""
+            metadata = {
+                "name": name,
+                "namespace": namespace,
+                "uid": str(uuid.uuid4()),
+                "ownerReferences": [gone],
+            }
+            body = {"apiVersion": kind.api_version, "kind": kind.kind, "metadata": metadata}
+            canaries[storage_key(kind, namespace, name)] = msgspec.json.encode(body)
+        revision, began = self._plane.etcd.write(canaries.items()), time.monotonic()
+        while self._history.revision < revision or any(map(self._history.has, canaries)):
+            self._progress.wait("the garbage collector")
+            self._refuse_if_dead()
+            if time.monotonic() - began > self._history.time_to_read + _DISCOVERY:
+                self.gaps.append(Gap("garbage collector", "It did not get to work, so it may delete more."))
+                return
+            time.sleep(_LOOK)
+
+    def _refuse_if_dead(self) -> None:
+        for server in self._plane.servers.values():
+            server.refuse_if_dead()

@@ -1,0 +1,147 @@
+"""Follows every write to the copy's etcd."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from http.client import HTTPException
+
+import msgspec
+
+from faros_migrate.rehearsal.plane.etcd import Entry, Etcd, Write
+
+CANARY = "faros-migrate-canary-"
+_BOOKKEEPING = tuple(
+    f"/registry/{folder}"
+    for folder in (
+        *("events/", "masterleases/", "ranges/", "ipaddresses/", "peerserverleases/"),
+        *("leases/kube-system/apiserver-", "leases/kube-system/kube-apiserver-"),
+    )
+)
+"""The API server writes these for itself."""
+OWN_FINALIZERS = {"foregroundDeletion", "orphan", "customresourcecleanup.apiextensions.k8s.io"}
+OWN_FINALIZERS |= {"batch.kubernetes.io/job-tracking"}
+"""Those that the copy's controllers remove whatever else happens."""
+
+
+class _Reference(msgspec.Struct, gc=False):
+    uid: str = ""
+
+
+class _Metadata(msgspec.Struct, rename="camel", gc=False):
+    uid: str = ""
+    deletion_timestamp: str | None = None
+    finalizers: list[str] | None = None
+    owner_references: list[_Reference] | None = None
+
+
+class _Object(msgspec.Struct, gc=False):
+    metadata: _Metadata
+
+
+_decode = msgspec.json.Decoder(_Object).decode
+
+
+class _Stored(msgspec.Struct, gc=False):
+    uid: str
+    owners: tuple[str, ...]
+    is_ending: bool
+    """Whether it is being deleted, and waits for nothing that the copy lacks."""
+
+
+class History:
+    def __init__(self, etcd: Etcd) -> None:
+        self.etcd = etcd
+        self.revision = 0
+        """That of the last write that has been seen."""
+        self.last_write = time.monotonic()
+        self._lock = threading.Lock()
+        self._objects: dict[str, _Stored] = {}
+        self._writes: list[tuple[int, str]] = []
+        self._gone: set[str] = set()
+        self._reowned: set[str] = set()
+        self._listener: Callable[[str, bytes], None] = lambda _key, _value: None
+
+    def load(self, writes: list[Write]) -> None:
+        self.revision = self.etcd.write(writes)
+        for key, value in writes:
+            self._remember(key, value)
+
+    def follow(self) -> None:
+        self._gone.clear()
+        self._reowned.clear()
+        threading.Thread(target=self._watch, args=[self.revision], daemon=True).start()
+
+    def listen(self, listener: Callable[[str, bytes], None]) -> None:
+        self._listener = listener
+
+    @property
+    def time_to_read(self) -> float:
+        """The seconds after which a server that has not read all the objects is taken to have failed."""
+        return 60 + len(self._objects) / 200
+
+    def has(self, key: str) -> bool:
+        return key in self._objects
+
+    def keys_under(self, prefix: str) -> list[str]:
+        with self._lock:
+            return [key for key in self._objects if key.startswith(prefix)]
+
+    def uids(self) -> set[str]:
+        with self._lock:
+            return {each.uid for each in self._objects.values()}
+
+    def written(self, after: int, until: int) -> list[str]:
+        with self._lock:
+            return sorted({key for revision, key in self._writes if after < revision <= until})
+
+    def expected_to_go(self) -> set[str]:
+        """What is being deleted, or has lost its last owner. The controllers may take their time with it."""
+        alive = self.uids()
+        with self._lock:
+            return {
+                key
+                for key, each in self._objects.items()
+                if each.is_ending
+                or (
+                    each.owners
+                    and alive.isdisjoint(each.owners)
+                    and (key in self._reowned or not self._gone.isdisjoint(each.owners))
+                )
+            }
+
+    def _watch(self, since: int) -> None:
+        with suppress(OSError, HTTPException):  # etcd has ended, which whoever waits finds out.
+            for entries in self.etcd.watch(since):
+                self._take(entries)
+
+    def _take(self, entries: Iterable[Entry]) -> None:
+        revision = self.revision
+        for entry in entries:
+            key, revision = entry.key.decode(), entry.mod_revision
+            if key.startswith(_BOOKKEEPING) or entry.value[:1] not in (b"", b"{"):
+                continue
+            with self._lock:
+                self._remember(key, entry.value)
+                if CANARY not in key:
+                    self._writes.append((revision, key))
+                self.last_write = time.monotonic()
+            self._listener(key, entry.value)
+        self.revision = revision
+
+    def _remember(self, key: str, value: bytes | None) -> None:
+        old = self._objects.pop(key, None)
+        if value:
+            metadata = _decode(value).metadata
+            owners = tuple(each.uid for each in metadata.owner_references or ())
+            is_ending = bool(metadata.deletion_timestamp) and OWN_FINALIZERS.issuperset(
+                metadata.finalizers or ()
+            )
+            # One that is held by a finalizer has been dealt with, whatever became of its owners.
+            self._objects[key] = _Stored(
+                metadata.uid, () if metadata.deletion_timestamp else owners, is_ending
+            )
+            if owners and (not old or old.owners != owners):
+                self._reowned.add(key)
+        elif old:
+            self._gone.add(old.uid)
