@@ -16,6 +16,7 @@ from benchmarks import (
     mixed,
     previewing,
     reading,
+    rehearsing,
     repairing,
     scaling,
     surveying,
@@ -27,7 +28,7 @@ from benchmarks.population import Population
 from tests.sandbox.control_plane import DEFAULT_VERSION, ControlPlane
 
 PARTS = ("startup", "check", "dump", "migration", "fleet", "repair", "survey", "preview", "window")
-PARTS += ("repository", "transfer", "adoption", "scale", "formats", "dry-runs")
+PARTS += ("repository", "transfer", "adoption", "rehearsal", "scale", "formats", "dry-runs")
 
 
 def _number(name, default, least, meaning):
@@ -38,7 +39,7 @@ def _number(name, default, least, meaning):
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 @_number("--objects", 10_000, 100, "Tracked objects, objects of mixed kinds, or references to repair.")
 @_number("--manifest-bytes", 1500, 200, "The size of a manifest, except in the parts that use --large.")
-@_number("--large", 100_000, 100, "Objects in the clusters of scale and dry-runs, and the dumps of formats.")
+@_number("--large", 100_000, 100, "Objects in rehearsal, scale and dry-runs, and in the dumps of formats.")
 @_number("--window-objects", 150, 5, "Tracked objects in window, which runs at the real Faros's speed.")
 @_number("--releases", 100, 10, "HelmReleases in the repository, and releases in the larger adoption.")
 @_number("--moved", 2000, 100, "Objects in the larger transfer.")
@@ -84,6 +85,8 @@ def main(parts, objects, manifest_bytes, large, window_objects, releases, moved,
                 transferring.transfer(bench, moved, runs)
         if "adoption" in parts:
             adopting.adoption(bench, releases, runs)
+        if "rehearsal" in parts:
+            rehearsing.rehearsal(bench, objects, large, runs, large_runs)
         if "window" in parts:
             with ControlPlane(DEFAULT_VERSION, bench.folder / "window-plane") as bench.plane:
                 window.window(bench, window_objects)

@@ -1,6 +1,7 @@
 """A cluster without Faros: applications of the usual kinds, custom resources, and Helm releases."""
 
 import base64
+import copy
 import hashlib
 import json
 import uuid
@@ -106,14 +107,20 @@ def _make_app(number, create):
 
 
 def _make_pods(deployment, create):
+    """As its controller leaves them after two updates, so that one which is started finds no work."""
     namespace, name = deployment["metadata"]["namespace"], deployment["metadata"]["name"]
-    spec = {key: deployment["spec"][key] for key in ("replicas", "selector", "template")}
-    for revision in range(3):
+    for revision in (1, 2, 3):
+        spec = copy.deepcopy({key: deployment["spec"][key] for key in ("replicas", "selector", "template")})
+        labels = spec["selector"]["matchLabels"] | {"pod-template-hash": str(revision)}
+        spec["selector"]["matchLabels"] = spec["template"]["metadata"]["labels"] = labels
+        if revision < 3:
+            spec["replicas"], spec["template"]["spec"]["containers"][0]["image"] = 0, f"app:0.{revision}"
         replica_set = manifests.manifest("apps/v1", "ReplicaSet", namespace, f"{name}-{revision}", spec=spec)
+        replica_set = marked(replica_set, labels, {"deployment.kubernetes.io/revision": str(revision)})
         replica_set = create(_owned(replica_set, deployment))
     for replica in range(3):
-        pod = manifests.manifest("v1", "Pod", namespace, f"{name}-2-{replica}", spec=spec["template"]["spec"])
-        create(_owned(marked(pod, spec["selector"]["matchLabels"]), replica_set))
+        pod = manifests.manifest("v1", "Pod", namespace, f"{name}-3-{replica}", spec=spec["template"]["spec"])
+        create(_owned(marked(pod, labels), replica_set))
 
 
 def _make_records(namespace, name, objects, create):

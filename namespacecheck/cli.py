@@ -140,7 +140,8 @@ def command(
         from namespacecheck.reports.terminal import print_report
 
         following = advice.next_command(outcome.report, snapshot, files, commandline.cluster_flags())
-        print_report(outcome, source, following, verbatim, fold=not unfolded)
+        rehearsal = advice.rehearsal(outcome.report, files, commandline.cluster_flags(), target_version)
+        print_report(outcome, source, following, verbatim, fold=not unfolded, rehearsal=rehearsal)
     else:
         from namespacecheck.formats.output import print_data, to_document
 

@@ -15,10 +15,17 @@ _EXPIRY = "ttl-after-finished-controller"
 
 class Causes:
     def __init__(
-        self, effects: Sequence[Effect], audit: Audit, *, after_command: bool, held_back: Collection[str] = ()
+        self,
+        effects: Sequence[Effect],
+        audit: Audit,
+        alive: Collection[str],
+        *,
+        after_command: bool,
+        held_back: Collection[str] | None = None,
     ) -> None:
-        """`held_back` are the keys first written after the start of a collector that was held back."""
-        self._audit, self._after_command, self._held_back = audit, after_command, held_back
+        """`alive` are the UIDs at the end. `held_back` are the keys that only a late collector touched."""
+        self._audit, self._alive = audit, alive
+        self._after_command, self._held_back = after_command, held_back
         lost = [each for each in effects if each.is_lost]
         self._by_uid = {each.meta.id.uid: each for each in lost}
         self._by_key = {each.meta.key: each for each in lost}
@@ -30,12 +37,9 @@ class Causes:
         if not effect.is_lost:
             return Outcome(effect.meta.id, self._changer(effect), fields=effect.fields)
         (via, cause), root = self._links[effect.key], self._root(effect)
-        is_collected = self._is_collected(root)
-        by_itself = is_collected or not self._after_command or root.was_ending or self._has_expired(root)
-        outcome = Outcome(
-            effect.meta.id, "collector" if by_itself else "command", cause, via.meta.id if via else None
-        )
-        outcome.fails_on = ["collector"] if is_collected else []
+        by: By = "collector" if self._needs_no_command(root) else "command"
+        outcome = Outcome(effect.meta.id, by, cause, via.meta.id if via else None)
+        outcome.fails_on = ["collector"] if self._is_collected(root) else []
         return outcome
 
     def is_direct(self, effect: Effect) -> bool:
@@ -44,24 +48,25 @@ class Causes:
     def _changer(self, effect: Effect) -> By:
         if not self._after_command:
             return "collector"
-        if effect.key not in self._held_back:
+        if effect.key not in (self._held_back or ()):
             return "command"
         owners = effect.before.owners if effect.before else []
         if lost := [self._by_uid[each.uid] for each in owners if each.uid in self._by_uid]:
             return self.outcome(lost[0]).by
         return "collector" if self._collects or "metadata.ownerReferences" in effect.fields else "command"
 
+    def _needs_no_command(self, root: Effect) -> bool:
+        if not self._after_command or root.key in self._audit.written:
+            return not self._after_command
+        was_spared = self._held_back is not None and self._is_collected(root)
+        return was_spared or root.was_ending or self._audit.deleters.get(root.key) == _EXPIRY
+
     def _is_collected(self, root: Effect) -> bool:
-        """Whether the collector deleted it for a reference that was invalid before the command."""
-        needs_no_command = not self._after_command or root.key in self._held_back
+        """Whether the collector deleted it though none of its owners was deleted."""
         return (
-            needs_no_command
-            and not root.was_ending
+            not (root.was_ending or self.is_direct(root))
             and self._audit.deleters.get(root.key) == GARBAGE_COLLECTOR
         )
-
-    def _has_expired(self, root: Effect) -> bool:
-        return self._audit.deleters.get(root.key) == _EXPIRY and root.key not in self._audit.written
 
     def _root(self, effect: Effect) -> Effect:
         seen = {effect.key}
@@ -81,12 +86,18 @@ class Causes:
         if (origin := self._origins.of(meta)) and origin.goes_with_it and origin.parent in self._by_key:
             return self._by_key[origin.parent], origin.cause
         if deleter == GARBAGE_COLLECTOR:
-            owners = " or ".join(f"{each.kind} {each.name}" for each in meta.owners) or "it"
-            place = f"in namespace {meta.id.namespace}" if meta.id.namespace else "at cluster scope"
-            return None, f"The collector found no owner {owners} with that UID {place}."
+            return None, self._fault(effect)
         for via in filter(None, map(self._by_key.get, _containers(effect))):
             return via, goes_with(meta.id, via.meta.id)
         return None, f"The {deleter.replace('-', ' ')} deleted it." if deleter else "Kubernetes deleted it."
+
+    def _fault(self, effect: Effect) -> str:
+        if not effect.meta.owners or (self._after_command and effect.key in self._audit.written):
+            return "The command leaves it with no valid owner reference."
+        owner = effect.meta.owners[0]
+        if owner.uid in self._alive:
+            return f"The collector takes its owner, {owner.kind} {owner.name}, for missing."
+        return f"Its owner, {owner.kind} {owner.name}, no longer exists."
 
 
 def _containers(effect: Effect) -> Iterator[Key]:

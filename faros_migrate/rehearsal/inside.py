@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 from faros_migrate.changes.preview.verdicts import Gate
 from faros_migrate.engine.progress import Progress
-from faros_migrate.manifests.metadata import is_custom
 from faros_migrate.owners.survey import read_records
 from faros_migrate.rehearsal import folder
 from faros_migrate.rehearsal.audit import Audit
-from faros_migrate.rehearsal.causes import Causes, definition_of
+from faros_migrate.rehearsal.causes import Causes
 from faros_migrate.rehearsal.controllers import Controllers
 from faros_migrate.rehearsal.copying import Original
 from faros_migrate.rehearsal.document import Command, Outcome, Rehearsal
@@ -28,14 +27,19 @@ from namespacecheck.analysis.forecast import STRICT_MINOR
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.cluster.live import scan_all
 from namespacecheck.errors import PAUSED, CannotTell
-from namespacecheck.kube.resource import NAMESPACE
 from namespacecheck.reports.report import assess
 from namespacecheck.text import count, some
 
-_WEBHOOKS = [
-    ("admissionregistration.k8s.io", f"{each}WebhookConfiguration") for each in ("Mutating", "Validating")
-]
+_Findings = list[tuple[Effect, Outcome]]
 _LEADING_ELSEWHERE = ("HELM_KUBE", "KUBERNETES_SERVICE_", "KUBERNETES_MASTER")
+
+
+class _Revisions(NamedTuple):
+    loaded: int
+    ready: int
+    collecting: int
+    """When a collector that was held back started."""
+    ended: int
 
 
 class Request(NamedTuple):
@@ -69,26 +73,19 @@ class Run:
         self._copy, self._original, self._request, self._progress = copy, original, request, progress
         self._history = copy.history
         self._gaps = list(original.gaps)
-        self._webhooks: list[dict[str, object]] = []
-        self._labels: dict[str, dict[str, str]] = {}
 
     def rehearse(self) -> Rehearsal:
-        request, loaded = self._request, self._history.revision
-        copied = self._history.uids()
-        with step(
-            self._progress, "start", f"Start Kubernetes {self._copy.plane.version} on the copy.", 2, request
-        ) as outcome:
-            ready = ended = collecting = self._start()
+        request, loaded, copied = self._request, self._history.revision, self._history.uids()
+        summary = f"Start Kubernetes {self._copy.plane.version} on the copy."
+        with step(self._progress, "start", summary, 2, request) as outcome:
+            ready = collecting = ended = self._start()
             outcome.append("the copy is ready")
         # What the controllers made to complete the copy is not the cluster's.
         scaffolding = (self._history.uids() - copied) | self._original.made_up
         before = after = self._look_around()
-        command = None
-        if request.command:
-            command = self._run_command()
-            with step(
-                self._progress, "settle", "Let the controllers follow up on the command.", 3, request
-            ) as outcome:
+        command = self._run_command() if request.command else None
+        if command:
+            with step(self._progress, "settle", "Let the controllers follow up.", 3, request) as outcome:
                 collecting, ended = self._settle_after_command()
                 after = self._look_around()
                 outcome.append("at rest")
@@ -99,37 +96,31 @@ class Run:
             *after.gaps,
         ]
         self._controllers.stop()
-        alive, audit = self._history.uids(), Audit(self._copy.plane.audit_log)
-        held_back = {*self._history.written(collecting, ended)} - {*self._history.written(ready, collecting)}
-        comparer = Comparer(self._history, self._copy.client, self._copy.resources)
-        early = comparer.effects(loaded, ready, scaffolding, specs=False)
-        late = comparer.effects(ready, ended, scaffolding)
+        found = self._findings(_Revisions(loaded, ready, collecting, ended), scaffolding, before, after)
+        return self._document(command, found)
 
-        unasked, causes = (
-            Causes(early, audit, after_command=False),
-            Causes(late, audit, after_command=True, held_back=held_back),
-        )
+    def _findings(self, at: _Revisions, left_out: set[str], before: Records, after: Records) -> _Findings:
+        copy, history, request = self._copy, self._history, self._request
+        alive, audit = history.uids(), Audit(copy.plane.audit_log)
+        held_back = None
+        if request.holds_collector_back:
+            held_back = {*history.written(at.collecting, at.ended)} - {
+                *history.written(at.ready, at.collecting)
+            }
+        comparer = Comparer(history, copy.client, copy.resources)
+        early = comparer.effects(at.loaded, at.ready, left_out, specs=False)
+        late = comparer.effects(at.ready, at.ended, left_out)
+
+        causes = Causes(late, audit, alive, after_command=True, held_back=held_back)
         found = [(each, causes.outcome(each)) for each in late]
         Judge(late, causes, audit, before, after).judge(found, request.gates, request.allowed)
-        found += [(each, unasked.outcome(each)) for each in early if each.before]
+        causes = Causes(early, audit, alive, after_command=False)
+        found += [(each, causes.outcome(each)) for each in early]
+
         # What would have happened in the cluster anyway leaves nothing in doubt.
         telling = [effect for effect, outcome in found if outcome.by == "command" or outcome.fails_on]
-        names = {
-            definition_of(each) for each in telling if is_custom({"apiVersion": each.meta.id.api_version})
-        }
-        controlled = self._copy.definitions_with_status(names)
-        self._gaps += Lacking(
-            self._original,
-            telling,
-            audit,
-            (before, after),
-            self._copy.resources,
-            self._webhooks,
-            self._labels,
-            controlled,
-            alive,
-        ).gaps()
-        return self._document(command, found)
+        self._gaps += Lacking(copy, self._original, telling, audit, before, after, alive).gaps()
+        return found
 
     def _start(self) -> int:
         copy = self._copy
@@ -141,12 +132,8 @@ class Run:
         return self._controllers.settle()
 
     def _look_around(self) -> Records:
-        """The command may delete a webhook, a Namespace or a tool's record, or make one."""
-        copy = self._copy
-        self._webhooks += copy.bodies(*_WEBHOOKS)
-        for body in copy.bodies(NAMESPACE.group_kind, metadata_only=True):
-            self._labels[body["metadata"]["name"]] = body["metadata"].get("labels") or {}
-        return read_records(copy.client)
+        self._copy.note_admission()
+        return read_records(self._copy.client)
 
     def _run_command(self) -> Command:
         """Its output goes to stderr, since stdout is the report's."""
@@ -198,7 +185,7 @@ class Run:
                 "kubelet", f"No container runs in the copy, so these only seemed to succeed: {some(pods, 3)}."
             )
 
-    def _document(self, command: Command | None, found: list[tuple[Effect, Outcome]]) -> Rehearsal:
+    def _document(self, command: Command | None, found: _Findings) -> Rehearsal:
         def listed(what: What) -> list[Outcome]:
             return sorted(
                 (outcome for effect, outcome in found if effect.what == what), key=lambda each: each.object

@@ -34,7 +34,7 @@ class Judge:
         entries = [self._entry(*each) for each in found]
         apply_gates(entries, gates, allowed)
         for (effect, outcome), entry in zip(found, entries, strict=True):
-            outcome.fails_on = list(entry.fails_on)
+            outcome.fails_on = outcome.fails_on or list(entry.fails_on)
             outcome.held_by = entry.taken_from if effect.is_lost else []
             outcome.cause = entry.cause or outcome.cause
 

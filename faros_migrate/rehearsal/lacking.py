@@ -1,8 +1,9 @@
 """Names each controller and webhook that the cluster has and the copy lacks, where it bears on the result."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from faros_migrate.manifests.metadata import CRD, is_custom, selects
 from faros_migrate.rehearsal.audit import Audit, Call
@@ -10,12 +11,12 @@ from faros_migrate.rehearsal.causes import definition_of
 from faros_migrate.rehearsal.copying import API_SERVICE, SERVICE, Original
 from faros_migrate.rehearsal.effects import Effect
 from faros_migrate.rehearsal.history import OWN_FINALIZERS
+from faros_migrate.rehearsal.local_copy import LocalCopy
 from faros_migrate.tools.holds import SUSPENDED, merged
 from faros_migrate.tools.records import Records
 from faros_migrate.tools.registry import RECONCILERS
 from namespacecheck.analysis.snapshot import Gap
-from namespacecheck.kube.resource import Resource
-from namespacecheck.objects import GroupKind, Json
+from namespacecheck.objects import Json
 from namespacecheck.text import some
 
 _IN_USE = {"kubernetes.io/pvc-protection", "kubernetes.io/pv-protection"}
@@ -31,17 +32,12 @@ _Finding = tuple[str, str, object]
 
 @dataclass
 class Lacking:
+    copy: LocalCopy
     original: Original
     effects: Sequence[Effect]
     audit: Audit
-    records: Sequence[Records]
-    """From before the command, and from after it."""
-    resources: Mapping[GroupKind, Resource]
-    webhooks: Sequence[Json]
-    """The configurations."""
-    namespace_labels: Mapping[str, dict[str, str]]
-    controlled: set[str]
-    """The names of the CRDs that have a status subresource."""
+    before: Records
+    after: Records
     alive: set[str]
     """The UIDs that are there at the end."""
 
@@ -64,12 +60,12 @@ class Lacking:
     def _finalizers(self) -> Iterator[_Finding]:
         for effect in self.effects:
             for name in set(effect.waits_for if effect.is_lost else ()) - OWN_FINALIZERS - _IN_USE:
-                yield f"finalizer {name}", "Its controller may delete more with {}.", effect.meta.id
+                yield f"finalizer {name}", "Its controller may do more with {}.", effect.meta.id
             if effect.is_lost and effect.meta.key[:2] == ("", "Node"):
                 yield "pod garbage collector", "It would delete the pods of {}.", effect.meta.id
 
     def _reconcilers(self) -> Iterator[_Finding]:
-        before, after = self.records
+        before, after = self.before, self.after
         for effect in (each for each in self.effects if each.before):
             meta = effect.meta if effect.is_lost or not effect.after else effect.after
             for hold in merged((before if effect.is_lost else after).holds(meta)):
@@ -88,17 +84,18 @@ class Lacking:
 
     def _operators(self) -> Iterator[_Finding]:
         """A custom resource has a controller if it has a status. A deleted one matters by its finalizers."""
+        is_controlled = cache(self.copy.has_status_subresource)
         for effect in self.effects:
             meta, name = effect.meta, definition_of(effect)
             is_of_a_crd = is_custom({"apiVersion": meta.id.api_version}) and meta.key[:2] not in (
                 CRD,
                 API_SERVICE,
             )
-            if is_of_a_crd and effect.what != "deleted" and (effect.has_status or name in self.controlled):
+            if is_of_a_crd and effect.what != "deleted" and (effect.has_status or is_controlled(name)):
                 yield f"controller of {name}", "It would act on {}.", meta.id
 
     def _admission(self) -> Iterator[_Finding]:
-        hooks = [hook for each in self.webhooks for hook in each.get("webhooks") or ()]
+        hooks = self.copy.webhooks
         for call, labels, subject in self._writes() if hooks else ():
             for hook in hooks:
                 if any(_fits(rule, call) for rule in hook.get("rules") or ()) and self._is_selected(
@@ -110,7 +107,7 @@ class Lacking:
         """Each with its object's labels, where those are known."""
         for effect in self.effects:
             identity, labels = effect.meta.id, [each.labels for each in (effect.before, effect.after) if each]
-            resource = self.resources.get(effect.meta.key[:2])
+            resource = self.copy.resources.get(effect.meta.key[:2])
             for operation in _OPERATIONS[effect.what] if resource else ():
                 assert resource
                 yield (
@@ -140,7 +137,7 @@ class Lacking:
 
     def _is_selected(self, hook: Json, call: Call, labels: Iterable[dict[str, str]] | None) -> bool:
         namespace = call.name if (call.group, call.plural) == ("", "namespaces") else call.namespace
-        place = self.namespace_labels.get(namespace)
+        place = self.copy.namespace_labels.get(namespace)
         if place is not None and not selects(hook.get("namespaceSelector") or {}, place):
             return False
         return labels is None or any(selects(hook.get("objectSelector") or {}, each) for each in labels)

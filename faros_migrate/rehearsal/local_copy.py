@@ -1,7 +1,7 @@
 """The copy while it runs: its API server, and what is read from it."""
 
 import time
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from faros_migrate.engine.progress import Progress
@@ -17,11 +17,14 @@ from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import connect
 from namespacecheck.kube.discovery import discover
 from namespacecheck.kube.errors import ApiError
-from namespacecheck.kube.resource import Resource
+from namespacecheck.kube.resource import NAMESPACE, Resource
 from namespacecheck.objects import GroupKind, Json
 from namespacecheck.text import count
 
 _USERS = dict.fromkeys((audit.OBSERVER, audit.COMMAND, audit.CONTROLLERS), ADMINISTRATORS)
+_WEBHOOKS = [
+    ("admissionregistration.k8s.io", f"{each}WebhookConfiguration") for each in ("Mutating", "Validating")
+]
 _SECONDS_TO_DEFINE = 5
 """For a CRD that was dumped without its status."""
 
@@ -31,6 +34,8 @@ class LocalCopy:
         self.plane = ControlPlane(programs, folder, _USERS)
         self.resources: dict[GroupKind, Resource] = {}
         """Each kind that the server has served at some time."""
+        self.webhooks: list[Json] = []
+        self.namespace_labels: dict[str, dict[str, str]] = {}
 
     def start_etcd(self) -> None:
         self.plane.start_etcd()
@@ -86,19 +91,18 @@ class LocalCopy:
         self.resources |= self._served
         return new
 
-    def bodies(self, *kinds: GroupKind, metadata_only: bool = False) -> Iterator[Json]:
-        for resource in filter(None, map(self._served.get, kinds)):
-            yield from self.client.bodies(resource, metadata_only=metadata_only)
+    def note_admission(self) -> None:
+        """Call it before and after the command, which may delete a webhook or a Namespace, or make one."""
+        for resource in filter(None, map(self._served.get, _WEBHOOKS)):
+            self.webhooks += [
+                hook for each in self.client.bodies(resource) for hook in each.get("webhooks") or ()
+            ]
+        for body in self.client.bodies(NAMESPACE, metadata_only=True):
+            self.namespace_labels[body["metadata"]["name"]] = body["metadata"].get("labels") or {}
 
-    def definitions_with_status(self, names: set[str]) -> set[str]:
-        found = set()
-        for name in names:
-            spec = (self.client.get(self.resources[CRD], "", name) or {}).get("spec") or {}
-            if any(
-                "status" in (each.get("subresources") or {}) for each in (spec, *spec.get("versions", ()))
-            ):
-                found.add(name)
-        return found
+    def has_status_subresource(self, definition: str) -> bool:
+        spec = (self.client.get(self.resources[CRD], "", definition) or {}).get("spec") or {}
+        return any("status" in (each.get("subresources") or {}) for each in (spec, *spec.get("versions", ())))
 
     def kubeconfig_for_command(self, original: Original) -> Path:
         """Its context has the original's name and namespace, so that a script's --context finds it."""
@@ -111,15 +115,11 @@ class LocalCopy:
         )
 
     def _read_through(self, resource: Resource) -> None:
+        ask = partial(self.client.read, resource.path(), f"list {resource}", patient=False)
         try:
-            first = self.client.read(resource.path(), f"list {resource}", query={"limit": 1})
+            first = ask(query={"limit": 1})
             # The server has to decode each object to find that none has the label.
-            self.client.read(
-                resource.path(),
-                f"list {resource}",
-                query={"labelSelector": "faros-migrate/none"},
-                patient=False,
-            )
+            ask(query={"labelSelector": "faros-migrate/none"})
         except ApiError as error:
             raise CannotTell(f"Kubernetes {self.plane.version} cannot read the copy. {error}") from error
         if not first.get("items"):

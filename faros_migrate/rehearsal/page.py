@@ -12,6 +12,7 @@ _OUTCOMES = ("deleted", "recreated", "created", "changed")
 _OBJECTIONS = {
     "data-loss": "Data goes with it.",
     "takeover": "It is not the command's own.",
+    "collector": "",
     "deletion": "--fail-on deletion allows none.",
     "change": "--fail-on change allows none.",
 }
@@ -20,7 +21,7 @@ _OBJECTIONS = {
 def page(rehearsal: Json) -> Page:
     command = rehearsal["command"]
     outcomes = [each for what in _OUTCOMES for each in rehearsal[what]]
-    unwanted = [each for each in outcomes if not _OBJECTIONS.keys().isdisjoint(each.get("failsOn", ()))]
+    unwanted = [each for each in outcomes if each["by"] == "command" and each.get("failsOn")]
     about = [("Copy", f"{count(rehearsal['copied'], 'object')} of {rehearsal['source']}")]
     about.append(("Kubernetes", rehearsal["kubernetes"]))
     about += [("Command", shell(*command["args"]))] if command else []
@@ -52,7 +53,7 @@ def page(rehearsal: Json) -> Page:
 
 def _verdict(rehearsal: Json, unwanted: int) -> tuple[str, Tone]:
     command, lost = rehearsal["command"], [*rehearsal["deleted"], *rehearsal["recreated"]]
-    collected = sum("collector" in each.get("failsOn", ()) for each in lost)
+    collected = sum(each["by"] == "collector" and "failsOn" in each for each in lost)
     sentences = []
     if collected or not command:
         objects = count(collected, "object") if collected else "nothing"

@@ -32,6 +32,7 @@ class Report:
     """A second record, whose keys join those of the first."""
     remarks: list[str] = field(default_factory=list)
     """For stderr."""
+    rehearsal: str | None = None
 
     def document(self) -> Json:
         return masked_document(self.record) | (masked_document(self.beside) if self.beside else {})
@@ -40,6 +41,7 @@ class Report:
         with folding.building_for(output_format, unfolded=unfolded):
             page = self.page(self.document())
         page.next_command = self.next_command or page.next_command
+        page.rehearsal = self.rehearsal
         return page
 
 

@@ -185,6 +185,8 @@ class Page:
     figures: list[Figure]
     sections: list[Section]
     next_command: str | None = None
+    rehearsal: str | None = None
+    """The `rehearse` command for this case."""
     closing: list[str] = field(default_factory=list)
     """Sentences and commands, one a line. A command is never wrapped."""
     is_comment: bool = False

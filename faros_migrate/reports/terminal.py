@@ -80,10 +80,12 @@ def print_page(page: Page, *, stderr: bool = False) -> None:
         for closing in ["", *page.closing] if page.closing else []:
             for words in fitted(closing, options.max_width):
                 console.print(_verbatim(words), soft_wrap=True)
-        if page.next_command:
+        if page.rehearsal or page.next_command:
             console.print()
-            console.print(text("Next:", "bold"))
-            console.print(_verbatim(f"  {page.next_command}"), soft_wrap=True)
+        for heading, command in (("Rehearse:", page.rehearsal), ("Next:", page.next_command)):
+            if command:
+                console.print(text(heading, "bold"))
+                console.print(_verbatim(f"  {command}"), soft_wrap=True)
     console.file.write(captured.get())
     console.file.flush()
 

@@ -112,7 +112,10 @@ class Execution:
             self.output.show(status_report(status, history.procedure, with_checks=with_checks))
         else:
             page = history.procedure.verification_page
-            self.output.show(Report(status.verification, page, status.next if finished else None))
+            report = Report(status.verification, page, status.next if finished else None)
+            if finished and (command := history.procedure.worth_rehearsing(history)):
+                report.rehearsal = context.invocation.rehearsal((), command)
+            self.output.show(report)
 
 
 def _wait_for_news(context: Context, look: Callable[[], object], before: object, reason: str) -> bool:

@@ -1,6 +1,6 @@
 """How a command was called: for which cluster and state directory, and with which blockers accepted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,6 +57,22 @@ class Invocation:
         state = ["--state-dir", self.state_dir] if self.state_dir != DEFAULT_STATE_DIR else []
         checkout = as_flags({"checkout": self.checkout}) if words[0] in _WITH_CHECKOUT else []
         return shell("faros-migrate", *words, *checkout, *state, *self.cluster_flags)
+
+    def rehearsal(self, flags: Sequence[str], command: Sequence[str]) -> str:
+        """A `rehearse` command for the same cluster. `command` must not name its kubeconfig."""
+        return shell(
+            "faros-migrate", "rehearse", *flags, *self.cluster_flags, *(["--", *command] if command else [])
+        )
+
+    def unattended(self) -> list[str]:
+        """This command, as it makes its writes on whichever cluster $KUBECONFIG leads to."""
+        pairs = zip(("", *self.words), self.words, strict=False)
+        named = (word for before, word in pairs if "--kubeconfig" not in (before, word.partition("=")[0]))
+        return [
+            "faros-migrate",
+            *(word for word in named if word not in ("--dry-run", "--yes", "-y")),
+            "--yes",
+        ]
 
     def again(self, without: str | None = None) -> str:
         return shell("faros-migrate", *(word for word in self.words if word != without))

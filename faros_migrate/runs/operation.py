@@ -1,7 +1,7 @@
 """All that the shared commands need to know of an operation. Nothing has a default."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from faros_migrate.reports.page import Figure, Page
@@ -36,6 +36,13 @@ class Particulars(NamedTuple):
 
 class Procedure(ABC):
     """Anything that runs: an operation, or the rollback of one."""
+
+    rehearse_flags: Sequence[str] | None = None
+    """Those with which `rehearse` can run it. None where it waits for a controller that a copy lacks."""
+
+    def worth_rehearsing(self, history: "History") -> Sequence[str]:
+        """The command that a finished run is meant to have made harmless, if there is one."""
+        return ()
 
     @property
     @abstractmethod

@@ -171,7 +171,11 @@ class Session:
         )
         if plan.open_blockers(self.accepted):
             following = self.invocation.again()
-        return self.output.show(plan_report(procedure, plan, self.accepted, following))
+        report = plan_report(procedure, plan, self.accepted, following)
+        if plan.steps and not plan.open_blockers(self.accepted):
+            applying = ["faros-migrate", "apply", str(path), *self.invocation.run_flags, "--yes"]
+            report.rehearsal = self._rehearsal(procedure, applying)
+        return self.output.show(report)
 
     def begin(self, procedure: Procedure, plan: Plan, survey: object = None) -> int:
         """Starts a new run. `survey` is what the plan has just been made from, and checked against."""
@@ -193,7 +197,7 @@ class Session:
         if not plan.steps:
             return self.output.show(report(self.invocation.suggest("verify")))
         if self.dry_run:
-            return self._rehearse(procedure, plan)
+            return self._dry_run(procedure, plan)
         if self.output.is_for_people or not self.yes:
             self.output.tell(report())
         self.confirm(f"Run these {len(plan.steps)} steps", report())
@@ -215,7 +219,7 @@ class Session:
         plan = amended or history.procedure.brought_up_to_date(self.client, history)
         if self.dry_run:
             self.accepted |= history.accepted
-            return self._rehearse(history.procedure, plan, history)
+            return self._dry_run(history.procedure, plan, history)
         # The advice of the last stop has been followed by now.
         last = status_report(replace(status_of(history, running=False), details=[]), history.procedure)
         if not self.yes:
@@ -233,16 +237,21 @@ class Session:
         if not self.yes:
             confirm(action, f"context {self.client.context} at {self.client.server}", shown)
 
-    def _rehearse(self, procedure: Procedure, plan: Plan, resumed: History | None = None) -> int:
+    def _dry_run(self, procedure: Procedure, plan: Plan, resumed: History | None = None) -> int:
         with _validating() as advance:
             result = rehearse(self.view(plan, resumed), self.lock, advance)
         again = self.invocation.again(without="--dry-run" if result.ok else None)
         report = Report(result, dry_run_page.page, again, CLEAN if result.ok else FAILED)
+        report.rehearsal = self._rehearsal(procedure, self.invocation.unattended()) if result.ok else None
         if procedure.dry_run_shows_plan:
             page_of_plan = plan_report(procedure, plan, self.accepted).page
             report.beside = plan
             report.page = lambda document: dry_run_page.after_plan(page_of_plan(document), document)
         return self.output.show(report)
+
+    def _rehearsal(self, procedure: Procedure, command: list[str]) -> str | None:
+        flags = procedure.rehearse_flags
+        return None if flags is None else self.invocation.rehearsal(flags, command)
 
     def _context(self, history: History) -> Context:
         if self.lock.namespace != history.lock_namespace:

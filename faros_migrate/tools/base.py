@@ -54,6 +54,11 @@ class Tool(ABC):
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
 
+    @staticmethod
+    def removal(owner: OwnerId) -> list[str]:
+        """Returns the command that removes the owner, if that needs no controller and so can be rehearsed."""
+        return []
+
     @abstractmethod
     def units(self) -> Iterable[Unit]:
         """Returns its owners that exist."""

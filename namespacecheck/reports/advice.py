@@ -9,6 +9,9 @@ from namespacecheck.objects import Obj, ObjectId
 from namespacecheck.reports.report import INCOMPLETE, INVALID, LOSING, ExplainedGap, Report
 from namespacecheck.text import count, plain, shell, some
 
+_VERSION_FOR_DUMPS = 34
+"""Few dumps show their version, and the newest server reads the objects of every older one."""
+
 
 def verdict(report: Report) -> str:
     place = f" in namespace {report.scope.namespace}" if report.scope.namespace else ""
@@ -89,6 +92,29 @@ def next_command(
         return shell("faros-migrate", "verify", *cluster_flags)
     sources = [word for file in files for word in ("--from", file)]
     return shell("faros-migrate", "plan", *(sources or cluster_flags))
+
+
+def rehearsal(
+    report: Report, files: Sequence[str], cluster_flags: Sequence[str], target_minor: int | None
+) -> str | None:
+    """The command that has the real collector confirm the forecast or, where one helps, a repair."""
+    if report.verdict != INVALID and target_minor is None:
+        return None
+    command = rehearsal_of_collector(files, cluster_flags, target_minor)
+    broken = [finding.object for finding in report.findings if finding.severity == rules.ERROR]
+    if not broken or any(faros.is_tracked(each) or faros.is_track(each) for each in broken):
+        return command
+    place = ["-n", report.scope.namespace] if report.scope.namespace else []
+    return f"{command} {shell('--collector', 'after', '--', 'faros-migrate', 'repair', *place, '--yes')}"
+
+
+def rehearsal_of_collector(
+    files: Sequence[str], cluster_flags: Sequence[str], minor: int | None = None
+) -> str:
+    minor = minor or (_VERSION_FOR_DUMPS if files else None)
+    sources = [word for file in files for word in ("--from", file)]
+    version = ["--kubernetes", f"1.{minor}"] if minor else []
+    return shell("faros-migrate", "rehearse", *version, *(sources or cluster_flags))
 
 
 def _was_migrated(obj: Obj) -> bool:

@@ -89,6 +89,7 @@ def print_report(
     verbatim: Sequence[str] = (),
     *,
     fold: bool = True,
+    rehearsal: str | None = None,
 ) -> None:
     """`source` says what was read. The `verbatim` lines are for scripts, and are not wrapped."""
     report = outcome.report
@@ -113,6 +114,8 @@ def print_report(
     page.lines.append("")
     if len(page.lines) > length + 1:
         page.say(verdict, colour=colour, bold=True)
+    if rehearsal:
+        page.lines.append(f"Rehearse: {rehearsal}")
     page.lines.append(f"Next: {next_command or 'nothing to do.'}")
     encoding = sys.stdout.encoding or "utf-8"
     click.echo("\n".join(page.lines).encode(encoding, "replace"))

@@ -13,6 +13,7 @@ from tests.running import commands
 from tests.running.commands import ROOT
 from tests.sandbox import binaries, scenarios
 from tests.sandbox.repository import Repository
+from tests.situations.rehearsals import surroundings, words
 
 INSTALLS = list(itertools.product(("wheel", "git"), ("3.11", "3.13")))
 
@@ -99,3 +100,15 @@ def test_a_new_environment_migrates_a_cluster_and_writes_the_report(source, vers
     assert "<h1>Verified: every check passed" in report
     assert run("namespacecheck", "--jq", ".findings | length").expect(0).out == "0\n"
     assert cluster.uids() == before
+    if source == "wheel":
+        deletion = words(
+            cluster.plane, "-o", "json", "--", "kubectl", "delete", "deploy", "web", "-n", "shop"
+        )
+        env = surroundings(tmp_path) | {"PATH": "/usr/bin:/bin"}
+        rehearsed = commands.run(scripts / "faros-migrate", *deletion, cwd=tmp_path, env=env).expect(1).json
+        assert [each["object"]["kind"] for each in rehearsed["deleted"]] == [
+            "Deployment",
+            "ReplicaSet",
+            "Pod",
+        ]
+        assert cluster.uids() == before

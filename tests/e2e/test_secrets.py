@@ -87,7 +87,7 @@ def with_pod_status(status):
 def test_these_tests_know_every_command():
     """A new command needs a place in one of the tests below."""
     covered = {"namespacecheck", "plan", "apply", "status", "verify", "rollback", "owners", "handoff"}
-    covered |= {"adopt", "preview", "repair", "transfer", "resume"}
+    covered |= {"adopt", "preview", "repair", "transfer", "resume", "rehearse"}
     assert COMMANDS.keys() == covered
 
 

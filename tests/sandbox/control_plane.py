@@ -117,7 +117,7 @@ class ControlPlane(control_plane.ControlPlane):
             time.sleep(0.05)
         raise RuntimeError(f"These keys keep coming back after a reset: {', '.join(keys[:10])}")
 
-    def restore(self, objects):
+    def restore(self, objects, collector=True):
         """Store objects as a restore of etcd would, with their UIDs."""
 
         def generation(obj):
@@ -129,7 +129,8 @@ class ControlPlane(control_plane.ControlPlane):
         for _, alike in groupby(sorted(objects, key=generation), generation):
             for obj in alike:
                 self.etcd.write([(self.storage_key(obj), json.dumps(obj).encode())])
-            self.await_collector()
+            if collector:
+                self.await_collector()
 
     def storage_key(self, obj):
         kind, namespace, name = identity(obj)
@@ -153,6 +154,7 @@ class ControlPlane(control_plane.ControlPlane):
 
     def audit_events(self, user="operator"):
         """The requests of operator or limited since the last reset."""
+        self.audit_log.touch()
         with open(self.audit_log, "rb") as log:
             log.seek(self._audit_start)
             events = [json.loads(line) for line in log if line.endswith(b"\n")]

@@ -25,6 +25,7 @@ from faros_migrate.runs.operation import Operations
 from faros_migrate.runs.preflight import refuse_stale
 from faros_migrate.runs.session import Session, plan_report
 from namespacecheck.errors import CannotTell, Problem
+from namespacecheck.reports.advice import rehearsal_of_collector
 from namespacecheck.text import shell
 
 _AMENDABLE = {"faros_image", "create_gittracks", "copy_deploy_keys"}
@@ -57,7 +58,10 @@ def report_plan(
         following = ["apply", str(out), *invocation.run_flags] if out else ["apply", *flags]
     else:
         following = ["verify"]
-    return plan_report(OPERATION, plan, invocation.accepted, invocation.suggest(*following))
+    report = plan_report(OPERATION, plan, invocation.accepted, invocation.suggest(*following))
+    # No Faros runs in a copy, so what can be rehearsed is what the collector does without the migration.
+    report.rehearsal = rehearsal_of_collector(dumps, invocation.cluster_flags)
+    return report
 
 
 def migrate(session: Session, approved: MigrationPlan | None, given: dict[str, Any]) -> int:

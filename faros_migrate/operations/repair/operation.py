@@ -32,6 +32,7 @@ class _OfReferences(Procedure):
     """Neither stops nor suspends anything, and each patch is whole by itself."""
 
     dry_run_shows_plan = True
+    rehearse_flags = ("--collector", "after")
 
     def particulars(self, history: History) -> Particulars:
         return Particulars()

@@ -20,6 +20,7 @@ from faros_migrate.runs.plan import Plan, stamped
 from faros_migrate.runs.preflight import stale
 from faros_migrate.runs.verification import Examined
 from faros_migrate.runs.verifying import Inquiry
+from faros_migrate.tools.registry import TOOLS
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import ApiError
@@ -35,6 +36,13 @@ class Transfer(TransferProcedure, Operation):
     rollback = TransferRollback()
     why_stale = "the objects, their owners or their previews have changed"
     dry_run_shows_plan = True
+    rehearse_flags = ()
+
+    def worth_rehearsing(self, history: History) -> list[str]:
+        staying = (
+            side.owner for side in history.plan_as(TransferPlan).move.old if not (side.retire or side.unseen)
+        )
+        return next(filter(None, (TOOLS[owner.tool].removal(owner) for owner in staying)), [])
 
     def replan(self, context: Context) -> tuple[Plan, object]:
         return plan_again(

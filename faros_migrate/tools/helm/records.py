@@ -132,6 +132,11 @@ class Helm(_Releases):
     absence_note = "Objects have the annotations of Helm release {}, which is not installed."
     default_hook_policy = metadata.DEFAULT_HOOK_POLICY
 
+    @staticmethod
+    def removal(owner: OwnerId) -> list[str]:
+        namespace, _, name = owner.name.partition("/")
+        return ["helm", "uninstall", name, "-n", namespace]
+
     def __init__(self, evidence: Evidence) -> None:
         super().__init__(evidence)
         self._by_annotations: dict[OwnerId | None, list[Release]] = defaultdict(list)
