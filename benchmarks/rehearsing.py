@@ -1,6 +1,7 @@
 """How long a copy of a cluster takes to be ready, beside an empty control plane and a bare list."""
 
 import json
+import math
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +22,7 @@ _COPY, _EMPTY, _LIST = "`rehearse`", "Floor: an empty control plane's start", "F
 def rehearsal(bench, size, large, runs, large_runs):
     markdown.say(f"### Copying {size:,} and {large:,} objects of mixed kinds, on Kubernetes {mixed.VERSION}")
     with ControlPlane(mixed.VERSION, bench.folder / "rehearsed-plane") as bench.plane:
-        mixed.install(bench.plane, size)
+        _install(bench.plane, size)
         script = _lists(bench)
         small = take_turns(
             runs,
@@ -32,7 +33,7 @@ def rehearsal(bench, size, large, runs, large_runs):
             },
         )
     with ControlPlane(mixed.VERSION, bench.folder / "large-rehearsed-plane") as bench.plane:
-        mixed.install(bench.plane, large)
+        _install(bench.plane, large)
         ((name, big),) = take_turns(large_runs, {f"{_COPY}, {large:,}": partial(_copy, bench, large)}).items()
     stamps = re.findall(r"^(\S+Z) ", bench.errors, re.MULTILINE)
     seconds = [time.mktime(time.strptime(each, "%Y-%m-%dT%H:%M:%SZ")) for each in stamps]
@@ -47,6 +48,20 @@ def rehearsal(bench, size, large, runs, large_runs):
         markdown.under("Our two processes together", big.megabytes, 400),
         markdown.within("The longest silence", max(b - a for a, b in pairwise(seconds)), 10),
     )
+
+
+def _install(plane, size):
+    """With the statuses and the objects that controllers have written in any cluster that runs."""
+    mixed.install(plane, size)
+    plane.start_controllers(
+        collector=False, extra=("endpoint", "endpointslice", "serviceaccount", "clusterrole-aggregation")
+    )
+    revisions = [-math.inf]
+    # The API server renews a lease, so it never stops writing.
+    while (revision := plane.etcd.revision()) - revisions[-1] > 5:
+        revisions.append(revision)
+        time.sleep(5 + size / 10_000)
+    plane.stop_controllers()
 
 
 def _copy(bench, size):

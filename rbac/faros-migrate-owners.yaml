@@ -1,4 +1,4 @@
-# For `faros-migrate owners` and `namespacecheck --all-resources`. It allows no write.
+# For `faros-migrate owners`, `faros-migrate rehearse` and `namespacecheck --all-resources`. It allows no write.
 #
 #   kubectl apply -f rbac/faros-migrate-owners.yaml
 #   kubectl create clusterrolebinding faros-migrate-owners --clusterrole faros-migrate-owners --user NAME

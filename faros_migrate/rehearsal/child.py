@@ -19,7 +19,7 @@ from namespacecheck.errors import CannotTell, Problem
 
 
 class Child:
-    """Send it the `Programs`, then lists of writes, then the `Original`. It answers with the `Rehearsal`."""
+    """Send it the `Programs`, lists of writes, None and the `Original`. It answers with the `Rehearsal`."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -83,9 +83,8 @@ def _live(connection: Connection, lifeline: int, home: Path, request: Request) -
         connection.send(None)
         copies.append(copy := LocalCopy(connection.recv(), home))
         copy.start_etcd()
-        while isinstance(message := connection.recv(), list):
-            copy.history.load(message)
-        connection.send(Run(copy, message, request, open_progress()).rehearse())
+        copy.history.load(iter(connection.recv, None))
+        connection.send(Run(copy, connection.recv(), request, open_progress()).rehearse())
     except Problem as problem:
         connection.send(problem)
     except (OSError, EOFError) as error:

@@ -34,7 +34,9 @@ def rehearse(invocation: Invocation, source: Source, request: Request) -> Report
     if request.command and request.command[0] != "kubectl" and not shutil.which(request.command[0]):
         raise CannotTell(f"There is no program {request.command[0]} to run, or it is not executable.")
     with private_folder() as home, child.start(home, request) as inside:
-        inside.send(_copy(invocation, source, request, inside))
+        original = _copy(invocation, source, request, inside)
+        inside.send(None)
+        inside.send(original)
         result: Rehearsal = inside.receive()
     return Report(result, page.page, exit_code=result.exit_code)
 
@@ -43,7 +45,9 @@ def _copy(invocation: Invocation, source: Source, request: Request, inside: chil
     """The objects go straight to the copy's etcd, so that a large cluster is never in memory."""
     client = None if source.dumps else invocation.connect()
     if client:
-        original = Original(f"{client.server} (context {client.context})", client.context, client.namespace)
+        original = Original(
+            f"{client.server} (context {client.context})", client.context, client.namespace, client.minor
+        )
         own = binaries.version_in(client.version)
     else:
         original, dumps = Original(some(map(label, source.dumps))), from_dumps.read(source.dumps)

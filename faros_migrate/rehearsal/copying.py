@@ -37,6 +37,8 @@ class Original:
     name: str
     context: str = "rehearsal"
     namespace: str = ""
+    served_by: int | None = None
+    """The minor version of the server that sent the objects. Dumps have none."""
     counts: Counter[Resource] = field(default_factory=Counter)
     """The objects that were copied, by the resource as which they were read."""
     covered: set[GroupKind] = field(default_factory=set)

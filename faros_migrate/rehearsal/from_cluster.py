@@ -1,5 +1,6 @@
 """Copies a running cluster, by reads alone."""
 
+import re
 from collections import defaultdict
 from itertools import count
 
@@ -13,7 +14,7 @@ from namespacecheck.kube.client import Client
 from namespacecheck.kube.discovery import discover
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.kube.resource import Resource
-from namespacecheck.objects import ObjectId, OwnerRef
+from namespacecheck.objects import Json, ObjectId, OwnerRef
 from namespacecheck.text import some
 
 _Child = tuple[Resource, ObjectId]
@@ -105,7 +106,7 @@ class _Reading:
             return False  # The copy's collector cannot look it up either.
         resource = self._copier.read_as.get(self._aliases.get(named.group_kind, named.group_kind))
         try:
-            owner = self._client.get(resource or named, namespace, reference.name, patient=False)
+            owner = self._named(resource or named, namespace, reference.name)
         except ApiError:
             return None
         if not owner or owner["metadata"].get("uid") != reference.uid:
@@ -115,13 +116,14 @@ class _Reading:
         return True
 
     def _read_again(self, resource: Resource, child: ObjectId, unseen: set[str]) -> None:
-        # By a list, since the right to list is the one that is known to be there.
-        query = {"fieldSelector": f"metadata.name={_escaped(child.name)}"}
-        bodies = self._client.bodies(resource, namespace=child.namespace, query=query)
+        body = self._named(resource, child.namespace, child.name)
         self._copier.drop(resource, child)
-        for body in bodies:
+        if body:
             self._copier.add_with_unseen_owners(resource, body, unseen)
 
-
-def _escaped(name: str) -> str:
-    return name.replace("\\", "\\\\").replace(",", "\\,").replace("=", "\\=")
+    def _named(self, resource: Resource, namespace: str, name: str) -> Json | None:
+        """By a list, so that no other right is needed."""
+        query = {"fieldSelector": "metadata.name=" + re.sub(r"([\\,=])", r"\\\1", name)}
+        return next(
+            iter(self._client.bodies(resource, namespace=namespace, query=query, patient=False)), None
+        )

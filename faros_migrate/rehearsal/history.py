@@ -2,7 +2,9 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from http.client import HTTPException
 
@@ -11,6 +13,7 @@ import msgspec
 from faros_migrate.rehearsal.plane.etcd import Entry, Etcd, Write
 
 CANARY = "faros-migrate-canary-"
+_LOADS_AT_ONCE = 4
 _BOOKKEEPING = tuple(
     f"/registry/{folder}"
     for folder in (
@@ -62,12 +65,20 @@ class History:
         self._reowned: set[str] = set()
         self._listener: Callable[[str, bytes], None] = lambda _key, _value: None
 
-    def load(self, writes: list[Write]) -> None:
-        self.revision = self.etcd.write(writes)
-        for key, value in writes:
-            self._remember(key, value)
-
-    def follow(self) -> None:
+    def load(self, batches: Iterable[list[Write]]) -> None:
+        """Fills etcd, and then follows it. It spends its time on parsing, so it gets several at once."""
+        with ThreadPoolExecutor(_LOADS_AT_ONCE) as pool:
+            pending: deque[Future[int]] = deque()
+            for writes in batches:
+                must_be_in_order = any(key in self._objects for key, _ in writes)
+                while len(pending) > (0 if must_be_in_order else _LOADS_AT_ONCE):
+                    pending.popleft().result()
+                pending.append(pool.submit(self.etcd.write, writes))
+                for key, value in writes:
+                    self._remember(key, value)
+            for each in pending:
+                each.result()
+        self.revision = self.etcd.revision()
         self._gone.clear()
         self._reowned.clear()
         threading.Thread(target=self._watch, args=[self.revision], daemon=True).start()

@@ -11,6 +11,7 @@ from faros_migrate.rehearsal.copying import Original
 from faros_migrate.rehearsal.history import History
 from faros_migrate.rehearsal.plane.binaries import Programs
 from faros_migrate.rehearsal.plane.control_plane import ADMINISTRATORS, ControlPlane, write_kubeconfig
+from faros_migrate.rehearsal.plane.keys import folder_of
 from faros_migrate.runs.rehearsed_state import mark_as_copy
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.errors import CannotTell
@@ -44,7 +45,6 @@ class LocalCopy:
     def serve(self, original: Original, progress: Progress) -> None:
         """Webhook configurations are copied, so that their fate shows, but nothing calls them."""
         progress.wait("the API server")
-        self.history.follow()
         disabled = ["MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"]
         disabled += ["ServiceAccount"] * (("", "ServiceAccount") not in original.covered)
         flags = {
@@ -65,20 +65,13 @@ class LocalCopy:
         """Proves that the server can read every object. Returns the kinds that it does not serve."""
         deadline, counts = time.monotonic() + _SECONDS_TO_DEFINE, original.counts
         self.discover()
-        while (
-            (lacking := [each for each in counts if _kind(each) not in self.resources])
-            and any(
-                self.history.has(f"/registry/apiextensions.k8s.io/customresourcedefinitions/{each}")
-                for each in lacking
-            )
-            and time.monotonic() < deadline
-        ):
+        while any(map(self._is_being_defined, counts)) and time.monotonic() < deadline:
             time.sleep(0.1)
             self.discover()
-        self.client.each(
-            self._read_through, {self.resources[_kind(each)] for each in counts if each not in lacking}
-        )
+        served = {self.resources[_kind(each)] for each in counts if _kind(each) in self.resources}
+        self.client.each(partial(self._read, whole=original.served_by != self.plane.minor), served)
         reason = f"Kubernetes {self.plane.version} does not serve it, so the copy shows nothing of"
+        lacking = (each for each in counts if _kind(each) not in self.resources)
         return [Gap(str(each), f"{reason} {count(counts[each], 'object')}.") for each in lacking]
 
     def discover(self) -> list[Resource]:
@@ -114,12 +107,17 @@ class LocalCopy:
             plane.directory / "kubeconfig", cluster, user, original.context, original.namespace
         )
 
-    def _read_through(self, resource: Resource) -> None:
+    def _is_being_defined(self, resource: Resource) -> bool:
+        definition = f"{folder_of(CRD[0], 'customresourcedefinitions')}{resource}"
+        return _kind(resource) not in self.resources and self.history.has(definition)
+
+    def _read(self, resource: Resource, *, whole: bool) -> None:
+        """What a server of the same version has sent, this one can decode."""
         ask = partial(self.client.read, resource.path(), f"list {resource}", patient=False)
         try:
             first = ask(query={"limit": 1})
-            # The server has to decode each object to find that none has the label.
-            ask(query={"labelSelector": "faros-migrate/none"})
+            if whole:  # The server has to decode each object to find that none has the label.
+                ask(query={"labelSelector": "faros-migrate/none"})
         except ApiError as error:
             raise CannotTell(f"Kubernetes {self.plane.version} cannot read the copy. {error}") from error
         if not first.get("items"):

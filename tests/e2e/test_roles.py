@@ -13,8 +13,10 @@ from tests.running.operating import (
     setups,
     track_specs,
 )
+from tests.running.owner_tools import marked
 from tests.sandbox import scenarios
 from tests.sandbox.api import wait_for
+from tests.situations.rehearsals import rehearse, told
 
 LIMITED = {"apiGroup": "rbac.authorization.k8s.io", "kind": "User", "name": "limited"}
 
@@ -136,3 +138,13 @@ def test_the_read_role_does_not_vouch_for_secrets_that_it_cannot_list(cluster, o
 def test_the_read_role_neither_writes_nor_reads_secrets(rule):
     assert not {"*", "secrets"} & set(rule["resources"])
     assert set(rule["verbs"]) <= {"get", "list", "watch"} or rule["resources"] == ["subjectaccessreviews"]
+
+
+def test_the_role_of_owners_is_enough_to_rehearse(cluster_of, tmp_path):
+    cluster = cluster_of("1.34.3", collector=False)
+    gone = {"apiVersion": "v1", "kind": "ConfigMap", "name": "gone", "uid": "0"}
+    cluster.api.create(marked(scenarios.config_map("default", "child"), ownerReferences=[gone]))
+    user = holder_of(role("faros-migrate-owners"), cluster, tmp_path)
+    report = rehearse([user.kubeconfig], tmp_path, "-o", "json").expect(1).json
+    assert told(report)["deleted"] == ["ConfigMap default/child"] and report["complete"]
+    assert not refusals(cluster)
