@@ -1,6 +1,7 @@
 """The second process of a rehearsal. The first keeps the network, reads the cluster and shows the report."""
 
 import os
+import select
 import signal
 import threading
 import traceback
@@ -90,7 +91,8 @@ def _live(connection: Connection, lifeline: int, home: Path, request: Request) -
     except (OSError, EOFError) as error:
         connection.send(CannotTell(f"The copy has failed: {error}"))
     except Exception:
-        traceback.print_exc()
+        if not select.select([lifeline], [], [], 0)[0]:  # As the servers are stopped, anything may fail.
+            traceback.print_exc()
     finally:
         connection.close()
         if ending.ident:

@@ -15,6 +15,7 @@ from faros_migrate.rehearsal.plane.control_plane import ControlPlane
 from faros_migrate.rehearsal.plane.keys import storage_key
 from faros_migrate.rehearsal.plane.processes import free_ports
 from namespacecheck.analysis.snapshot import Gap
+from namespacecheck.errors import CannotTell
 from namespacecheck.kube.resource import CONFIG_MAP, Resource
 from namespacecheck.objects import GroupKind
 
@@ -71,6 +72,7 @@ class Controllers:
         while time.monotonic() - began < _LONGEST:
             time.sleep(_LOOK)
             self._progress.wait("the controllers to come to rest")
+            self._refuse_if_dead()
             if time.monotonic() - self._history.last_write < _QUIET or not self._node.is_idle:
                 continue
             revision, (added, done) = self._plane.etcd.revision(), self._work()
@@ -111,7 +113,6 @@ class Controllers:
 
     def _work(self) -> tuple[float, float]:
         """How many items the controllers' queues were given, and how many of those are done."""
-        self._refuse_if_dead()
         pages = (self._plane.get(port, "/metrics") or b"" for port in self._ports)
         counts = [match for page in pages for match in _QUEUE_COUNT.findall(page)]
         added = sum(float(number) for name, number in counts if name == b"adds_total")
@@ -143,3 +144,6 @@ class Controllers:
     def _refuse_if_dead(self) -> None:
         for server in self._plane.servers.values():
             server.refuse_if_dead()
+        for thread in (self._history.thread, self._node.thread):
+            if not thread.is_alive():
+                raise CannotTell(f"The copy's {thread.name} has ended, so there is no result.")

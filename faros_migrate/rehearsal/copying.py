@@ -1,7 +1,6 @@
 """Turns objects into the entries of a copy's etcd. An object is changed only where it has to be."""
 
 import ipaddress
-import uuid
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -48,8 +47,6 @@ class Original:
     """By APIService, the namespace and name of the Service behind it. The copy has none of these."""
     converted: dict[str, str] = field(default_factory=dict)
     """By the name of a CRD that had a conversion webhook, the version at which its objects were read."""
-    made_up: set[str] = field(default_factory=set)
-    """The UIDs of the Namespaces and CRDs that were added for objects that needed them."""
     gaps: list[Gap] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -131,8 +128,8 @@ class Copier:
             self._batch, self._batch_bytes = [], 0
 
     def _make_up(self, resource: Resource, name: str, fields: Json) -> None:
-        metadata = {"name": name, "uid": str(uuid.uuid4()), "creationTimestamp": "2000-01-01T00:00:00Z"}
-        self.original.made_up.add(metadata["uid"])
+        uid = f"made-up-{resource.plural}-{name}"
+        metadata = {"name": name, "uid": uid, "creationTimestamp": "2000-01-01T00:00:00Z"}
         self.add(resource, msgspec.json.encode(fields | {"metadata": metadata}), counted=False)
 
     def _namespace(self, body: Json) -> Json:

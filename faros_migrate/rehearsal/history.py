@@ -81,7 +81,10 @@ class History:
         self.revision = self.etcd.revision()
         self._gone.clear()
         self._reowned.clear()
-        threading.Thread(target=self._watch, args=[self.revision], daemon=True).start()
+        self.thread = threading.Thread(
+            target=self._watch, args=[self.revision], name="watch of etcd", daemon=True
+        )
+        self.thread.start()
 
     def listen(self, listener: Callable[[str, bytes], None]) -> None:
         self._listener = listener
@@ -93,6 +96,9 @@ class History:
 
     def has(self, key: str) -> bool:
         return key in self._objects
+
+    def was_deleted(self, uid: str) -> bool:
+        return uid in self._gone
 
     def keys_under(self, prefix: str) -> list[str]:
         with self._lock:

@@ -18,6 +18,7 @@ from faros_migrate.rehearsal.controllers import Controllers
 from faros_migrate.rehearsal.copying import Original
 from faros_migrate.rehearsal.document import Command, Outcome, Rehearsal
 from faros_migrate.rehearsal.effects import Comparer, Effect, What
+from faros_migrate.rehearsal.isolation import failed_connections
 from faros_migrate.rehearsal.judging import Judge
 from faros_migrate.rehearsal.lacking import Lacking
 from faros_migrate.rehearsal.local_copy import LocalCopy
@@ -81,7 +82,7 @@ class Run:
             ready = collecting = ended = self._start()
             outcome.append("the copy is ready")
         # What the controllers made to complete the copy is not the cluster's.
-        scaffolding = (self._history.uids() - copied) | self._original.made_up
+        scaffolding = self._history.uids() - copied
         before = after = self._look_around()
         command = self._run_command() if request.command else None
         if command:
@@ -151,10 +152,14 @@ class Run:
             self._progress.note(
                 "This shell's KUBECONFIG leads to the copy. Leave it with exit to get the report."
             )
+        failures = failed_connections() if request.isolated else 0
         try:
             code = subprocess.run(request.command, env=environment, stdout=sys.stderr, check=False).returncode
         except OSError as error:
             raise CannotTell(f"Cannot run {request.command[0]}: {error.strerror}.") from error
+        if request.isolated and failed_connections() > failures:
+            reason = "The command tried to reach something other than the copy, such as the real cluster."
+            self._gaps.append(Gap("network", reason))
         is_paused = code == PAUSED and Path(request.command[0]).name == "faros-migrate"
         failed = bool(code) and not (is_paused or request.is_shell)
         return Command(list(request.shown_command), code if code >= 0 else 128 - code, failed)

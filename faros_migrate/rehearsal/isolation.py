@@ -52,6 +52,22 @@ def isolate() -> None:
         ) from error
 
 
+def failed_connections() -> int:
+    """How often anything in this namespace has found no route, or nobody at a port of loopback."""
+    rows = [line.split() for line in Path("/proc/net/snmp").read_text().splitlines()]
+    counts = {
+        name: int(number)
+        for names, numbers in zip(rows[::2], rows[1::2], strict=True)
+        for name, number in zip(names[1:], numbers[1:], strict=True)
+    }
+    with suppress(FileNotFoundError):  # A kernel may have no IPv6.
+        counts |= {
+            name: int(number)
+            for name, number in map(str.split, Path("/proc/net/snmp6").read_text().splitlines())
+        }
+    return sum(counts.get(name, 0) for name in ("OutNoRoutes", "Ip6OutNoRoutes", "AttemptFails", "NoPorts"))
+
+
 def _socket_files() -> set[str]:
     """They lead out of any network namespace, as Docker's does, or that of a shared ssh connection."""
     rows = (line.split(None, 7) for line in os.fsdecode(Path("/proc/net/unix").read_bytes()).splitlines())

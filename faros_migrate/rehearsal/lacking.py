@@ -48,6 +48,7 @@ class Lacking:
             self._reconcilers,
             self._operators,
             self._admission,
+            self._uncopied,
             self._other_servers,
         ):
             for lacking, sentence, subject in part():
@@ -141,6 +142,18 @@ class Lacking:
         if place is not None and not selects(hook.get("namespaceSelector") or {}, place):
             return False
         return labels is None or any(selects(hook.get("objectSelector") or {}, each) for each in labels)
+
+    def _uncopied(self) -> Iterator[_Finding]:
+        """The cluster may have an object that the command missed, if the copy lacks some of its kind."""
+        partial = {
+            (each.group, each.plural): each
+            for kind, each in self.copy.resources.items()
+            if kind not in self.original.covered
+        }
+        for call in self.audit.calls:
+            resource = partial.get((call.group, call.plural))
+            if resource and call.name and not call.succeeded and self.original.served_by is None:
+                yield str(resource), "The dumps lack that kind, and the command asked for {}.", _subject(call)
 
     def _other_servers(self) -> Iterator[_Finding]:
         """Aggregated APIs and conversion webhooks."""

@@ -51,7 +51,8 @@ class Node:
         ending = sorted(key for key in history.expected_to_go() if key.startswith("/registry/pods/"))
         for key, pod in zip(ending, history.etcd.values(ending, history.revision), strict=True):
             self._notice(key, pod or b"")
-        threading.Thread(target=self._work, daemon=True).start()
+        self.thread = threading.Thread(target=self._work, name="stand-in for the nodes", daemon=True)
+        self.thread.start()
 
     @property
     def is_idle(self) -> bool:
@@ -101,7 +102,7 @@ class Node:
             self.not_run += [identity] * ends
 
     def _claim(self, claim: Json) -> None:
-        identity, spec = ObjectId.of(claim), claim["spec"]
+        identity, spec = ObjectId.of(claim), claim.get("spec") or {}
         if identity.uid in self._copied or claim["metadata"].get("deletionTimestamp"):
             return
         if not spec.get("volumeName"):
@@ -142,7 +143,8 @@ class Node:
         if not named.get("uid") or (claim and claim["metadata"]["uid"] == named["uid"]):
             return
         if (volume.get("status") or {}).get("phase") not in ("Released", "Failed"):
-            self._patch(_VOLUMES, identity, {"status": {"phase": "Released"}}, "status")
+            if self._history.was_deleted(named["uid"]):  # Dumps may lack a claim that exists.
+                self._patch(_VOLUMES, identity, {"status": {"phase": "Released"}}, "status")
         elif spec.get("persistentVolumeReclaimPolicy") == "Delete" and not metadata.get("deletionTimestamp"):
             self._delete(_VOLUMES, identity)
         elif metadata.get("deletionTimestamp"):
@@ -157,7 +159,9 @@ class Node:
         identity = ObjectId.of(service)
         if service["metadata"].get("deletionTimestamp"):
             self._remove_finalizers(_SERVICES, service, _BALANCER_FINALIZER.__eq__)
-        elif service["spec"].get("type") == "LoadBalancer" and not service["status"].get("loadBalancer"):
+        elif service["spec"].get("type") == "LoadBalancer" and not (service.get("status") or {}).get(
+            "loadBalancer"
+        ):
             status = {"loadBalancer": {"ingress": [{"hostname": "rehearsal.invalid"}]}}
             self._patch(_SERVICES, identity, {"status": status}, "status")
 

@@ -63,10 +63,10 @@ def _verdict(rehearsal: Json, unwanted: int) -> tuple[str, Tone]:
         deeds = [f"{what[:-1]}s {number:,}" for what, number in numbers.items() if number]
         if deeds:
             deeds[0] += " object" if deeds[0].endswith(" 1") else " objects"
-        if command["exitCode"]:
-            deeds.insert(
-                0, f"{'fails' if command['failed'] else 'ends'} with exit code {command['exitCode']}"
-            )
+        if command["failed"]:
+            deeds.insert(0, f"fails with exit code {command['exitCode']}")
+        elif command["exitCode"] and command["args"][0].endswith("faros-migrate"):
+            deeds.append("pauses")
         *first, last = deeds or ["changes nothing"]
         sentences.append(f"The command {', '.join(first)}{' and ' * bool(first)}{last}")
     if not rehearsal["complete"]:

@@ -10,7 +10,8 @@ from tests.sandbox.crds import crd
 from tests.sandbox.manifests import config_map, deployment, manifest, namespace, secret, service
 from tests.sandbox.proxy import Proxy, Reply
 from tests.sandbox.webhook import webhook
-from tests.situations.rehearsals import at_rest, contents, gaps_in, label, rehearse, told
+from tests.situations import losses
+from tests.situations.rehearsals import at_rest, gaps_in, rehearse, told
 from tests.situations.transfers import Kustomization
 
 VERSION = "1.34.3"
@@ -159,11 +160,18 @@ def test_dumps_that_lack_a_kind_lose_nothing_for_that(plane_of, tmp_path):
     plane.api.create(deployment("default", "web"))
     kinds = [obj for obj in at_rest(plane).values() if obj["kind"] in ("Deployment", "Pod")]
     assert len(kinds) == 2
-    dump = write_dump(tmp_path, *kinds)
-    assert "Give it with --kubernetes" in rehearse(None, tmp_path, "--from", dump).expect(2).text
-    report = rehearse(None, tmp_path, "--from", dump, "--kubernetes", "1.34", "-o", "json").expect(2).json
-    assert (report["copied"], report["deleted"], list(gaps_in(report))) == (2, [], ["ReplicaSet"])
-    assert label(kinds[0]) in contents(plane)
+    data = losses.volume(tmp_path, "data")
+    data["spec"]["claimRef"] = {"namespace": "default", "name": "data", "uid": "1"}
+    source = ("--from", write_dump(tmp_path, *kinds, data, config_map("shop", "rates")))
+    assert "Give it with --kubernetes" in rehearse(None, tmp_path, *source).expect(2).text
+    script = (
+        "kubectl label pv data a=b && kubectl delete svc web --ignore-not-found && kubectl delete ns shop"
+    )
+    report = (
+        rehearse(None, tmp_path, *source, "--kubernetes=1.34", "-o=json", "sh", "-c", script).expect(1).json
+    )
+    assert (report["copied"], list(gaps_in(report))) == (4, ["ReplicaSet", "services"])
+    assert told(report)["deleted"] == ["ConfigMap shop/rates", "Namespace shop"]
 
 
 @pytest.mark.parametrize("version", ["1.21.2", "1.34.3"])

@@ -6,9 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from faros_migrate.rehearsal.copying import EVENTS
+from faros_migrate.rehearsal.from_dumps import plural_of
+from faros_migrate.rehearsal.plane.keys import storage_key
+from namespacecheck.kube.client import connect
+from namespacecheck.kube.discovery import discover
 from tests.running.commands import CAPTURES
 from tests.running.owner_tools import helm, marked, write_chart
 from tests.sandbox.api import wait_for
+from tests.sandbox.binaries import KUBERNETES_VERSIONS
 from tests.sandbox.manifests import config_map, deployment, manifest, namespace, service
 from tests.situations import losses
 from tests.situations.owner_cases import CASES, make_default_accounts
@@ -232,3 +238,22 @@ def test_the_exit_code_follows_the_rules_of_preview(plane_of, tmp_path):
     assert "The command deletes 1 object" in strict.expect(1).text
     failed = rehearse(plane, tmp_path, "-o", "json", "--", "sh", "-c", "echo said; exit 7").expect(1)
     assert failed.json["command"]["exitCode"] == 7 and "said" in failed.err
+
+
+@pytest.mark.parametrize("version", KUBERNETES_VERSIONS)
+def test_each_built_in_kind_is_stored_where_the_copy_puts_it(plane_of, version):
+    plane = plane_of(version, collector=False)
+    found = discover(connect(str(plane.kubeconfig), qps=0))
+    kinds = {each.plural: each for each in found.listable if each.group_kind in found.collectable - EVENTS}
+    # An empty one of these would keep the server's own loops from working.
+    for plural in ("apiservices", "customresourcedefinitions", "namespaces", "servicecidrs", "ipaddresses"):
+        kinds.pop(plural, None)
+    plane.stop_controllers()
+    for kind in kinds.values():
+        assert plural_of(kind.kind) == kind.plural
+        place = "default" if kind.namespaced else ""
+        key, body = storage_key(kind, place, "probe"), manifest(kind.api_version, kind.kind, place, "probe")
+        plane.etcd.write([(key, json.dumps(body).encode())])
+        served = plane.api.request_unless_missing("GET", kind.path(place, "probe"))
+        plane.etcd.write([(key, None)])
+        assert served, kind

@@ -19,6 +19,7 @@ from tests.sandbox.manifests import config_map, secret
 from tests.situations.rehearsals import (
     at_rest,
     contents,
+    gaps_in,
     has_namespaces,
     needs_namespaces,
     only_reading,
@@ -69,11 +70,11 @@ def test_a_user_who_is_not_root_only_reads_though_the_command_names_the_source(p
             kubectl --context sandbox delete cm rates"""
         command = (*NOT_ROOT, commands.BIN / "faros-migrate", *words(plane, "-o", "json", "sh", "-c", script))
         with only_reading(plane):
-            result = commands.run(*command, cwd=tmp_path, env=surroundings(tmp_path)).expect(0)
+            result = commands.run(*command, cwd=tmp_path, env=surroundings(tmp_path)).expect(2)
     assert "1000 CapEff: 0000000000000000 lo " in result.text and "was refused" in result.text
     assert "ConnectionRefusedError" in result.err
     assert told(result.json)["deleted"] == ["ConfigMap default/rates"] and result.json["isolated"]
-    assert contents(plane) == before
+    assert list(gaps_in(result.json)) == ["network"] and contents(plane) == before
 
 
 def test_without_namespaces_it_refuses_before_it_reads_unless_the_network_is_allowed(plane_of, tmp_path):

@@ -16,7 +16,8 @@ from tests.sandbox.proxy import Proxy, Reply
 from tests.sandbox.registry import Registry
 from tests.situations.adoptions import site_on
 from tests.situations.handovers import accept
-from tests.situations.leaks import COMMANDS, MARK, Witness, marker
+from tests.situations.leaks import COMMANDS, MARK, Witness, formats_of, marker
+from tests.situations.rehearsals import rehearse
 from tests.situations.repairing import Repairer, controlled_by
 from tests.situations.transfers import Release, write_manifests
 
@@ -331,3 +332,20 @@ def test_no_secret_comes_out_of_an_adoption(planes, tmp_path, monkeypatch):
         written = [file.read_text() for file in site.repo.path.glob("shop/**/*.yaml")]
         assert (len(written), witness.secrets_in("\n".join(written))) == (3, set())
         assert all(marker(place) in out.read_text() for place in ("registry", "rotated", "url"))
+
+
+def test_no_secret_comes_out_of_a_rehearsal(plane_of, tmp_path):
+    plane = plane_of("1.34.3")
+    for name in ("login", "old"):
+        plane.kubectl(
+            "apply", "-f", "-", input=json.dumps(manifests.secret("default", name, login=marker(name)))
+        )
+    changed = manifests.secret("default", "login", login=marker("new"))
+    write_manifests(
+        tmp_path / "new.yaml", changed, manifests.config_map("default", "app", text=marker("map"))
+    )
+    script = f"kubectl apply -f new.yaml && kubectl delete secret old && true --token={marker('flag')}"
+    witness = Witness(None, plane.token("operator"))
+    for name in formats_of("rehearse"):
+        result = rehearse(plane, tmp_path, "-v", "-o", name, "sh", "-c", script).expect(0)
+        assert "data.login" in result.out.replace("\\", "") and witness.secrets_in(result.text) == set()

@@ -119,7 +119,7 @@ class RealControllers:
         }
         first = self._run(self._folder / CONTROLLER, common | client | controller)
         second = self._run(self._folder / _SET_CONTROLLER, client | set_controller)
-        first.await_ready(lambda: _metrics_at(self._metrics))
+        first.await_ready(lambda: _listens(self._metrics))
         if _listens_everywhere(self._metrics):
             raise RuntimeError(
                 f"{self._folder / CONTROLLER} serves its metrics on every interface, and has no flag for "
