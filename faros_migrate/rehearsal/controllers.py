@@ -3,12 +3,13 @@
 import re
 import time
 import uuid
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 import msgspec
 
 from faros_migrate.engine.progress import Progress
 from faros_migrate.rehearsal.audit import CONTROLLERS
+from faros_migrate.rehearsal.copying import Original
 from faros_migrate.rehearsal.history import CANARY, History
 from faros_migrate.rehearsal.node import Node
 from faros_migrate.rehearsal.plane.control_plane import ControlPlane
@@ -17,7 +18,6 @@ from faros_migrate.rehearsal.plane.processes import free_ports
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.resource import CONFIG_MAP, Resource
-from namespacecheck.objects import GroupKind
 
 COLLECTOR = "garbagecollector"
 _SINCE = {
@@ -47,12 +47,10 @@ class Controllers:
         self._collects = False
         self._stuck: set[str] = set()
 
-    def start(self, covered: Collection[GroupKind], *, collector: bool) -> None:
-        names = [
-            name
-            for name, since in _SINCE.items()
-            if self._plane.minor >= since and (name not in _NEEDS or _NEEDS[name] in covered)
-        ]
+    def start(self, original: Original, *, collector: bool) -> None:
+        unfit = {name for name, kind in _NEEDS.items() if kind not in original.covered}
+        unfit |= {kind.lower() for kind in original.trimmed}
+        names = [name for name, since in _SINCE.items() if self._plane.minor >= since and name not in unfit]
         self._start("controllers", [*names, *[COLLECTOR] * collector])
 
     def start_collector(self) -> None:

@@ -47,6 +47,8 @@ class Original:
     """By APIService, the namespace and name of the Service behind it. The copy has none of these."""
     converted: dict[str, str] = field(default_factory=dict)
     """By the name of a CRD that had a conversion webhook, the version at which its objects were read."""
+    trimmed: set[str] = field(default_factory=set)
+    """The kinds of workload of which a dump has one without its selector. That crashes their controller."""
     gaps: list[Gap] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

@@ -7,15 +7,18 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
+from faros_migrate.manifests.metadata import key_of
 from faros_migrate.rehearsal.copying import EVENTS, Copier
 from faros_migrate.rehearsal.plane.binaries import version_in
 from namespacecheck.analysis import rules
 from namespacecheck.analysis.snapshot import Gap, Snapshot
 from namespacecheck.dumps import read_dumps
 from namespacecheck.kube.resource import Resource
-from namespacecheck.objects import ObjectId
+from namespacecheck.objects import Json, ObjectId
 from namespacecheck.text import count, some
 
+_SELECTING = {("apps", kind) for kind in ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet")}
+_SELECTING |= {("batch", "Job"), ("", "ReplicationController")}
 _ADVICE = (
     "Dump each kind that the command touches, with the kinds that own them. For example:",
     "  kubectl get all,configmaps,secrets,namespaces,pvc,pv,crds --all-namespaces \\",
@@ -57,6 +60,8 @@ def copy_dumps(dumps: Snapshot, copier: Copier) -> None:
             Gap(kind, f"The dumps lack such owners, so the collector passes over {passed_over}.")
         )
     for obj in stored:
+        if key_of(obj.id)[:2] in _SELECTING and not _has_selector(obj.body):
+            original.trimmed.add(obj.id.kind)
         if obj.id in unseen:
             copier.add_with_unseen_owners(resources[obj.id], obj.body or {}, unseen[obj.id])
         else:
@@ -64,6 +69,11 @@ def copy_dumps(dumps: Snapshot, copier: Copier) -> None:
     named = {(each.api_version, each.kind) for obj in stored for each in obj.owners}
     named |= {(each.api_version, each.kind) for each in resources}
     copier.finish(Resource(api_version, kind, "", False) for api_version, kind in named)
+
+
+def _has_selector(body: Json | None) -> bool:
+    spec = (body or {}).get("spec")
+    return isinstance(spec, dict) and bool(spec.get("selector"))
 
 
 def _is_unseen(finding: rules.Finding, dumps: Snapshot) -> bool:

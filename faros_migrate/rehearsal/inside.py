@@ -129,7 +129,7 @@ class Run:
         self._node = Node(copy.client, self._history)
         self._gaps += copy.check(self._original)
         self._controllers = Controllers(copy.plane, self._history, self._node, self._progress)
-        self._controllers.start(self._original.covered, collector=not self._request.holds_collector_back)
+        self._controllers.start(self._original, collector=not self._request.holds_collector_back)
         return self._controllers.settle()
 
     def _look_around(self) -> Records:

@@ -144,7 +144,14 @@ class Lacking:
         return labels is None or any(selects(hook.get("objectSelector") or {}, each) for each in labels)
 
     def _uncopied(self) -> Iterator[_Finding]:
-        """The cluster may have an object that the command missed, if the copy lacks some of its kind."""
+        """What dumps leave out."""
+        for meta in (each.meta for each in self.effects if each.what != "deleted"):
+            if meta.id.kind in self.original.trimmed:
+                yield (
+                    f"{meta.id.kind} controller",
+                    "The dumps lack specs that it needs to act on {}.",
+                    meta.id,
+                )
         partial = {
             (each.group, each.plural): each
             for kind, each in self.copy.resources.items()

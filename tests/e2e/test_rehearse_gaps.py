@@ -11,6 +11,7 @@ from tests.sandbox.manifests import config_map, deployment, manifest, namespace,
 from tests.sandbox.proxy import Proxy, Reply
 from tests.sandbox.webhook import webhook
 from tests.situations import losses
+from tests.situations.owner_cases import CASES
 from tests.situations.rehearsals import at_rest, gaps_in, rehearse, told
 from tests.situations.transfers import Kustomization
 
@@ -181,3 +182,9 @@ def test_a_dump_that_the_server_cannot_read_is_an_error(tmp_path, version):
         2
     )
     assert f"Kubernetes {version} cannot read the copy. Cannot list deployments.apps" in result.text
+
+
+def test_a_dump_with_workloads_that_have_no_spec_still_shows_what_is_deleted(tmp_path):
+    source = ("--from", CASES / "flux-two-kustomizations.json", "--kubernetes=1.34", "-o=json")
+    report = rehearse(None, tmp_path, *source, "kubectl", "delete", "deploy", "--all", "-A").expect(1).json
+    assert [(each["object"]["name"], len(each["heldBy"])) for each in report["deleted"]] == [("till", 2)]

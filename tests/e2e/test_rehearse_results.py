@@ -248,6 +248,7 @@ def test_each_built_in_kind_is_stored_where_the_copy_puts_it(plane_of, version):
     # An empty one of these would keep the server's own loops from working.
     for plural in ("apiservices", "customresourcedefinitions", "namespaces", "servicecidrs", "ipaddresses"):
         kinds.pop(plural, None)
+    kinds.pop("prioritylevelconfigurations", None)
     plane.stop_controllers()
     for kind in kinds.values():
         assert plural_of(kind.kind) == kind.plural
