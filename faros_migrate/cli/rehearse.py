@@ -83,7 +83,7 @@ def rehearse(
     off from the network, and shows what is deleted, recreated, created and changed. With no COMMAND, shows
     what the garbage collector deletes.
 
-    Only reads the cluster. Exits 1 if the collector deletes something, if the command fails, or if it deletes
+    Only reads the cluster. Exits 1 if an invalid reference costs an object, or if the command fails, deletes
     data or takes another owner's object. Exits 2 if the copy lacks something that bears on the result.
     """
     from faros_migrate.rehearsal.command import Source, rehearse

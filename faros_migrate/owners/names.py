@@ -61,13 +61,13 @@ class ObjectName(NamedTuple):
         return named and (not self.group or f"{group}.".startswith(f"{self.group}."))
 
 
-def parse_object(text: str) -> ObjectName:
+def parse_object(text: str, placing: str = "with -n") -> ObjectName:
     resource, _, name = text.strip().partition("/")
     if not resource or not name or "/" in name or ":" in resource:
         hint = f"To see what that owner holds, pass --owner {text}." if ":" in resource else ""
         raise CannotTell(
             f"{text} is not an object. Write KIND/NAME as for kubectl, such as svc/gateway or "
-            "deploy.apps/web, and give its namespace with -n.",
+            f"deploy.apps/web, and give its namespace {placing}.",
             *filter(None, [hint]),
         )
     resource, _, group = resource.lower().partition(".")
@@ -80,7 +80,7 @@ def parse_placed(text: str, namespace: str) -> tuple[ObjectName, str]:
     kind, *path = text.split("/")
     if len(path) == len(["NAMESPACE", "NAME"]) and kind and all(path):
         return parse_object(f"{kind}/{path[1]}"), path[0]
-    return parse_object(text), namespace
+    return parse_object(text, "as in svc/shop/gateway"), namespace
 
 
 def owners_among(words: Sequence[str]) -> list[OwnerId]:
@@ -114,6 +114,8 @@ def with_slashes(words: Sequence[str]) -> list[str]:
 def plural_of(kind: str) -> str:
     """By the rule that most kinds follow."""
     word = kind.lower()
+    if word == "endpoints":
+        return word
     if word.endswith(("s", "x", "ch", "sh")):
         return f"{word}es"
     return f"{word[:-1]}ies" if re.search("[^aeiou]y$", word) else f"{word}s"

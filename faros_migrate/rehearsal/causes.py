@@ -8,6 +8,7 @@ from faros_migrate.owners.kubernetes_made import Origins
 from faros_migrate.rehearsal.audit import GARBAGE_COLLECTOR, Audit
 from faros_migrate.rehearsal.document import By, Outcome
 from faros_migrate.rehearsal.effects import Effect
+from faros_migrate.rehearsal.history import History
 from namespacecheck.kube.resource import NAMESPACE
 
 _EXPIRY = "ttl-after-finished-controller"
@@ -18,13 +19,13 @@ class Causes:
         self,
         effects: Sequence[Effect],
         audit: Audit,
-        alive: Collection[str],
+        history: History,
         *,
         after_command: bool,
         held_back: Collection[str] | None = None,
     ) -> None:
-        """`alive` are the UIDs at the end. `held_back` are the keys that only a late collector touched."""
-        self._audit, self._alive = audit, alive
+        """`held_back` are the keys that only a late collector touched."""
+        self._audit, self._alive, self._went_with = audit, history.uids(), history.went_with
         self._after_command, self._held_back = after_command, held_back
         lost = [each for each in effects if each.is_lost]
         self._by_uid = {each.meta.id.uid: each for each in lost}
@@ -56,15 +57,16 @@ class Causes:
         return "collector" if self._collects or "metadata.ownerReferences" in effect.fields else "command"
 
     def _needs_no_command(self, root: Effect) -> bool:
+        """What was being deleted had come to rest before the command, so the command has let it go."""
         if not self._after_command or root.key in self._audit.written:
             return not self._after_command
         was_spared = self._held_back is not None and self._is_collected(root)
-        return was_spared or root.was_ending or self._audit.deleters.get(root.key) == _EXPIRY
+        return was_spared or self._audit.deleters.get(root.key) == _EXPIRY
 
     def _is_collected(self, root: Effect) -> bool:
         """Whether the collector deleted it though none of its owners was deleted."""
         return (
-            not (root.was_ending or self.is_direct(root))
+            not (root.was_ending or self.is_direct(root) or self._went_with.get(root.meta.id.uid))
             and self._audit.deleters.get(root.key) == GARBAGE_COLLECTOR
         )
 
@@ -80,13 +82,17 @@ class Causes:
         if self.is_direct(effect):
             return None, ""
         if effect.was_ending:
-            return None, "It was being deleted already."
-        for via in filter(None, (self._by_uid.get(each.uid) for each in meta.owners)):
+            return (
+                None,
+                "Its deletion had been held up." if self._after_command else "It was being deleted already.",
+            )
+        owners = self._went_with.get(meta.id.uid, ())
+        for via in filter(None, map(self._by_uid.get, owners)):
             return via, goes_with(meta.id, via.meta.id)
         if (origin := self._origins.of(meta)) and origin.goes_with_it and origin.parent in self._by_key:
             return self._by_key[origin.parent], origin.cause
         if deleter == GARBAGE_COLLECTOR:
-            return None, self._fault(effect)
+            return None, "Its owner was deleted." if owners else self._fault(effect)
         for via in filter(None, map(self._by_key.get, _containers(effect))):
             return via, goes_with(meta.id, via.meta.id)
         return None, f"The {deleter.replace('-', ' ')} deleted it." if deleter else "Kubernetes deleted it."

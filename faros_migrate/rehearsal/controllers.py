@@ -3,7 +3,7 @@
 import re
 import time
 import uuid
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import msgspec
 
@@ -15,6 +15,7 @@ from faros_migrate.rehearsal.node import Node
 from faros_migrate.rehearsal.plane.control_plane import ControlPlane
 from faros_migrate.rehearsal.plane.keys import storage_key
 from faros_migrate.rehearsal.plane.processes import free_ports
+from namespacecheck.analysis.forecast import STRICT_MINOR
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.resource import CONFIG_MAP, Resource
@@ -43,15 +44,21 @@ class Controllers:
     def __init__(self, plane: ControlPlane, history: History, node: Node, progress: Progress) -> None:
         self.gaps: list[Gap] = []
         self._plane, self._history, self._node, self._progress = plane, history, node, progress
-        self._ports: list[int] = []
+        self._ports: dict[str, int] = {}
+        self._flags: dict[str, object] = {}
         self._collects = False
-        self._stuck: set[str] = set()
 
     def start(self, original: Original, *, collector: bool) -> None:
         unfit = {name for name, kind in _NEEDS.items() if kind not in original.covered}
         unfit |= {kind.lower() for kind in original.trimmed}
         names = [name for name, since in _SINCE.items() if self._plane.minor >= since and name not in unfit]
-        self._start("controllers", [*names, *[COLLECTOR] * collector])
+        if original.root_certificate and self._plane.minor >= STRICT_MINOR:
+            # With the cluster's own certificate, it leaves the copied ConfigMaps as they are.
+            (file := self._plane.directory / "root.crt").write_text(original.root_certificate)
+            self._flags["root-ca-file"] = file
+            names.append("root-ca-cert-publisher")
+        self._names = [*names, *[COLLECTOR] * collector]
+        self._start("controllers", self._names)
 
     def start_collector(self) -> None:
         self._start("collector", [COLLECTOR])
@@ -61,8 +68,11 @@ class Controllers:
         for name in ("controllers", "collector"):
             self._plane.stop_server(name)
 
-    def settle(self, new_kinds: Iterable[Resource] = ()) -> int:
+    def settle(self, new_kinds: Collection[Resource] = ()) -> int:
         """Returns etcd's revision once all is at rest."""
+        if self._collects and new_kinds and self._plane.minor >= STRICT_MINOR:
+            # It need not wait for its next look then. An older one might delete more at a start.
+            self._start("controllers", self._names)
         if self._collects:
             self._await_collector([CONFIG_MAP, *new_kinds])
         began = worked_at = time.monotonic()
@@ -81,9 +91,8 @@ class Controllers:
                 if time.monotonic() - worked_at > _PATIENCE:
                     break
                 continue
-            left = self._history.expected_to_go() - self._stuck if self._collects else set()
-            if not left or time.monotonic() - max(self._history.last_write, began) > _PATIENCE:
-                self._stuck |= left
+            is_waiting = self._collects and self._history.expected_to_go()
+            if not is_waiting or time.monotonic() - max(self._history.last_write, began) > _PATIENCE:
                 return revision
         self.gaps.append(
             Gap("kube-controller-manager", "It did not come to rest, so more may have followed.")
@@ -103,15 +112,15 @@ class Controllers:
             "kube-api-qps": 5000,
             "kube-api-burst": 5000,
         }
-        server = plane.start_manager(name, CONTROLLERS, controllers, flags)
+        server = plane.start_manager(name, CONTROLLERS, controllers, {**flags, **self._flags})
         self._progress.wait("the controllers to start")
         server.await_ready(lambda: _QUEUE_COUNT.search(plane.get(port, "/metrics") or b""))
-        self._ports.append(port)
+        self._ports[name] = port
         self._collects |= COLLECTOR in controllers
 
     def _work(self) -> tuple[float, float]:
         """How many items the controllers' queues were given, and how many of those are done."""
-        pages = (self._plane.get(port, "/metrics") or b"" for port in self._ports)
+        pages = (self._plane.get(port, "/metrics") or b"" for port in self._ports.values())
         counts = [match for page in pages for match in _QUEUE_COUNT.findall(page)]
         added = sum(float(number) for name, number in counts if name == b"adds_total")
         return added, sum(float(number) for name, number in counts if name != b"adds_total")

@@ -3,16 +3,18 @@
 import ipaddress
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from threading import Lock
 
 import msgspec
+from cryptography import x509
 
 from faros_migrate.manifests.metadata import CRD, is_custom
 from faros_migrate.rehearsal.plane.etcd import Write
 from faros_migrate.rehearsal.plane.keys import storage_key
 from namespacecheck.analysis.snapshot import Gap
-from namespacecheck.kube.resource import NAMESPACE, Resource
+from namespacecheck.kube.resource import CONFIG_MAP, NAMESPACE, Resource
 from namespacecheck.objects import GroupKind, Json, Metadata, ObjectId
 
 SERVICE = "", "Service"
@@ -21,6 +23,7 @@ EVENTS = {("", "Event"), ("events.k8s.io", "Event")}
 UNSEEN = "unseen.faros-migrate.invalid/v1"
 """The collector leaves an object alone if no server has its owner's API version."""
 _DEFINITIONS = Resource("apiextensions.k8s.io/v1beta1", CRD[1], "customresourcedefinitions", False)
+_ROOT_CERTIFICATE = "kube-root-ca.crt"
 _BYTES_AT_ONCE = 2**20
 _WIDEST_RANGE = {4: 12, 6: 108}
 _USUAL_RANGE = {4: 16, 6: 112}
@@ -47,6 +50,7 @@ class Original:
     """By APIService, the namespace and name of the Service behind it. The copy has none of these."""
     converted: dict[str, str] = field(default_factory=dict)
     """By the name of a CRD that had a conversion webhook, the version at which its objects were read."""
+    root_certificate: str = ""
     trimmed: set[str] = field(default_factory=set)
     """The kinds of workload of which a dump has one without its selector. That crashes their controller."""
     gaps: list[Gap] = field(default_factory=list)
@@ -82,6 +86,8 @@ class Copier:
                 if not (body := self._ADAPTERS[resource.group_kind](self, msgspec.json.decode(value))):
                     return metadata
                 value = msgspec.json.encode(body)
+            if metadata.name == _ROOT_CERTIFICATE and resource.group_kind == CONFIG_MAP.group_kind:
+                self._note_certificate(value)
             if counted and metadata.uid not in self.uids:
                 self.original.counts[resource] += 1
             self.uids.add(metadata.uid or "")
@@ -133,6 +139,13 @@ class Copier:
         uid = f"made-up-{resource.plural}-{name}"
         metadata = {"name": name, "uid": uid, "creationTimestamp": "2000-01-01T00:00:00Z"}
         self.add(resource, msgspec.json.encode(fields | {"metadata": metadata}), counted=False)
+
+    def _note_certificate(self, config_map: bytes) -> None:
+        with suppress(KeyError, TypeError, ValueError, AttributeError):  # A dump may be redacted.
+            text = msgspec.json.decode(config_map)["data"]["ca.crt"]
+            if text != self.original.root_certificate:
+                x509.load_pem_x509_certificates(text.encode())
+                self.original.root_certificate = text
 
     def _namespace(self, body: Json) -> Json:
         self._namespaces.add(body["metadata"]["name"])

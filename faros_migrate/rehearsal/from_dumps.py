@@ -1,6 +1,5 @@
 """Copies what dumps hold."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -8,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from faros_migrate.manifests.metadata import key_of
+from faros_migrate.owners.names import plural_of
 from faros_migrate.rehearsal.copying import EVENTS, Copier
 from faros_migrate.rehearsal.plane.binaries import version_in
 from namespacecheck.analysis import rules
@@ -88,13 +88,3 @@ def _resource_of(identity: ObjectId, dumps: Snapshot) -> Resource:
     if definition and definition.served:
         return replace(definition.served[0], api_version=identity.api_version)
     return Resource(identity.api_version, identity.kind, plural_of(identity.kind), bool(identity.namespace))
-
-
-def plural_of(kind: str) -> str:
-    """Right for each built-in kind, and the usual choice for a custom one."""
-    name = kind.lower()
-    if name == "endpoints":
-        return name
-    if re.search("[^aeiou]y$", name):
-        return f"{name[:-1]}ies"
-    return f"{name}es" if name.endswith(("s", "x", "ch", "sh")) else f"{name}s"

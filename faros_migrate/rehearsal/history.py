@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from http.client import HTTPException
+from sys import intern
 
 import msgspec
 
@@ -33,6 +34,7 @@ class _Reference(msgspec.Struct, gc=False):
 
 class _Metadata(msgspec.Struct, rename="camel", gc=False):
     uid: str = ""
+    namespace: str | None = None
     deletion_timestamp: str | None = None
     finalizers: list[str] | None = None
     owner_references: list[_Reference] | None = None
@@ -48,8 +50,9 @@ _decode = msgspec.json.Decoder(_Object).decode
 class _Stored(msgspec.Struct, gc=False):
     uid: str
     owners: tuple[str, ...]
-    is_ending: bool
-    """Whether it is being deleted, and waits for nothing that the copy lacks."""
+    namespace: str
+    waits_for: frozenset[str] | None
+    """Its finalizers, if it is being deleted."""
 
 
 class History:
@@ -61,7 +64,8 @@ class History:
         self._lock = threading.Lock()
         self._objects: dict[str, _Stored] = {}
         self._writes: list[tuple[int, str]] = []
-        self._gone: set[str] = set()
+        self.went_with: dict[str, tuple[str, ...]] = {}
+        """By the UID of each object whose deletion has begun, those of its owners whose had before."""
         self._reowned: set[str] = set()
         self._listener: Callable[[str, bytes], None] = lambda _key, _value: None
 
@@ -79,7 +83,7 @@ class History:
             for each in pending:
                 each.result()
         self.revision = self.etcd.revision()
-        self._gone.clear()
+        self.went_with = {each.uid: () for each in self._objects.values() if each.waits_for is not None}
         self._reowned.clear()
         self.thread = threading.Thread(
             target=self._watch, args=[self.revision], name="watch of etcd", daemon=True
@@ -98,7 +102,7 @@ class History:
         return key in self._objects
 
     def was_deleted(self, uid: str) -> bool:
-        return uid in self._gone
+        return uid in self.went_with
 
     def keys_under(self, prefix: str) -> list[str]:
         with self._lock:
@@ -114,18 +118,18 @@ class History:
 
     def expected_to_go(self) -> set[str]:
         """What is being deleted, or has lost its last owner. The controllers may take their time with it."""
-        alive = self.uids()
+        alive, found = self.uids(), set()
+        held: dict[str, bool] = {}
+        """By namespace, whether all that is left in it waits for a controller that the copy lacks."""
         with self._lock:
-            return {
-                key
-                for key, each in self._objects.items()
-                if each.is_ending
-                or (
-                    each.owners
-                    and alive.isdisjoint(each.owners)
-                    and (key in self._reowned or not self._gone.isdisjoint(each.owners))
-                )
-            }
+            for key, each in self._objects.items():
+                is_held = each.waits_for is not None and not each.waits_for <= OWN_FINALIZERS
+                held[each.namespace] = is_held and held.get(each.namespace, True)
+                is_orphaned = each.owners and alive.isdisjoint(each.owners)
+                is_news = is_orphaned and (key in self._reowned or any(map(self.was_deleted, each.owners)))
+                if not is_held and (each.waits_for is not None or is_news):
+                    found.add(key)
+        return found - {f"/registry/namespaces/{name}" for name, is_held in held.items() if is_held}
 
     def _watch(self, since: int) -> None:
         with suppress(OSError, HTTPException):  # etcd has ended, which whoever waits finds out.
@@ -147,18 +151,15 @@ class History:
         self.revision = revision
 
     def _remember(self, key: str, value: bytes | None) -> None:
-        old = self._objects.pop(key, None)
+        last = old = self._objects.pop(key, None)
         if value:
             metadata = _decode(value).metadata
             owners = tuple(each.uid for each in metadata.owner_references or ())
-            is_ending = bool(metadata.deletion_timestamp) and OWN_FINALIZERS.issuperset(
-                metadata.finalizers or ()
-            )
-            # One that is held by a finalizer has been dealt with, whatever became of its owners.
-            self._objects[key] = _Stored(
-                metadata.uid, () if metadata.deletion_timestamp else owners, is_ending
+            waits_for = frozenset(metadata.finalizers or ()) if metadata.deletion_timestamp else None
+            last = self._objects[key] = _Stored(
+                metadata.uid, owners, intern(metadata.namespace or ""), waits_for
             )
             if owners and (not old or old.owners != owners):
                 self._reowned.add(key)
-        elif old:
-            self._gone.add(old.uid)
+        if last and (not value or last.waits_for is not None):
+            self.went_with.setdefault(last.uid, tuple(filter(self.was_deleted, last.owners)))

@@ -93,7 +93,7 @@ class Run:
         self._gaps += [
             *self._controllers.gaps,
             *self._left_to_chance(),
-            *self._not_run(scaffolding),
+            *self._node.gaps(scaffolding),
             *after.gaps,
         ]
         self._controllers.stop()
@@ -112,10 +112,10 @@ class Run:
         early = comparer.effects(at.loaded, at.ready, left_out, specs=False)
         late = comparer.effects(at.ready, at.ended, left_out)
 
-        causes = Causes(late, audit, alive, after_command=True, held_back=held_back)
+        causes = Causes(late, audit, history, after_command=True, held_back=held_back)
         found = [(each, causes.outcome(each)) for each in late]
         Judge(late, causes, audit, before, after).judge(found, request.gates, request.allowed)
-        causes = Causes(early, audit, alive, after_command=False)
+        causes = Causes(early, audit, history, after_command=False)
         found += [(each, causes.outcome(each)) for each in early]
 
         # What would have happened in the cluster anyway leaves nothing in doubt.
@@ -133,7 +133,7 @@ class Run:
         return self._controllers.settle()
 
     def _look_around(self) -> Records:
-        self._copy.note_admission()
+        self._copy.look_around()
         return read_records(self._copy.client)
 
     def _run_command(self) -> Command:
@@ -149,9 +149,7 @@ class Run:
             folder.VARIABLE: str(plane.directory),
         }
         if request.is_shell:
-            self._progress.note(
-                "This shell's KUBECONFIG leads to the copy. Leave it with exit to get the report."
-            )
+            self._progress.note("This shell works on the copy. Leave it with exit to get the report.")
         failures = failed_connections() if request.isolated else 0
         try:
             code = subprocess.run(request.command, env=environment, stdout=sys.stderr, check=False).returncode
@@ -183,12 +181,6 @@ class Run:
                     f"Before Kubernetes 1.{STRICT_MINOR} it goes by the order in which it meets objects. "
                     f"Another start may cost {count(len(at_risk), 'more object')}: {some(at_risk, 3)}.",
                 )
-
-    def _not_run(self, scaffolding: set[str]) -> Iterator[Gap]:
-        if pods := sorted({each for each in self._node.not_run if each.uid not in scaffolding}):
-            yield Gap(
-                "kubelet", f"No container runs in the copy, so these only seemed to succeed: {some(pods, 3)}."
-            )
 
     def _document(self, command: Command | None, found: _Findings) -> Rehearsal:
         def listed(what: What) -> list[Outcome]:

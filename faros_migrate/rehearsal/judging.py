@@ -12,6 +12,7 @@ from faros_migrate.rehearsal.audit import Audit
 from faros_migrate.rehearsal.causes import Causes, definition_of
 from faros_migrate.rehearsal.document import Outcome
 from faros_migrate.rehearsal.effects import Effect
+from faros_migrate.releases.records import revision_of
 from faros_migrate.tools.holds import Hold, OwnerId, merged
 from faros_migrate.tools.records import Records
 from namespacecheck.text import some
@@ -43,7 +44,7 @@ class Judge:
         acting = set()
         for effect in effects:
             for records, meta in ((self._before, effect.before), (self._after, effect.after)):
-                if meta and effect.key in self._audit.written:
+                if meta and effect.key in self._audit.written and not _is_superseded(meta):
                     acting |= {
                         hold.through or hold.owner for hold in records.holds(meta) if hold.role == "record"
                     }
@@ -63,14 +64,17 @@ class Judge:
     def _judge_loss(self, effect: Effect, entry: Previewed) -> None:
         meta = effect.meta
         holds = merged(self._before.holds(meta))
-        ours = [hold for hold in holds if self._is_ours(hold, meta)]
+        is_direct = self._causes.is_direct(effect)
+        ours = [hold for hold in holds if self._is_ours(hold, meta) or (is_direct and hold.role == "record")]
         others = [hold for hold in holds if hold.exists is not False and hold not in ours]
         entry.verdict = "deletes"
         entry.loses_data = meta.key[:2] in WITH_DATA or (
             meta.key[:2] == CRD and meta.id.name in self._emptied
         )
         entry.taken_from = [str(hold.owner) for hold in others if not hold.is_by_hand]
-        if self._causes.is_direct(effect):
+        if effect.was_ending:
+            entry.taken_from = []  # Somebody else has decided that it goes.
+        elif is_direct:
             entry.changes_owner = bool(entry.taken_from)
         else:
             entry.changes_owner = bool(others) or not (
@@ -93,3 +97,9 @@ class Judge:
             entry.cause = f"It is now held by {some(takers)}" + (
                 f", and was held by {some(sorted(old))}." if old else "."
             )
+
+
+def _is_superseded(meta: ObjectMeta) -> bool:
+    """To prune a release's history is not to act as that release."""
+    revision = revision_of(meta)
+    return revision is not None and revision.status == "superseded"

@@ -45,6 +45,7 @@ class Lacking:
         found: dict[tuple[str, str], set[str]] = defaultdict(set)
         for part in (
             self._finalizers,
+            self._built_in,
             self._reconcilers,
             self._operators,
             self._admission,
@@ -62,6 +63,12 @@ class Lacking:
         for effect in self.effects:
             for name in set(effect.waits_for if effect.is_lost else ()) - OWN_FINALIZERS - _IN_USE:
                 yield f"finalizer {name}", "Its controller may do more with {}.", effect.meta.id
+
+    def _built_in(self) -> Iterator[_Finding]:
+        for effect in self.effects:
+            autoscaler = self.copy.autoscalers.get(effect.meta.key[1:])
+            if autoscaler and "spec.replicas" in effect.fields:
+                yield str(autoscaler), "It may scale {} again.", effect.meta.id
             if effect.is_lost and effect.meta.key[:2] == ("", "Node"):
                 yield "pod garbage collector", "It would delete the pods of {}.", effect.meta.id
 

@@ -18,8 +18,8 @@ from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import connect
 from namespacecheck.kube.discovery import discover
 from namespacecheck.kube.errors import ApiError
-from namespacecheck.kube.resource import NAMESPACE, Resource
-from namespacecheck.objects import GroupKind, Json
+from namespacecheck.kube.resource import AUTOSCALER, NAMESPACE, Resource
+from namespacecheck.objects import GroupKind, Json, ObjectId
 from namespacecheck.text import count
 
 _USERS = dict.fromkeys((audit.OBSERVER, audit.COMMAND, audit.CONTROLLERS), ADMINISTRATORS)
@@ -35,6 +35,8 @@ class LocalCopy:
         self.plane = ControlPlane(programs, folder, _USERS)
         self.resources: dict[GroupKind, Resource] = {}
         """Each kind that the server has served at some time."""
+        self.autoscalers: dict[tuple[str, str, str], ObjectId] = {}
+        """By the kind, namespace and name of what each scales."""
         self.webhooks: list[Json] = []
         self.namespace_labels: dict[str, dict[str, str]] = {}
 
@@ -84,12 +86,20 @@ class LocalCopy:
         self.resources |= self._served
         return new
 
-    def note_admission(self) -> None:
+    def look_around(self) -> None:
         """Call it before and after the command, which may delete a webhook or a Namespace, or make one."""
         for resource in filter(None, map(self._served.get, _WEBHOOKS)):
             self.webhooks += [
                 hook for each in self.client.bodies(resource) for hook in each.get("webhooks") or ()
             ]
+        self.autoscalers = {
+            (
+                each["spec"]["scaleTargetRef"]["kind"],
+                each["metadata"]["namespace"],
+                each["spec"]["scaleTargetRef"]["name"],
+            ): ObjectId.of(each)
+            for each in self.client.bodies(AUTOSCALER)
+        }
         for body in self.client.bodies(NAMESPACE, metadata_only=True):
             self.namespace_labels[body["metadata"]["name"]] = body["metadata"].get("labels") or {}
 

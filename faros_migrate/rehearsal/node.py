@@ -6,20 +6,23 @@ Kubernetes' own volume controller does not run, since it erases the folder that 
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import msgspec
 
 from faros_migrate.rehearsal.history import History
+from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.kube.resource import POD, Resource
 from namespacecheck.objects import Json, ObjectId
+from namespacecheck.text import some
 
 _CLAIMS = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims", True)
 _VOLUMES = Resource("v1", "PersistentVolume", "persistentvolumes", False)
 _SERVICES = Resource("v1", "Service", "services", True)
+_NODES = "/registry/minions/"
 _BALANCER_FINALIZER = "service.kubernetes.io/load-balancer-cleanup"
 _READY = ("PodScheduled", "Initialized", "ContainersReady", "Ready")
 
@@ -28,12 +31,15 @@ class Node:
     """It acts only on what is written to the copy, so that what was copied stays as it was."""
 
     def __init__(self, client: Client, history: History) -> None:
-        self.not_run: list[ObjectId] = []
-        """The pods that were to run to their end, and were only marked as having done so."""
+        self._not_run: set[ObjectId] = set()
+        self._misplaced: set[ObjectId] = set()
         self._client, self._history = client, history
         self._copied = history.uids()
-        nodes = history.keys_under("/registry/minions/")
-        self._name = nodes[0].rpartition("/")[2] if nodes else "rehearsal"
+        nodes = history.etcd.values(history.keys_under(_NODES), history.revision)
+        self._nodes: dict[str, dict[str, str] | None] = {}
+        """The labels of each, or None for one that takes no pods."""
+        for value in filter(None, nodes):
+            self._note_node(msgspec.json.decode(value))
         self._queue: queue.Queue[tuple[str, bytes]] = queue.Queue()
         self._duties: dict[str, Callable[[Json], None]] = {
             "/registry/pods/": self._pod,
@@ -58,11 +64,23 @@ class Node:
     def is_idle(self) -> bool:
         return not self._queue.unfinished_tasks
 
+    def gaps(self, left_out: set[str]) -> Iterator[Gap]:
+        for lacking, reason, pods in (
+            ("kubelet", "No container runs in the copy, so these only seemed to succeed", self._not_run),
+            ("scheduler", "No node is open to these, and they only seemed to start", self._misplaced),
+        ):
+            if named := sorted(each for each in pods if each.uid not in left_out):
+                yield Gap(lacking, f"{reason}: {some(named, 3)}.")
+
     def stop(self) -> None:
         self._folders = ()
 
     def _notice(self, key: str, value: bytes) -> None:
-        if key.startswith(self._folders) and (value or key in self._volume_of):
+        if key.startswith(_NODES):
+            self._nodes[key.removeprefix(_NODES)] = None
+            if value:
+                self._note_node(msgspec.json.decode(value))
+        elif key.startswith(self._folders) and (value or key in self._volume_of):
             self._queue.put((key, value))
 
     def _work(self) -> None:
@@ -92,14 +110,27 @@ class Node:
         elif not spec.get("nodeName"):
             binding = {
                 "metadata": {"name": identity.name},
-                "target": {"name": _pinned_to(spec) or self._name},
+                "target": {"name": _pinned_to(spec) or self._place(identity, spec)},
             }
             path = f"{POD.path(identity.namespace, identity.name)}/binding"
             self._client.transport.request("POST", path, what=f"schedule {identity}", body=binding)
         elif pod["status"].get("phase") == "Pending":
             ends = spec.get("restartPolicy") != "Always"
             self._patch(POD, identity, {"status": _pod_status(spec, ends=ends)}, "status")
-            self.not_run += [identity] * ends
+            self._not_run.update([identity] * ends)
+
+    def _note_node(self, node: Json) -> None:
+        is_cordoned = (node.get("spec") or {}).get("unschedulable")
+        self._nodes[node["metadata"]["name"]] = None if is_cordoned else node["metadata"].get("labels") or {}
+
+    def _place(self, pod: ObjectId, spec: Json) -> str:
+        """Goes by cordons and by the pod's nodeSelector alone."""
+        wanted = (spec.get("nodeSelector") or {}).items()
+        for name, labels in list(self._nodes.items()):
+            if labels is not None and wanted <= labels.items():
+                return name
+        self._misplaced.update([pod] * bool(self._nodes))
+        return "rehearsal"
 
     def _claim(self, claim: Json) -> None:
         identity, spec = ObjectId.of(claim), claim.get("spec") or {}

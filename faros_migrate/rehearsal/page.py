@@ -22,6 +22,8 @@ def page(rehearsal: Json) -> Page:
     command = rehearsal["command"]
     outcomes = [each for what in _OUTCOMES for each in rehearsal[what]]
     unwanted = [each for each in outcomes if each["by"] == "command" and each.get("failsOn")]
+    lost = (*rehearsal["deleted"], *rehearsal["recreated"])
+    can_be_allowed = any(each.get("failsOn", ["collector"]) != ["collector"] for each in lost)
     about = [("Copy", f"{count(rehearsal['copied'], 'object')} of {rehearsal['source']}")]
     about.append(("Kubernetes", rehearsal["kubernetes"]))
     about += [("Command", shell(*command["args"]))] if command else []
@@ -48,6 +50,7 @@ def page(rehearsal: Json) -> Page:
             ),
             Section("Not rehearsed", gaps(rehearsal)),
         ],
+        closing=["To allow a deletion, name the object with --allow-deletion."] * can_be_allowed,
     )
 
 
@@ -79,9 +82,10 @@ def _verdict(rehearsal: Json, unwanted: int) -> tuple[str, Tone]:
 
 def _objected(outcome: Json) -> Node:
     held = f"It is held by {some(outcome['heldBy'])}." if outcome.get("heldBy") else ""
+    remark = " ".join(filter(None, (outcome.get("cause"), held)))
     gate = outcome["failsOn"][0]
-    objection = "" if gate == "takeover" and (held or outcome.get("fields")) else _OBJECTIONS[gate]
-    remark = " ".join(filter(None, (outcome.get("cause"), held, objection)))
+    if not remark or (gate == "takeover" and "via" in outcome and not held):
+        remark = f"{remark} {_OBJECTIONS[gate]}".strip()
     return Node(name_of(outcome["object"]), remark, "bad", facets=facets(outcome["object"]))
 
 

@@ -188,3 +188,25 @@ def test_a_dump_with_workloads_that_have_no_spec_still_shows_what_is_deleted(tmp
     source = ("--from", CASES / "flux-two-kustomizations.json", "--kubernetes=1.34", "-o=json")
     report = rehearse(None, tmp_path, *source, "kubectl", "delete", "deploy", "--all", "-A").expect(1).json
     assert [(each["object"]["name"], len(each["heldBy"])) for each in report["deleted"]] == [("till", 2)]
+
+
+def test_an_autoscaler_and_the_scheduler_are_named_where_they_would_decide(plane_of, tmp_path):
+    plane = plane_of(VERSION)
+    spec = {
+        "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"},
+        "maxReplicas": 3,
+    }
+    plane.api.create(manifest("autoscaling/v1", "HorizontalPodAutoscaler", "default", "web", spec=spec))
+    for obj in (
+        deployment("default", "web"),
+        *(manifest("v1", "Node", None, name) for name in ("one", "two")),
+    ):
+        plane.api.create(obj)
+    script = """for step in one:2 two:3; do
+        kubectl cordon ${step%:*} && kubectl scale deploy web --replicas=${step#*:}
+        until [ $(kubectl get pods | grep -c Running) = $((${step#*:} - 1)) ]; do sleep 0.2; done
+    done"""
+    at_rest(plane)
+    gaps = gaps_in(rehearse(plane, tmp_path, "-o", "json", "sh", "-c", script).expect(2).json)
+    assert gaps.keys() == {"HorizontalPodAutoscaler default/web", "scheduler"}
+    assert gaps["scheduler"].count("Pod default/web-") == 1

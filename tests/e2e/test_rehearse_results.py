@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from faros_migrate.owners.names import plural_of
 from faros_migrate.rehearsal.copying import EVENTS
-from faros_migrate.rehearsal.from_dumps import plural_of
 from faros_migrate.rehearsal.plane.keys import storage_key
 from namespacecheck.kube.client import connect
 from namespacecheck.kube.discovery import discover
@@ -15,6 +15,7 @@ from tests.running.commands import CAPTURES
 from tests.running.owner_tools import helm, marked, write_chart
 from tests.sandbox.api import wait_for
 from tests.sandbox.binaries import KUBERNETES_VERSIONS
+from tests.sandbox.crds import crd
 from tests.sandbox.manifests import config_map, deployment, manifest, namespace, service
 from tests.situations import losses
 from tests.situations.owner_cases import CASES, make_default_accounts
@@ -212,6 +213,7 @@ def test_the_exit_code_follows_the_rules_of_preview(plane_of, tmp_path):
     for name in ("one", "two"):
         chart = write_chart(tmp_path / name, config_map("default", name), config_map("default", f"{name}-b"))
         helm(plane, "install", name, chart).expect(0)
+    helm(plane, "upgrade", "two", chart).expect(0)
     owner = plane.api.create(config_map("default", "anchor"))
     plane.api.create(config_map("default", "loose"))
     write_chart(tmp_path / "three", config_map("default", "two"))
@@ -220,6 +222,7 @@ def test_the_exit_code_follows_the_rules_of_preview(plane_of, tmp_path):
     }
     script = f"""set -e
         helm uninstall one
+        kubectl delete secret sh.helm.release.v1.two.v1
         kubectl delete cm anchor two-b
         helm install three ./three --take-ownership
         kubectl patch cm loose -p '{json.dumps(dead)}'"""
@@ -258,3 +261,68 @@ def test_each_built_in_kind_is_stored_where_the_copy_puts_it(plane_of, version):
         served = plane.api.request_unless_missing("GET", kind.path(place, "probe"))
         plane.etcd.write([(key, None)])
         assert served, kind
+
+
+def test_a_deletion_that_was_held_up_is_the_commands_that_lets_it_go(modern_cluster, tmp_path):
+    cluster, plane = modern_cluster, modern_cluster.plane
+    cluster.namespaces("ending")
+    data, pod = (
+        losses.claim("default", "data", "data"),
+        deployment("default", "user")["spec"]["template"]["spec"],
+    )
+    pod |= {"nodeName": "one", "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}
+    stuck = marked(config_map("ending", "stuck"), finalizers=["example.com/keep"])
+    with losses.deleting_controllers(plane):
+        for obj in (
+            losses.volume(tmp_path, "data"),
+            data,
+            manifest("v1", "Pod", "default", "user", spec=pod),
+            stuck,
+        ):
+            cluster.api.create(obj)
+        losses.await_bound(cluster, data)
+        cluster.api.delete("PersistentVolumeClaim", "data", "default")
+        cluster.api.delete("Namespace", "ending")
+        wait_for(
+            lambda: "deletionTimestamp" in cluster.api.get("ConfigMap", "stuck", "ending")["metadata"],
+            "a pass",
+        )
+        script = """kubectl delete pod user --force
+            kubectl patch cm stuck -n ending --type=merge -p '{"metadata":{"finalizers":null}}'"""
+        before = contents(plane)
+        report = rehearse(plane, tmp_path, "-o", "json", "sh", "-c", script).expect(1).json
+        assert on_the_source(plane, tmp_path, "sh", "-c", script).returncode == 0
+        assert told(report) == told(report, "command") == difference(before, at_rest(plane))
+    failing = {label(each["object"]): each["failsOn"] for each in report["deleted"] if "failsOn" in each}
+    with_data = ("Namespace ending", "PersistentVolume data", "PersistentVolumeClaim default/data")
+    assert failing == {name: ["data-loss"] for name in with_data}
+
+
+def test_an_owner_that_an_object_gets_on_the_way_is_the_cause_of_its_deletion(plane_of, tmp_path):
+    plane = plane_of(VERSION)
+    plane.api.create(losses.stateful_set("default", "kv", 2, whenScaled="Delete"))
+    plane.api.create(config_map("default", "kube-root-ca.crt", **{"ca.crt": plane.ca_file.read_text()}))
+    at_rest(plane)
+    script = "kubectl scale sts kv --replicas=1 && kubectl delete cm kube-root-ca.crt"
+    allowed = ("--allow-deletion", "pvc/data-kv-1", "-o", "json")
+    report = rehearse(plane, tmp_path, *allowed, "sh", "-c", script).expect(0).json
+    lost = {label(each["object"]): each for each in report["deleted"]}
+    assert label(lost["PersistentVolumeClaim default/data-kv-1"]["via"]) == "Pod default/kv-1"
+    assert told(report)["recreated"] == ["ConfigMap default/kube-root-ca.crt"]
+
+
+def test_the_collector_follows_a_kind_that_the_command_defines(plane_of, tmp_path):
+    plane = plane_of(VERSION)
+    plane.api.create(config_map("default", "fuel"))
+    (tmp_path / "crd.json").write_text(json.dumps(crd("Kiln", VERSION, "example.org/v1")))
+    (tmp_path / "kiln.json").write_text(json.dumps(manifest("example.org/v1", "Kiln", "default", "east")))
+    owner = {"apiVersion": "example.org/v1", "kind": "Kiln", "name": "east", "uid": "'$uid'"}
+    script = f"""set -e
+        kubectl create -f crd.json
+        until uid=$(kubectl create -f kiln.json -o jsonpath={{.metadata.uid}}); do sleep 1; done
+        kubectl patch cm fuel -p '{json.dumps({"metadata": {"ownerReferences": [owner]}})}'
+        kubectl delete kiln east"""
+    report = rehearse(plane, tmp_path, "--fail-on=data-loss", "-o=json", "sh", "-c", script).expect(0).json
+    assert [(label(each["object"]), each["cause"]) for each in report["deleted"]] == [
+        ("ConfigMap default/fuel", "Its owner was deleted.")
+    ]

@@ -1,4 +1,4 @@
-"""What a copy works out for itself: its ranges of addresses, its versions, and the plurals of dumps."""
+"""What a copy works out for itself: its ranges of addresses, and its version."""
 
 import ipaddress
 import random
@@ -6,7 +6,6 @@ import random
 import pytest
 
 from faros_migrate.rehearsal.copying import service_ranges
-from faros_migrate.rehearsal.from_dumps import plural_of
 from faros_migrate.rehearsal.plane.binaries import version_in
 
 
@@ -35,10 +34,3 @@ def test_each_family_gets_a_range_and_a_stray_address_widens_none():
 )
 def test_a_version_is_read_as_vendors_write_it(text, version):
     assert version_in(text) == version
-
-
-@pytest.mark.parametrize(
-    ("kind", "plural"), [("Gateway", "gateways"), ("Policy", "policies"), ("Mesh", "meshes")]
-)
-def test_a_custom_kind_gets_the_usual_plural(kind, plural):
-    assert plural_of(kind) == plural
