@@ -3,7 +3,8 @@
 import re
 import time
 import uuid
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
 
 import msgspec
 
@@ -13,7 +14,7 @@ from faros_migrate.rehearsal.copying import Original
 from faros_migrate.rehearsal.history import CANARY, History
 from faros_migrate.rehearsal.node import Node
 from faros_migrate.rehearsal.plane.control_plane import ControlPlane
-from faros_migrate.rehearsal.plane.keys import storage_key
+from faros_migrate.rehearsal.plane.keys import folder_of, storage_key
 from faros_migrate.rehearsal.plane.processes import free_ports
 from namespacecheck.analysis.forecast import STRICT_MINOR
 from namespacecheck.analysis.snapshot import Gap
@@ -31,7 +32,11 @@ _SINCE = {
 """By controller, the first minor version at which it is run. None that goes by a node's health is here."""
 _NEEDS = {"endpoint": ("", "Service"), "serviceaccount-token": ("", "ServiceAccount")}
 """In a copy that lacks this kind, the controller would delete what it takes to be left over."""
-_QUEUE_COUNT = re.compile(rb"^workqueue_(adds_total|work_duration_seconds_count)\{.*\} (\S+)$", re.MULTILINE)
+_QUEUED = {name: f"{name}s" for name in ("deployment", "replicaset", "statefulset", "daemonset", "job")}
+_QUEUED |= {"endpoint": "services", "serviceaccount": "namespaces"}
+"""By controller, the objects that it queues at its start. Its queue has its name."""
+_ADDED, _DONE = "adds_total", "work_duration_seconds_count"
+_QUEUE_COUNT = re.compile(rf'^workqueue_({_ADDED}|{_DONE})\{{name="(.*)"\}} (\S+)$', re.MULTILINE)
 _LOOK, _QUIET = 0.1, 0.5
 _PATIENCE = 20
 """Seconds without a write. The namespace controller pauses for up to 16 between its passes."""
@@ -59,6 +64,8 @@ class Controllers:
             names.append("root-ca-cert-publisher")
         self._names = [*names, *[COLLECTOR] * collector]
         self._start("controllers", self._names)
+        if not collector:
+            self._await_first_work()
 
     def start_collector(self) -> None:
         self._start("collector", [COLLECTOR])
@@ -83,7 +90,8 @@ class Controllers:
             self._refuse_if_dead()
             if time.monotonic() - self._history.last_write < _QUIET or not self._node.is_idle:
                 continue
-            revision, (added, done) = self._plane.etcd.revision(), self._work()
+            revision, work = self._plane.etcd.revision(), self._work()
+            added, done = work[_ADDED].total(), work[_DONE].total()
             worked_at, earlier = worked_at if done == earlier else time.monotonic(), done
             if revision > self._history.revision or time.monotonic() - self._history.last_write < _QUIET:
                 continue
@@ -114,16 +122,27 @@ class Controllers:
         }
         server = plane.start_manager(name, CONTROLLERS, controllers, {**flags, **self._flags})
         self._progress.wait("the controllers to start")
-        server.await_ready(lambda: _QUEUE_COUNT.search(plane.get(port, "/metrics") or b""))
+        server.await_ready(lambda: self._queues(port))
         self._ports[name] = port
         self._collects |= COLLECTOR in controllers
 
-    def _work(self) -> tuple[float, float]:
-        """How many items the controllers' queues were given, and how many of those are done."""
-        pages = (self._plane.get(port, "/metrics") or b"" for port in self._ports.values())
-        counts = [match for page in pages for match in _QUEUE_COUNT.findall(page)]
-        added = sum(float(number) for name, number in counts if name == b"adds_total")
-        return added, sum(float(number) for name, number in counts if name != b"adds_total")
+    def _queues(self, port: int) -> list[tuple[str, str, str]]:
+        return _QUEUE_COUNT.findall((self._plane.get(port, "/metrics") or b"").decode())
+
+    def _work(self) -> dict[str, Counter[str]]:
+        """By queue, how many items it was given, and how many of those are done."""
+        work: dict[str, Counter[str]] = {_ADDED: Counter(), _DONE: Counter()}
+        for port in self._ports.values():
+            for measure, queue, number in self._queues(port):
+                work[measure][queue] += int(float(number))
+        return work
+
+    def _await_first_work(self) -> None:
+        """Queues are empty before the controllers have read the cluster, too. A collector waits for that."""
+        running = _QUEUED.keys() & self._names
+        due = {name for name in running if self._history.keys_under(folder_of("", _QUEUED[name]))}
+        gap = Gap("kube-controller-manager", "It did not get to work, so it may do more.")
+        self._await(lambda: due <= (+self._work()[_ADDED]).keys(), "the controllers to start", gap)
 
     def _await_collector(self, kinds: Iterable[Resource]) -> None:
         """It watches a kind once it has deleted an object of it whose owner is missing."""
@@ -139,12 +158,20 @@ class Controllers:
             }
             body = {"apiVersion": kind.api_version, "kind": kind.kind, "metadata": metadata}
             canaries[storage_key(kind, namespace, name)] = msgspec.json.encode(body)
-        revision, began = self._plane.etcd.write(canaries.items()), time.monotonic()
-        while self._history.revision < revision or any(map(self._history.has, canaries)):
-            self._progress.wait("the garbage collector")
+        revision = self._plane.etcd.write(canaries.items())
+        self._await(
+            lambda: self._history.revision >= revision and not any(map(self._history.has, canaries)),
+            "the garbage collector",
+            Gap("garbage collector", "It did not get to work, so it may delete more."),
+        )
+
+    def _await(self, has_happened: Callable[[], bool], what: str, otherwise: Gap) -> None:
+        began = time.monotonic()
+        while not has_happened():
+            self._progress.wait(what)
             self._refuse_if_dead()
             if time.monotonic() - began > self._history.time_to_read + _DISCOVERY:
-                self.gaps.append(Gap("garbage collector", "It did not get to work, so it may delete more."))
+                self.gaps.append(otherwise)
                 return
             time.sleep(_LOOK)
 

@@ -8,6 +8,7 @@ import pytest
 
 from faros_migrate.owners.names import plural_of
 from faros_migrate.rehearsal.copying import EVENTS
+from faros_migrate.rehearsal.plane.binaries import exactly
 from faros_migrate.rehearsal.plane.keys import storage_key
 from namespacecheck.kube.client import connect
 from namespacecheck.kube.discovery import discover
@@ -326,3 +327,17 @@ def test_the_collector_follows_a_kind_that_the_command_defines(plane_of, tmp_pat
     assert [(label(each["object"]), each["cause"]) for each in report["deleted"]] == [
         ("ConfigMap default/fuel", "Its owner was deleted.")
     ]
+
+
+def test_what_controllers_do_at_a_slow_start_is_not_blamed_on_the_command(plane_of, tmp_path):
+    plane, folder = plane_of("1.34.3"), tmp_path / "bin"
+    folder.mkdir()
+    for program in (exactly(plane.version).etcd, plane.bin / "kube-apiserver"):
+        (folder / program.name).symlink_to(program)
+    slow = folder / "kube-controller-manager"
+    slow.write_text(f'#!/bin/sh\nexec {plane.bin / slow.name} "$@" --controller-start-interval=200ms\n')
+    slow.chmod(0o700)
+    flags = "--binaries", folder, "--collector", "after", "-o", "json"
+    waiting = plane.bin / "kubectl", "wait", "--for=create", "serviceaccount/default"
+    report = rehearse(plane, tmp_path, *flags, *waiting).expect(0).json
+    assert not any(told(report, "command").values())
