@@ -100,6 +100,8 @@ class ControlPlane(control_plane.ControlPlane):
             kinds.remove("ClusterGitTrack")
             self.api.delete("CustomResourceDefinition", "clustergittracks.faros.pusher.com")
         wait_for(lambda: crds.served_faros_kinds(self.api) == kinds, "the Faros kinds to be served")
+        if any("/customresourcedefinitions/" in key for key in changed):
+            wait_for(lambda: crds.may_be_owners(self.api, kinds), "admission to know the Faros kinds", 60)
         if kinds != self._collector_kinds:
             self._stop_manager("collector")
         self.start_controllers(collector)

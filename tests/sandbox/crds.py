@@ -2,7 +2,7 @@
 
 from faros_migrate.rehearsal.plane.binaries import minor
 
-from .api import FAROS_API, FAROS_RESOURCES, wait_for
+from .api import FAROS_API, FAROS_RESOURCES, ApiError, wait_for
 
 
 def crd(kind, kubernetes_version, api_version=FAROS_API, namespaced=True):
@@ -31,6 +31,18 @@ def install_faros_crds(api, kubernetes_version, *kinds):
     for kind in kinds:
         api.ensure(crd(kind, kubernetes_version, namespaced=FAROS_RESOURCES[kind].namespaced))
     wait_for(lambda: set(kinds) <= served_faros_kinds(api), f"{', '.join(kinds)} to be served")
+
+
+def may_be_owners(api, kinds):
+    """Admission looks for new kinds only every 30 s, and till then refuses Faros's references to them."""
+    owner = {"apiVersion": FAROS_API, "name": "any", "blockOwnerDeletion": True}
+    metadata = {"name": "any", "ownerReferences": [owner | {"kind": kind, "uid": kind} for kind in kinds]}
+    try:
+        return api.request("POST", "/api/v1/namespaces/default/configmaps?dryRun=All", {"metadata": metadata})
+    except ApiError as error:
+        if "RESTMapping" not in str(error):
+            raise
+        return None
 
 
 def served_faros_kinds(api):
