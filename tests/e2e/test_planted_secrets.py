@@ -11,6 +11,7 @@ from tests.situations.adoptions import site_on
 from tests.situations.handovers import Handover, accept, cluster_track, notices
 from tests.situations.leaks import COMMANDS, CONFIGURATIONS, Witness, marker
 from tests.situations.planting import PLAIN, Planter
+from tests.situations.rehearsals import rehearse
 from tests.situations.transfers import write_manifests
 
 SHOWING = [(), ("--show-values",)]
@@ -111,6 +112,9 @@ def test_no_planted_secret_comes_out_of_the_commands_for_faros(cluster, tmp_path
     witness = Witness(Operator(cluster, tmp_path), PLAIN)
     witness.in_each_format("namespacecheck", "--all-resources", code=1)
     witness.run("repair", "--dry-run", "-o", "json", code=1)
+    emptied = "kubectl", "delete", "gittracks", "--all", "-n", "billing"
+    rehearsed = rehearse(cluster.plane, tmp_path, "-v", "--all", "--kubernetes", "1.21", *emptied).expect(0)
+    assert "Deployment billing/planted-0" in rehearsed.out and not witness.secrets_in(rehearsed.text)
     witness.in_each_format("plan", "--all", code=0)
     witness.run("apply", *UNATTENDED, code=0)
     witness.in_each_format("verify", code=0)
@@ -123,6 +127,7 @@ def test_no_planted_secret_comes_out_of_the_commands_for_faros(cluster, tmp_path
         "adopt",
         "owners",
         "preview",
+        "rehearse",
         "transfer",
         "resume",
         "status",

@@ -214,7 +214,7 @@ def test_the_plan_leads_with_volumes_and_workloads_and_folds(plane_of, tmp_path)
     page = user.run("repair", *selected, "--dry-run").expect(0).out
     order = [page.index(f"- {line}") for line in ("1 PersistentVolumeClaim", "1 Deployment", "120 ConfigMap")]
     assert order == sorted(order) and order[-1] < page.index("Changes")
-    assert len(page.splitlines()) < 160 and max(map(len, page.partition("Next:")[0].splitlines())) <= 80
+    assert len(page.splitlines()) < 160 and max(map(len, page.partition("Rehearse:")[0].splitlines())) <= 80
     assert "Add --all, or see .repairs" in page and "Add --all, or see .writes" in page
     whole = user.run("repair", *selected, "--dry-run", "--all").expect(0).out
     assert whole.count("patch ConfigMap a/child-") == 120 and "not shown" not in whole

@@ -102,7 +102,8 @@ def test_each_help_fits_80_columns_and_has_an_example_of_its_own_flags(words):
     own = [line for line in examples.splitlines() if line.strip().startswith(" ".join(words))]
     assert own
     if words != ("faros-migrate",):
-        flags = {word for line in own for word in shlex.split(line) if word.startswith("-") and word != "-"}
+        typed = (word for line in own for word in shlex.split(line.partition(" -- ")[0]))
+        flags = {word for word in typed if word.startswith("-") and word != "-"}
         assert flags <= set(re.findall(r"-[\w-]+", manual))
 
 

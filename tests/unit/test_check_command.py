@@ -37,8 +37,9 @@ def test_a_capture_is_invalid_before_its_migration_and_clean_after(path):
 def test_the_report_has_the_verdict_first_and_last_and_fits_80_columns():
     result = namespacecheck("before", cwd=BEFORE.parent).expect(1)
     lines = result.out.splitlines()
-    assert lines[0] == lines[-2] == "INVALID: 5 invalid owner references. Up to 18 objects could be deleted."
+    assert lines[0] == lines[-3] == "INVALID: 5 invalid owner references. Up to 18 objects could be deleted."
     assert lines[1] == "Checked 21 objects in 3 namespaces, from before."
+    assert lines[-2] == "Rehearse: faros-migrate rehearse --kubernetes 1.34 --from before"
     assert lines[-1] == "Next: faros-migrate plan --from before"
     assert max(map(len, lines)) <= 80
     assert (
