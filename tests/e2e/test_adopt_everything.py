@@ -12,6 +12,7 @@ from tests.sandbox.api import wait_for
 from tests.sandbox.argocd import ArgoCD
 from tests.sandbox.flux.controller import API_VERSIONS
 from tests.sandbox.manifests import cluster_role, config_map, deployment, manifest, secret, service
+from tests.sandbox.proxy import Proxy, Reply
 from tests.situations.adoptions import crd, site_on, skipped
 from tests.situations.leaks import MARK, encodings, marker
 
@@ -262,8 +263,18 @@ def test_argo_cd_gets_sync_waves_and_its_cut_over_retires_the_releases(site):
         for name in ("root", "sea", "surf"):
             argocd.refresh("argocd", name)
         assert "add --yes" in site.run("apply", plan).expect(2).text
-        assert "Verified" in site.run("apply", plan, "--yes").expect(0).text
-        assert site.api.list("Secret", "waves", labelSelector="owner=helm") == []
+        syncs = [{"operation": {"sync": {}}}] * 2
+
+        def sync_once_more(request, reply):
+            is_of_sea = request.path.endswith("/applications/sea")
+            if is_of_sea and syncs and not site.api.list("Secret", "waves", labelSelector="owner=helm"):
+                return Reply(200, json.loads(reply.body) | syncs.pop())
+            return None
+
+        with Proxy(site.plane) as proxy:
+            proxy.after = sync_once_more
+            assert "Verified" in site.run("apply", plan, "--yes", kubeconfig=proxy.kubeconfig).expect(0).text
+        assert not syncs and site.api.list("Secret", "waves", labelSelector="owner=helm") == []
         assert "Verified" in site.run("apply", plan).expect(0).text
         assert {at: each for at, each in site.state("waves", 0).items() if at in before} == before
 

@@ -127,8 +127,8 @@ class Site:
             name: base64.b64encode(text.encode()).decode() for name, text in texts
         }
 
-    def run(self, *words, major=3, **variables):
-        words = *words, "--kubeconfig", self.kubeconfig
+    def run(self, *words, major=3, kubeconfig=None, **variables):
+        words = *words, "--kubeconfig", kubeconfig or self.kubeconfig
         author = {name: value for name, value in GIT_ENVIRONMENT.items() if name != "PATH"}
         return commands.faros_migrate(
             *words, cwd=self.folder, env=self.environment(major) | author | variables

@@ -71,7 +71,7 @@ def cut_over(session: Session, plan: CutOverPlan) -> int:
         return _show(session, plan, "failed", "A transfer has not gone through.", failures)
     if session.dry_run:
         return _show(session, plan, "none", "Nothing blocks the cut-over. Nothing was changed.", [])
-    found = examining.standings(session.client, plan) if transfers else found
+    found = _look_again(session, plan, found) if transfers else found
     if waiting := [each for each in found if each.outstanding or each.handing.subject in paused]:
         if not any(each.has_begun for each in found):
             return _show(session, plan, "paused", "Merge the request, let it sync, and run this again.", [])
@@ -155,6 +155,14 @@ def _refusals(subject: str, report: Report, session: Session) -> list[str]:
         ]
     page = report.as_page()
     return [f"{subject}: {page.verdict}. {page.lead}"]
+
+
+def _look_again(session: Session, plan: CutOverPlan, earlier: list[Standing]) -> list[Standing]:
+    """A transfer's own writes can make an owner that had everything sync once more."""
+    found = examining.standings(session.client, plan)
+    if any(now.outstanding and not then.outstanding for now, then in zip(found, earlier, strict=True)):
+        return _wait(session, plan)
+    return found
 
 
 def _wait(session: Session, plan: CutOverPlan) -> list[Standing]:
