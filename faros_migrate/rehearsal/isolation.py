@@ -6,14 +6,18 @@ import os
 import socket
 import struct
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
+from socketserver import BaseRequestHandler, TCPServer
 
 from namespacecheck.errors import CannotTell
 
 _NEW_MOUNTS, _NEW_USERS, _NEW_NETWORK = 0x20000, 0x10000000, 0x40000000
 _BIND = 0x1000
 _SET_INTERFACE_FLAGS, _UP_AND_LOOPBACK = 0x8914, 0x49
+_COMPONENT_PORTS = (10251, 10252, 10257, 10259)
+"""The API server dials a scheduler and a controller manager there, at each list of ComponentStatuses."""
 _WAY_PAST = (
     "With --allow-network the rehearsal runs all the same. A command that names the real cluster's "
     "kubeconfig then acts on the real cluster."
@@ -50,6 +54,14 @@ def isolate() -> None:
             "and kernel.apparmor_restrict_unprivileged_userns.",
             _WAY_PAST,
         ) from error
+    _answer_for_components()
+
+
+def _answer_for_components() -> None:
+    """Hangs up at once. A refused connection would be counted as the command's."""
+    for port in _COMPONENT_PORTS:
+        server = TCPServer(("127.0.0.1", port), BaseRequestHandler)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
 
 
 def failed_connections() -> int:

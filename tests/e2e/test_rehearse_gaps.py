@@ -210,3 +210,11 @@ def test_an_autoscaler_and_the_scheduler_are_named_where_they_would_decide(plane
     gaps = gaps_in(rehearse(plane, tmp_path, "-o", "json", "sh", "-c", script).expect(2).json)
     assert gaps.keys() == {"HorizontalPodAutoscaler default/web", "scheduler"}
     assert gaps["scheduler"].count("Pod default/web-") == 1
+
+
+@pytest.mark.parametrize("version", ["1.17", "1.34"])
+def test_what_the_api_server_dials_for_component_statuses_is_no_gap(tmp_path, version):
+    dump = write_dump(tmp_path, config_map("default", "rates"))
+    flags = "--from", dump, "--kubernetes", version, "-o", "json"
+    result = rehearse(None, tmp_path, *flags, "kubectl", "get", "componentstatuses").expect(0)
+    assert "scheduler" in result.err and gaps_in(result.json) == {}
