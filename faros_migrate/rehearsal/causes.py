@@ -101,7 +101,7 @@ class Causes:
         if not effect.meta.owners or (self._after_command and effect.key in self._audit.written):
             return "The command leaves it with no valid owner reference."
         owner = effect.meta.owners[0]
-        if owner.uid in self._alive:
+        if owner.uid in self._alive or owner.uid in self._went_with:  # It may have been deleted since.
             return f"The collector takes its owner, {owner.kind} {owner.name}, for missing."
         return f"Its owner, {owner.kind} {owner.name}, no longer exists."
 

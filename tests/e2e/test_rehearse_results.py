@@ -13,7 +13,7 @@ from faros_migrate.rehearsal.plane.keys import storage_key
 from namespacecheck.kube.client import connect
 from namespacecheck.kube.discovery import discover
 from tests.running.commands import CAPTURES
-from tests.running.owner_tools import helm, marked, write_chart
+from tests.running.owner_tools import helm, marked, uid_of, write_chart, write_dump
 from tests.sandbox.api import wait_for
 from tests.sandbox.binaries import KUBERNETES_VERSIONS
 from tests.sandbox.crds import crd
@@ -341,3 +341,14 @@ def test_what_controllers_do_at_a_slow_start_is_not_blamed_on_the_command(plane_
     waiting = plane.bin / "kubectl", "wait", "--for=create", "serviceaccount/default"
     report = rehearse(plane, tmp_path, *flags, *waiting).expect(0).json
     assert not any(told(report, "command").values())
+
+
+def test_an_owner_that_the_command_deletes_was_there_when_the_collector_missed_it(tmp_path):
+    owner = config_map("default", "owner")
+    reference = {"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": uid_of(owner)}
+    dump = write_dump(tmp_path, owner, marked(config_map("pay", "child"), ownerReferences=[reference]))
+    flags = "--from", dump, "--kubernetes", "1.34", "-o", "json"
+    report = rehearse(None, tmp_path, *flags, "kubectl", "delete", "configmap", "owner").expect(1).json
+    assert [each["cause"] for each in report["deleted"] if each["by"] == "collector"] == [
+        "The collector takes its owner, ConfigMap owner, for missing."
+    ]
