@@ -170,7 +170,7 @@ def _write(
 
 def _body(adoption: Adoption, files: Files, commands: Commands) -> str:
     """For other people, so it has no path of this machine."""
-    from faros_migrate.reports.markup import render
+    from namespacecheck.pages.markup import render
 
     shared = msgspec.structs.replace(adoption)
     add_instructions(shared, files, replace(commands, request=replace(commands.request, for_sharing=True)))

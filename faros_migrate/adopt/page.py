@@ -5,12 +5,12 @@ from typing import Any
 
 from faros_migrate.owners.inventory_page import gaps
 from faros_migrate.owners.names import plural_of
-from faros_migrate.reports.folding import first, left_out
-from faros_migrate.reports.page import Block, Bullets, Figure, Note, Notes, Page, Section, Table, Tone
 from faros_migrate.reports.tables import changes_table, differing_lines, if_hidden
-from faros_migrate.reports.wording import grouped, name_of
 from faros_migrate.runs.pages.plan import notice_blocks
 from namespacecheck.objects import Json
+from namespacecheck.pages.folding import first, left_out
+from namespacecheck.pages.page import Block, Bullets, Figure, Note, Notes, Page, Section, Table, Tone
+from namespacecheck.pages.wording import grouped, name_of
 from namespacecheck.text import count, some
 
 _ROWS = 60

@@ -3,10 +3,10 @@
 from collections import Counter
 
 from faros_migrate.owners.inventory_page import VOLUMES, WORKLOADS, facets, folded_after, gaps, tree
-from faros_migrate.reports import folding
-from faros_migrate.reports.page import Node, Page, Section, Tone
-from faros_migrate.reports.wording import grouped, name_of
 from namespacecheck.objects import Json
+from namespacecheck.pages import folding
+from namespacecheck.pages.page import Node, Page, Section, Tone
+from namespacecheck.pages.wording import grouped, name_of
 from namespacecheck.text import count, some
 
 _FEW = 10

@@ -11,7 +11,6 @@ from faros_migrate.faros.edits import with_present_setup
 from faros_migrate.faros.installation import Installation
 from faros_migrate.faros.plan import FarosPlan, FarosRollbackPlan, controllers_of
 from faros_migrate.faros.planned_controllers import is_down, present_controllers, which_run
-from faros_migrate.reports.page import Figure, Page
 from faros_migrate.runs.context import Context
 from faros_migrate.runs.history import History
 from faros_migrate.runs.operation import Operation, Particulars, Procedure
@@ -19,6 +18,7 @@ from faros_migrate.runs.verification import Verification
 from namespacecheck.errors import Problem
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import Json
+from namespacecheck.pages.page import Figure, Page
 from namespacecheck.text import count
 
 P = TypeVar("P", bound=FarosPlan | FarosRollbackPlan)

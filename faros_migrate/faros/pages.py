@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from faros_migrate.reports.folding import first, left_out
-from faros_migrate.reports.page import Block, Diff, Figure, Page, Section
-from faros_migrate.reports.wording import duration, grouped, name_of
 from faros_migrate.runs.pages import plan as plan_page
 from faros_migrate.runs.pages import verification
 from faros_migrate.runs.pages.plan import Outline
 from namespacecheck.objects import Json
+from namespacecheck.pages.folding import first, left_out
+from namespacecheck.pages.page import Block, Diff, Figure, Page, Section
+from namespacecheck.pages.wording import duration, grouped, name_of
 from namespacecheck.text import shell, some
 
 _DIFFS = 8

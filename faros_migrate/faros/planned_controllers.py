@@ -9,11 +9,11 @@ from faros_migrate.faros.controllers import RESOURCES, Controller
 from faros_migrate.faros.plan import ControllerPlan, controllers_of
 from faros_migrate.faros.running import Running, pods_of
 from faros_migrate.faros.survey import get_controller
-from faros_migrate.reports.wording import shorten
 from faros_migrate.runs.context import Context, View
 from faros_migrate.runs.plan import Plan
 from namespacecheck.errors import Problem
 from namespacecheck.kube.client import Client
+from namespacecheck.pages.wording import shorten
 
 _SHOWN = 5
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from faros_migrate.faros import tracks
 from faros_migrate.faros.installation import Installation
-from faros_migrate.reports.wording import grouped
 from namespacecheck import faros
 from namespacecheck.analysis import naming
 from namespacecheck.objects import Obj, ObjectId, OwnerRef
+from namespacecheck.pages.wording import grouped
 
 
 @dataclass

@@ -1,10 +1,10 @@
 """The page of a fleet: a row for each cluster, then what went wrong, then each cluster's next command."""
 
-from faros_migrate.reports.folding import for_terminal
-from faros_migrate.reports.page import Block, Bullets, Page, Paragraph, Section, Table, Tone
-from faros_migrate.reports.wording import duration, sentence
 from namespacecheck.errors import CLEAN, FAILED
 from namespacecheck.objects import Json
+from namespacecheck.pages.folding import for_terminal
+from namespacecheck.pages.page import Block, Bullets, Page, Paragraph, Section, Table, Tone
+from namespacecheck.pages.wording import duration, sentence
 from namespacecheck.reports import fleet
 
 _TONES: dict[int, Tone] = {CLEAN: "good", FAILED: "bad"}

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from faros_migrate.reports import folding, trees
-from faros_migrate.reports.page import Block, Bullets, Figure, Node, Page, Paragraph, Section, Tone, Tree
-from faros_migrate.reports.wording import CLUSTER_SCOPE, grouped, name_of
 from faros_migrate.runs.pages import transfers
 from namespacecheck.objects import Json
+from namespacecheck.pages import folding, trees
+from namespacecheck.pages.page import Block, Bullets, Figure, Node, Page, Paragraph, Section, Tone, Tree
+from namespacecheck.pages.wording import CLUSTER_SCOPE, grouped, name_of
 from namespacecheck.text import count, some
 
 VOLUMES = ("PersistentVolumeClaim", "PersistentVolume")

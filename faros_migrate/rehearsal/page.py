@@ -2,9 +2,9 @@
 
 from faros_migrate.changes.removal_page import loss_tree
 from faros_migrate.owners.inventory_page import VOLUMES, facets, gaps, tree
-from faros_migrate.reports.page import Block, Node, Page, Section, Tone
-from faros_migrate.reports.wording import name_of
 from namespacecheck.objects import Json
+from namespacecheck.pages.page import Block, Node, Page, Section, Tone
+from namespacecheck.pages.wording import name_of
 from namespacecheck.text import count, shell, some
 
 _FEW = 10

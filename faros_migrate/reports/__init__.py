@@ -1,4 +1,4 @@
-"""The page model and its renderers. The pages themselves are with what they report on.
+"""Shows a result. The pages themselves are with what they report on, and their model in `namespacecheck`.
 
 record -> masked document -> JSON or YAML
                           -> Page -> terminal, Markdown or HTML

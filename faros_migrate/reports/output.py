@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
-from faros_migrate.reports import folding
 from faros_migrate.reports.masking import masked_document
-from faros_migrate.reports.page import Bullets, Figure, Notes, Page, Section
-from faros_migrate.reports.wording import shorten
 from namespacecheck.errors import CLEAN, CannotTell, Problem
 from namespacecheck.formats.output import print_data
 from namespacecheck.objects import Json
+from namespacecheck.pages import folding
+from namespacecheck.pages.page import Bullets, Figure, Notes, Page, Section
+from namespacecheck.pages.wording import shorten
 from namespacecheck.text import plain
 
 _RISKS_REPEATED = 3
@@ -84,7 +84,7 @@ def show_page(page: Page, output_format: str, *, stderr: bool = False) -> None:
 
         print_page(page, stderr=stderr)
     else:
-        from faros_migrate.reports.markup import render
+        from namespacecheck.pages.markup import render
 
         click.echo(render(page, output_format), nl=False, err=stderr)
 

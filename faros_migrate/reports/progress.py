@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from faros_migrate.engine.progress import Progress
-from faros_migrate.reports.wording import duration
+from namespacecheck.pages.wording import duration
 from namespacecheck.text import plain
 
 if TYPE_CHECKING:

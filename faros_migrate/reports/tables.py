@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 from typing import Any
 
-from faros_migrate.reports.folding import first, for_terminal, left_out
-from faros_migrate.reports.page import Block, Figure, Paragraph, Table
-from faros_migrate.reports.wording import name_of
 from namespacecheck.objects import Json
+from namespacecheck.pages.folding import first, for_terminal, left_out
+from namespacecheck.pages.page import Block, Figure, Paragraph, Table
+from namespacecheck.pages.wording import name_of
 from namespacecheck.text import MASK, count
 
 _ROWS = 500

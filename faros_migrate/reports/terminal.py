@@ -12,9 +12,11 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.text import Text
 
-from faros_migrate.reports import terminal_text, trees
-from faros_migrate.reports.code_spans import wrapped
-from faros_migrate.reports.page import (
+from faros_migrate.reports import terminal_text
+from faros_migrate.reports.terminal_text import fitted, text
+from namespacecheck.pages import trees
+from namespacecheck.pages.code_spans import wrapped
+from namespacecheck.pages.page import (
     Block,
     Box,
     Bullets,
@@ -32,7 +34,6 @@ from faros_migrate.reports.page import (
     Timeline,
     Tree,
 )
-from faros_migrate.reports.terminal_text import fitted, text
 from namespacecheck.text import plain
 
 STYLES = {"good": "green", "warn": "yellow", "bad": "red", "plain": ""}

@@ -9,7 +9,7 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 
-from faros_migrate.reports.code_spans import SPAN, wrapped
+from namespacecheck.pages.code_spans import SPAN, wrapped
 from namespacecheck.text import plain
 
 _COMMAND = re.compile(rf"{SPAN.pattern}[.,;:]?")

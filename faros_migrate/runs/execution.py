@@ -8,7 +8,6 @@ from functools import partial
 from faros_migrate.engine.lock import Lock
 from faros_migrate.engine.runner import Abandoned, Awaiting, Task, run_tasks
 from faros_migrate.reports.output import Output, Report
-from faros_migrate.reports.wording import duration
 from faros_migrate.runs.context import Context
 from faros_migrate.runs.preflight import Preflight
 from faros_migrate.runs.status import next_command, removal_command, resume_command, status_of, status_report
@@ -16,6 +15,7 @@ from faros_migrate.runs.step import Step
 from faros_migrate.runs.verifying import with_history
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, INTERRUPTED, Problem
 from namespacecheck.kube.errors import ApiError, Unavailable
+from namespacecheck.pages.wording import duration
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 10.0
 

@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from faros_migrate.reports.page import Figure, Page
 from faros_migrate.runs.notices import Notices
 from faros_migrate.runs.pages.plan import Outline
 from faros_migrate.runs.plan import Plan, RollbackPlan
 from faros_migrate.runs.verification import Examined, Verification
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import Json
+from namespacecheck.pages.page import Figure, Page
 
 if TYPE_CHECKING:
     from faros_migrate.runs.context import Context, View

@@ -17,7 +17,6 @@ from faros_migrate.engine.record import TransferRecord
 from faros_migrate.engine.state import StateDirectory
 from faros_migrate.engine.store import Store
 from faros_migrate.reports.output import Output, Report, confirm, remark
-from faros_migrate.reports.page import Page
 from faros_migrate.reports.progress import open_progress
 from faros_migrate.runs import plan_file
 from faros_migrate.runs.cluster import identify, refuse_other_cluster
@@ -37,6 +36,7 @@ from namespacecheck.errors import CLEAN, FAILED, CannotTell, Problem
 from namespacecheck.kube.client import Client
 from namespacecheck.kube.errors import Forbidden, Unavailable
 from namespacecheck.objects import Json
+from namespacecheck.pages.page import Page
 from namespacecheck.text import shell
 
 

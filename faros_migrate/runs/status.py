@@ -3,7 +3,6 @@
 import msgspec
 
 from faros_migrate.reports.output import Report
-from faros_migrate.reports.page import Page
 from faros_migrate.runs.history import History
 from faros_migrate.runs.invocation import Invocation
 from faros_migrate.runs.operation import Procedure
@@ -14,6 +13,7 @@ from faros_migrate.runs.transfers import Transfer
 from faros_migrate.runs.verification import Verification
 from namespacecheck.errors import CLEAN, FAILED, PAUSED
 from namespacecheck.objects import Json, ObjectId
+from namespacecheck.pages.page import Page
 from namespacecheck.text import shell
 
 

@@ -11,9 +11,9 @@ from faros_migrate.faros.steps.scale_down import ScaleDown
 from faros_migrate.faros.steps.start_faros import StartFaros
 from faros_migrate.operations.migrate.plan import Options
 from faros_migrate.operations.migrate.steps.remove_additions import RemoveAdditions
-from faros_migrate.reports.wording import duration
 from namespacecheck.analysis.forecast import Forecast
 from namespacecheck.objects import ObjectId
+from namespacecheck.pages.wording import duration
 
 from . import report_records as records
 from .report_records import migration, shown, tracked, verification

@@ -11,9 +11,9 @@ from faros_migrate.operations.migrate import picture as ownership
 from faros_migrate.operations.migrate.plan import OwnerChange
 from faros_migrate.reports.masking import masked_document
 from faros_migrate.reports.output import Output
-from faros_migrate.reports.wording import duration
 from faros_migrate.runs.verification import Check, Uids
 from namespacecheck.formats.output import compile_filter
+from namespacecheck.pages.wording import duration
 from tests.running.commands import ROOT
 from tests.unit.report_records import report_of
 

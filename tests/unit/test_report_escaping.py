@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from faros_migrate.reports import markdown
 from faros_migrate.runs.verification import Check
+from namespacecheck.pages import markdown
 from namespacecheck.text import plain, shell
 
 from . import report_records as records

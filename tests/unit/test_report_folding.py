@@ -6,10 +6,11 @@ import pytest
 from msgspec.structs import replace
 
 from faros_migrate import cli
-from faros_migrate.reports import folding, tables
+from faros_migrate.reports import tables
 from faros_migrate.runs.dry_run import Rehearsed
 from faros_migrate.runs.verification import Check
 from namespacecheck import cli as check_cli
+from namespacecheck.pages import folding
 
 from . import report_records as records
 from .report_records import migration, notice, shown, tracked, verification

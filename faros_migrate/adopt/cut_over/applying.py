@@ -13,9 +13,7 @@ from faros_migrate.engine.waiting import Stalled, wait_until_none
 from faros_migrate.operations.transfer import command
 from faros_migrate.operations.transfer.plan import TransferPlan
 from faros_migrate.reports.output import Output, Report
-from faros_migrate.reports.page import Bullets, Page, Section, Tone
 from faros_migrate.reports.progress import open_progress
-from faros_migrate.reports.wording import about, shorten
 from faros_migrate.runs.execution import Interrupted
 from faros_migrate.runs.pages import verification
 from faros_migrate.runs.plan import Plan
@@ -26,6 +24,8 @@ from faros_migrate.runs.verifying import concluded
 from faros_migrate.tools.registry import GITOPS, parse_owner
 from namespacecheck.errors import Problem
 from namespacecheck.objects import Json
+from namespacecheck.pages.page import Bullets, Page, Section, Tone
+from namespacecheck.pages.wording import about, shorten
 from namespacecheck.text import count, some
 
 _LINES = 20

@@ -8,13 +8,13 @@ from typing import Any
 from faros_migrate.changes.preview.verdicts import Preview
 from faros_migrate.owners.inventory_page import facets, folded_after, gaps, tree
 from faros_migrate.owners.names import as_words
-from faros_migrate.reports import folding
-from faros_migrate.reports.page import Block, Listing, Node, Page, Paragraph, Section, Tone
 from faros_migrate.reports.tables import differing_lines, if_hidden
-from faros_migrate.reports.wording import name_of
 from faros_migrate.runs.pages import transfers
 from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json, ObjectId
+from namespacecheck.pages import folding
+from namespacecheck.pages.page import Block, Listing, Node, Page, Paragraph, Section, Tone
+from namespacecheck.pages.wording import name_of
 from namespacecheck.text import MASK, count, shell
 
 _FEW, _MANY = 10, 25

@@ -8,7 +8,6 @@ from faros_migrate.faros.journal import tracks_that_left_git
 from faros_migrate.faros.plan import KeyCopy, on_tracks
 from faros_migrate.faros.steps.stored_tracks import create_as_planned, creation
 from faros_migrate.faros.survey import list_tracks
-from faros_migrate.reports.wording import grouped
 from faros_migrate.runs.context import Context, View
 from faros_migrate.runs.permissions import Permission
 from faros_migrate.runs.plan import Plan
@@ -16,6 +15,7 @@ from faros_migrate.runs.step import Step
 from namespacecheck.errors import Problem
 from namespacecheck.kube.resource import SECRET
 from namespacecheck.objects import Json, ObjectId
+from namespacecheck.pages.wording import grouped
 from namespacecheck.text import count, some
 
 MADE_BY_LABEL = "faros-migrate/plan"

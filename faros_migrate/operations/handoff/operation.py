@@ -14,7 +14,6 @@ from faros_migrate.operations.handoff.plan import HandoffPlan, Request
 from faros_migrate.operations.handoff.planner import examine_handoff, manifest_digest, plan_handoff
 from faros_migrate.operations.handoff.rollback import HandoffRollback
 from faros_migrate.operations.handoff.survey import gather, read_subjects, with_present_controllers
-from faros_migrate.reports.page import Page
 from faros_migrate.runs.context import Context
 from faros_migrate.runs.history import History
 from faros_migrate.runs.invocation import as_flags
@@ -25,6 +24,7 @@ from faros_migrate.runs.verifying import Inquiry
 from namespacecheck.errors import CannotTell
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import Json
+from namespacecheck.pages.page import Page
 
 
 class Handoff(FarosOperation):

@@ -2,12 +2,12 @@
 
 from faros_migrate.faros.pages import expected_downtime
 from faros_migrate.operations.handoff.plan import Placement
-from faros_migrate.reports.folding import folded
-from faros_migrate.reports.page import Block, Bullets, Figure, Section
 from faros_migrate.reports.tables import changes_figure, changes_table, table
-from faros_migrate.reports.wording import name_of
 from faros_migrate.runs.pages.plan import Outline, listings
 from namespacecheck.objects import Json
+from namespacecheck.pages.folding import folded
+from namespacecheck.pages.page import Block, Bullets, Figure, Section
+from namespacecheck.pages.wording import name_of
 from namespacecheck.text import count
 
 _FILES = 10

@@ -4,12 +4,12 @@ import re
 
 from faros_migrate.operations.migrate import picture as ownership
 from faros_migrate.operations.migrate.git.page import edits_in
-from faros_migrate.reports.folding import first, left_out
-from faros_migrate.reports.page import Block, Figure, Paragraph, Section, Table
-from faros_migrate.reports.wording import duration, grouped, name_of, path_of, sentence
 from faros_migrate.runs.pages.plan import Outline, listings
 from namespacecheck.analysis.forecast import STRICT_MINOR
 from namespacecheck.objects import Json
+from namespacecheck.pages.folding import first, left_out
+from namespacecheck.pages.page import Block, Figure, Paragraph, Section, Table
+from namespacecheck.pages.wording import duration, grouped, name_of, path_of, sentence
 from namespacecheck.text import count, some
 
 _TRACKS = 10

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from faros_migrate.reports.folding import HINT, first, for_terminal, left_out, shows_all
-from faros_migrate.reports.page import Band, Block, Box, Flow, Picture, Table
-from faros_migrate.reports.wording import CLUSTER_SCOPE, grouped, name_of, path_of
 from namespacecheck.objects import Json
+from namespacecheck.pages.folding import HINT, first, for_terminal, left_out, shows_all
+from namespacecheck.pages.page import Band, Block, Box, Flow, Picture, Table
+from namespacecheck.pages.wording import CLUSTER_SCOPE, grouped, name_of, path_of
 from namespacecheck.text import count, some
 
 _FLOWS = 12

@@ -6,13 +6,13 @@ from pathlib import Path
 from faros_migrate.operations.repair.operation import OPERATION
 from faros_migrate.operations.repair.plan import RepairPlan, Request
 from faros_migrate.operations.repair.survey import plan_from_cluster
-from faros_migrate.reports.page import Page
 from faros_migrate.runs import plan_file
 from faros_migrate.runs.preflight import refuse_stale
 from faros_migrate.runs.session import Session, plan_report
 from namespacecheck.analysis import rules
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED
 from namespacecheck.objects import Json
+from namespacecheck.pages.page import Page
 
 
 def repair(

@@ -12,7 +12,6 @@ from faros_migrate.operations.repair.steps.write_references import (
     resources_for,
 )
 from faros_migrate.operations.repair.undoing import inverse, schedule_undoing
-from faros_migrate.reports.page import Figure, Page
 from faros_migrate.runs.cluster import identify
 from faros_migrate.runs.context import Context, View
 from faros_migrate.runs.history import History
@@ -25,6 +24,7 @@ from faros_migrate.runs.verification import Examined, Verification
 from faros_migrate.runs.verifying import Inquiry
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import Json
+from namespacecheck.pages.page import Figure, Page
 from namespacecheck.text import count
 
 

@@ -7,7 +7,6 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from faros_migrate.operations.repair.plan import Repair
-from faros_migrate.reports.wording import grouped
 from namespacecheck.analysis import rules
 from namespacecheck.analysis.forecast import STRICT_MINOR, Loss, trace, trace_under_way
 from namespacecheck.analysis.owner_index import OwnerIndex
@@ -15,6 +14,7 @@ from namespacecheck.analysis.rules import Finding
 from namespacecheck.analysis.snapshot import Snapshot
 from namespacecheck.kube.resource import Resource
 from namespacecheck.objects import ObjectId, OwnerRef
+from namespacecheck.pages.wording import grouped
 
 MISLEADING = {rules.CROSS_NAMESPACE, rules.CLUSTER_SCOPED_CHILD, rules.NAME_MISMATCH, rules.KIND_MISMATCH}
 """The rules under which the collector looks for an owner that may be alive, and does not find it."""

@@ -3,13 +3,13 @@
 from collections import Counter
 
 from faros_migrate.operations.repair.plan import rank_of
-from faros_migrate.reports.folding import bullets, first, folded, left_out
-from faros_migrate.reports.page import Block, Figure, Page, Section, Table
-from faros_migrate.reports.wording import name_of
 from faros_migrate.runs.pages import plan as plan_page
 from faros_migrate.runs.pages import verification
 from faros_migrate.runs.pages.plan import Outline
 from namespacecheck.objects import Json
+from namespacecheck.pages.folding import bullets, first, folded, left_out
+from namespacecheck.pages.page import Block, Figure, Page, Section, Table
+from namespacecheck.pages.wording import name_of
 from namespacecheck.text import count
 
 _ROWS = 25

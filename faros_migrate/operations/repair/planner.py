@@ -11,7 +11,6 @@ from faros_migrate.operations.repair.proposals import OF_FAROS, namesake, propos
 from faros_migrate.operations.repair.safety import Schedule, schedule
 from faros_migrate.operations.repair.steps.verify_references import VerifyReferences
 from faros_migrate.operations.repair.steps.write_references import RepairReferences, resources_for
-from faros_migrate.reports.wording import grouped
 from faros_migrate.runs.notices import Objection, add_objections
 from faros_migrate.runs.plan import Cluster
 from faros_migrate.runs.plan_id import digest
@@ -19,6 +18,7 @@ from faros_migrate.runs.preflight import Preflight
 from namespacecheck.analysis import rules
 from namespacecheck.analysis.snapshot import Snapshot
 from namespacecheck.objects import ObjectId
+from namespacecheck.pages.wording import grouped
 from namespacecheck.text import count, some
 
 

@@ -10,7 +10,6 @@ from faros_migrate.engine.runner import Awaiting
 from faros_migrate.engine.waiting import Stalled, wait_until_none
 from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.operations.transfer.plan import G
-from faros_migrate.reports.wording import sentence
 from faros_migrate.runs.acceptance import not_let_go
 from faros_migrate.runs.context import Context
 from faros_migrate.runs.notices import STRANDED
@@ -21,6 +20,7 @@ from faros_migrate.tools.records import Records
 from faros_migrate.tools.suspension import ABSENT, State
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import Json, ObjectId
+from namespacecheck.pages.wording import sentence
 from namespacecheck.text import count, shell, some
 
 _UNSEEN = "claims-unseen"

@@ -20,7 +20,6 @@ from faros_migrate.operations.transfer.selection import NothingNamed
 from faros_migrate.operations.transfer.watching import signs_of_progress
 from faros_migrate.owners.survey import read_reconcilers
 from faros_migrate.reports.output import Report, remark
-from faros_migrate.reports.page import Page
 from faros_migrate.runs.finding import Found, NoRecord
 from faros_migrate.runs.history import History
 from faros_migrate.runs.preflight import refuse_stale
@@ -30,6 +29,7 @@ from faros_migrate.runs.transfers import closed_transfers, open_transfers
 from faros_migrate.tools.suspension import suspended_for
 from namespacecheck.errors import CannotTell, Problem
 from namespacecheck.kube.errors import Forbidden
+from namespacecheck.pages.page import Page
 from namespacecheck.text import some
 
 

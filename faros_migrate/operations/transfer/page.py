@@ -1,11 +1,11 @@
 """What a transfer's plan and status show."""
 
-from faros_migrate.reports.page import Figure, Section
 from faros_migrate.reports.tables import changes_figure, changes_table, table
-from faros_migrate.reports.wording import duration, moment, name_of
 from faros_migrate.runs.pages.plan import Outline
 from faros_migrate.tools.holds import OwnerId
 from namespacecheck.objects import Json
+from namespacecheck.pages.page import Figure, Section
+from namespacecheck.pages.wording import duration, moment, name_of
 from namespacecheck.text import count, some
 
 

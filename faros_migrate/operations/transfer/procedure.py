@@ -1,7 +1,6 @@
 """What a transfer and its rollback do in the same way."""
 
 from faros_migrate.operations.transfer import backups, journal, page
-from faros_migrate.reports.page import Figure, Page
 from faros_migrate.runs.context import Context
 from faros_migrate.runs.history import History
 from faros_migrate.runs.operation import Particulars, Procedure
@@ -10,6 +9,7 @@ from faros_migrate.runs.plan import Plan
 from faros_migrate.runs.verification import Verification
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import Json
+from namespacecheck.pages.page import Figure, Page
 
 
 class TransferProcedure(Procedure):

@@ -10,12 +10,12 @@ from faros_migrate.operations.transfer.exposure import exposure
 from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.operations.transfer.plan import Moved, TransferPlan
 from faros_migrate.owners.survey import read_records
-from faros_migrate.reports.wording import sentence
 from faros_migrate.runs.history import History
 from faros_migrate.runs.verification import Check, Examined, judge
 from faros_migrate.tools.holds import OwnerId, Unknown
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import ObjectId
+from namespacecheck.pages.wording import sentence
 from namespacecheck.text import some
 
 

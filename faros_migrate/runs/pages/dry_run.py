@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from faros_migrate.reports.folding import first, folded, for_terminal, left_out, shows_all
-from faros_migrate.reports.page import Block, Bullets, Page, Section
-from faros_migrate.reports.wording import about, grouped, name_of
 from namespacecheck.objects import Json
+from namespacecheck.pages.folding import first, folded, for_terminal, left_out, shows_all
+from namespacecheck.pages.page import Block, Bullets, Page, Section
+from namespacecheck.pages.wording import about, grouped, name_of
 from namespacecheck.text import count
 
 _REJECTIONS = 10

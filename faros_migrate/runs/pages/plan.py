@@ -3,8 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from faros_migrate.reports.folding import bullets, first, folded, left_out
-from faros_migrate.reports.page import (
+from namespacecheck.formats.output import to_yaml
+from namespacecheck.objects import Json
+from namespacecheck.pages.folding import bullets, first, folded, left_out
+from namespacecheck.pages.page import (
     Block,
     Figure,
     Listing,
@@ -16,9 +18,7 @@ from faros_migrate.reports.page import (
     Stages,
     Tone,
 )
-from faros_migrate.reports.wording import about, grouped, moment, name_of, sentence
-from namespacecheck.formats.output import to_yaml
-from namespacecheck.objects import Json
+from namespacecheck.pages.wording import about, grouped, moment, name_of, sentence
 from namespacecheck.text import count, shell
 
 _NOTICES_OF_A_KIND = 5

@@ -1,10 +1,10 @@
 """What `status` shows, and what ends a run."""
 
-from faros_migrate.reports.page import Figure, Page, Paragraph, Section, Table, Tone
-from faros_migrate.reports.wording import about
 from faros_migrate.runs.pages import transfers
 from faros_migrate.runs.pages.plan import left_by_rollback
 from namespacecheck.objects import Json
+from namespacecheck.pages.page import Figure, Page, Paragraph, Section, Table, Tone
+from namespacecheck.pages.wording import about
 from namespacecheck.text import count
 
 _VERDICTS: dict[str, tuple[str, Tone]] = {

@@ -1,9 +1,9 @@
 """How `status`, `owners` and `preview` show the transfers that are open."""
 
-from faros_migrate.reports.folding import first, folded, left_out
-from faros_migrate.reports.page import Block, Note, Notes, Tone
-from faros_migrate.reports.wording import moment, name_of
 from namespacecheck.objects import Json
+from namespacecheck.pages.folding import first, folded, left_out
+from namespacecheck.pages.page import Block, Note, Notes, Tone
+from namespacecheck.pages.wording import moment, name_of
 from namespacecheck.text import count, shell, some
 
 _TRANSFERS, _OBJECTS = 10, 4

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from faros_migrate.reports.folding import folded, left_out, shows_all
-from faros_migrate.reports.page import (
+from faros_migrate.runs.pages.status import about_backups
+from namespacecheck.objects import Json
+from namespacecheck.pages.folding import folded, left_out, shows_all
+from namespacecheck.pages.page import (
     Block,
     Figure,
     Note,
@@ -16,9 +18,7 @@ from faros_migrate.reports.page import (
     Timeline,
     Tone,
 )
-from faros_migrate.reports.wording import about, duration, moment, name_of
-from faros_migrate.runs.pages.status import about_backups
-from namespacecheck.objects import Json
+from namespacecheck.pages.wording import about, duration, moment, name_of
 from namespacecheck.text import count
 
 _OBJECTS = 11

@@ -1,9 +1,9 @@
 """The part of a plan's page that shows the edits to git."""
 
-from faros_migrate.reports.folding import HINT, first, left_out
-from faros_migrate.reports.page import Block, Diff, Paragraph, Section
 from faros_migrate.runs.pages.plan import Outline
 from namespacecheck.objects import Json
+from namespacecheck.pages.folding import HINT, first, left_out
+from namespacecheck.pages.page import Block, Diff, Paragraph, Section
 from namespacecheck.text import count
 
 _FILES, _LINES = 10, 60

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-from faros_migrate.reports.page import Block, Bullets, Paragraph
+from namespacecheck.pages.page import Block, Bullets, Paragraph
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
-from faros_migrate.reports.page import Node, Page
+from namespacecheck.pages.page import Node, Page
 
 LONGEST = 65_000
 """Bytes. GitHub takes 65,536 characters."""

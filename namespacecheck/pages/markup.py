@@ -7,8 +7,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from faros_migrate.reports import code_spans, comment, drawing, markdown, trees
-from faros_migrate.reports.page import Page
+from namespacecheck.pages import code_spans, comment, drawing, markdown, trees
+from namespacecheck.pages.page import Page
 from namespacecheck.text import count, plain
 
 

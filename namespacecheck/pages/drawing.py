@@ -4,7 +4,7 @@ import unicodedata
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from faros_migrate.reports.page import Box, Flow, Picture
+from namespacecheck.pages.page import Box, Flow, Picture
 from namespacecheck.text import plain
 
 _TOP = 54

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
-from faros_migrate.reports import code_spans
-from faros_migrate.reports.page import Box, Picture
+from namespacecheck.pages import code_spans
+from namespacecheck.pages.page import Box, Picture
 from namespacecheck.text import count, plain
 
 _MARKUP = re.compile(

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from faros_migrate.reports.page import Node, Page, Tree
+from namespacecheck.pages.page import Node, Page, Tree
 
 
 class Line(NamedTuple):
