@@ -68,7 +68,7 @@ def test_the_wheel_has_each_file_of_both_packages_and_its_metadata(wheel):
         "namespacecheck/schema.json",
         "faros_migrate/py.typed",
         "faros_migrate/faros/clustergittrack.yaml",
-        "faros_migrate/reports/templates/page.html",
+        "namespacecheck/pages/templates/page.html",
     }
     assert licence == (ROOT / "LICENSE").read_bytes()
     assert (metadata["License-Expression"], metadata["Requires-Python"]) == ("MIT", ">=3.11")
