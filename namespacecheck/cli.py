@@ -68,7 +68,7 @@ def _go_option(name: str, *destination: str, **attributes: Any) -> Callable[[Any
     multiple=True,
     help="Do not exit 2 if this resource, API or file, such as metrics.k8s.io, cannot be read. Repeatable.",
 )
-@commandline.output_options(*commandline.DATA_FORMATS)
+@commandline.output_options(*commandline.FORMATS)
 @commandline.cluster_options
 @commandline.fleet_options
 @commandline.options(
@@ -120,7 +120,7 @@ def command(
         )
         return check_fleet(check, names, context_timeout, output_format, jq_filter)
 
-    from namespacecheck.reports import advice
+    from namespacecheck.reports import advice, showing
     from namespacecheck.reports.report import assess
 
     files = list(dict.fromkeys([*files, *by_kind.values()]))
@@ -136,16 +136,20 @@ def command(
             upstream.write_list(path, upstream.cluster_git_tracks(snapshot), files)
             verbatim.append(f"wrote ClusterGitTrack file to {path}")
 
-    if output_format == "table" and not jq_filter:
-        from namespacecheck.reports.terminal import print_report
-
-        following = advice.next_command(outcome.report, snapshot, files, commandline.cluster_flags())
-        rehearsal = advice.rehearsal(outcome.report, files, commandline.cluster_flags(), target_version)
-        print_report(outcome, source, following, verbatim, fold=not unfolded, rehearsal=rehearsal)
-    else:
+    if showing.is_data(output_format, jq_filter):
         from namespacecheck.formats.output import print_data, to_document
 
         print_data(to_document(outcome.report), output_format, jq_filter)
+    else:
+        from namespacecheck.pages import folding
+        from namespacecheck.reports.page import page
+
+        with folding.building_for(output_format, unfolded=unfolded):
+            shown = page(outcome, source)
+        shown.closing += verbatim
+        shown.next_command = advice.next_command(outcome.report, snapshot, files, commandline.cluster_flags())
+        shown.rehearsal = advice.rehearsal(outcome.report, files, commandline.cluster_flags(), target_version)
+        showing.show(shown, output_format)
     return CLEAN if by_kind and not exit_code else outcome.report.exit_code
 
 
@@ -172,7 +176,7 @@ def _read_cluster(all_resources: bool, namespace: str | None) -> tuple["Snapshot
 
     client = commandline.open_cluster()
     snapshot = scan_for_check(client, all_resources, namespace)
-    return snapshot, f"context {client.context} (Kubernetes {client.version})"
+    return snapshot, f"context {client.context} ({client.version})"
 
 
 def main() -> NoReturn:

@@ -13,7 +13,6 @@ from namespacecheck.commands import commandline
 if TYPE_CHECKING:
     from faros_migrate.runs.notices import Notices
 
-_FORMATS = (*commandline.DATA_FORMATS, "markdown", "html")
 _KINDS = {
     **dict.fromkeys(("deployment", "deployments", "deploy"), "Deployment"),
     **dict.fromkeys(("statefulset", "statefulsets", "sts"), "StatefulSet"),
@@ -184,5 +183,7 @@ running = commandline.options(
     ),
     lock_namespace,
 )
-common = commandline.options(commandline.output_options(*_FORMATS), state_dir, commandline.cluster_options)
-reporting = commandline.options(commandline.output_options(*_FORMATS), commandline.cluster_options)
+common = commandline.options(
+    commandline.output_options(*commandline.FORMATS), state_dir, commandline.cluster_options
+)
+reporting = commandline.options(commandline.output_options(*commandline.FORMATS), commandline.cluster_options)

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from faros_migrate.fleet.page import page
 from faros_migrate.fleet.rows import Cells
 from faros_migrate.reports.output import Report
 from faros_migrate.runs.finding import latest_here
@@ -18,6 +17,7 @@ from namespacecheck.commands.fleet_reading import Readers
 from namespacecheck.errors import Problem
 from namespacecheck.reports import fleet
 from namespacecheck.reports.fleet import Fleet, Outcomes, Row
+from namespacecheck.reports.fleet_page import page
 from namespacecheck.secrecy.redaction import redact
 
 

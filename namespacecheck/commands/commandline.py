@@ -26,7 +26,7 @@ SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 FLEET_READER = "fleet reader"
 """The name of a thread that reads one context. One that is late is left behind."""
 _LOWEST_QPS = 0.1
-DATA_FORMATS = ("table", "json", "yaml")
+FORMATS = ("table", "json", "yaml", "markdown", "html")
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 """What we build lives to the end and has few cycles, so Python's 700 only walks it again and again."""
 

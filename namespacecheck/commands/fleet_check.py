@@ -8,7 +8,8 @@ from namespacecheck import DEFAULT_STATE_DIR
 from namespacecheck.cluster.live import scan_for_check
 from namespacecheck.commands.fleet_reading import Readers
 from namespacecheck.formats.output import print_data, to_document
-from namespacecheck.reports import advice, fleet
+from namespacecheck.pages import folding
+from namespacecheck.reports import advice, fleet, fleet_page, showing
 from namespacecheck.reports.fleet import Fleet, Outcomes, Row
 from namespacecheck.reports.report import assess
 from namespacecheck.text import shell
@@ -54,10 +55,9 @@ def check_fleet(
 ) -> int:
     found = Fleet.of(check.readers.rows(contexts, check.row, check.alone, timeout))
     document = to_document(found)
-    if output_format == "table" and not jq_filter:
-        from namespacecheck.reports.terminal import print_fleet
-
-        print_fleet(fleet.summary(document["contexts"], _OUTCOMES), document["contexts"])
-    else:
+    if showing.is_data(output_format, jq_filter):
         print_data(document, output_format, jq_filter)
+    else:
+        with folding.building_for(output_format, unfolded=False):
+            showing.show(fleet_page.page(_OUTCOMES, document, draws_tables=False), output_format)
     return found.exit_code

@@ -1,24 +1,25 @@
 """Draws the losses as a tree, from each bad owner down, folded where it is large."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from typing import NamedTuple
 
 from namespacecheck.analysis.forecast import Loss
 from namespacecheck.objects import ObjectId
+from namespacecheck.pages import folding
+from namespacecheck.pages.page import Node
 from namespacecheck.text import count, some
 
-_ROOTS = 10
-_CHILDREN = 8
+FEW = 6
+"""Up to so many objects are all named. Of more, only those whose loss hurts most are."""
+_ROOTS = 5
 _DEPTH = 6
-_ROWS = 24
 _PINNED = 30
-"""So many volumes and workloads are shown wherever they are. If there are more, nothing else is."""
+"""So many volumes, workloads, Namespaces and definitions are shown wherever they are."""
 
-_VOLUME, _WORKLOAD, _OTHER = range(3)
+_VOLUME, _CONTAINER, _WORKLOAD, _OTHER = range(4)
 _RANKS = {
     **dict.fromkeys(("PersistentVolume", "PersistentVolumeClaim"), _VOLUME),
     **dict.fromkeys(("VolumeSnapshot", "VolumeSnapshotContent"), _VOLUME),
+    **dict.fromkeys(("Namespace", "CustomResourceDefinition"), _CONTAINER),
     **dict.fromkeys(("StatefulSet", "Deployment", "DaemonSet", "DeploymentConfig", "CronJob"), _WORKLOAD),
     **dict.fromkeys(("Job", "ReplicaSet", "ReplicationController", "Pod"), _WORKLOAD),
 }
@@ -29,19 +30,21 @@ def rank(kind: str) -> int:
     return _RANKS.get(kind, _OTHER)
 
 
-class Row(NamedTuple):
-    branches: str
-    text: str
-    loss: Loss | None = None
+def holding(loss: Loss) -> str:
+    """Ends a sentence."""
+    if not loss.finalizers:
+        return ""
+    noun = "finalizer" if len(loss.finalizers) == 1 else "finalizers"
+    return f", but waits for {noun} {some(loss.finalizers, 3)}"
 
 
-class Tree:
+class BlastRadius:
     def __init__(self, losses: dict[ObjectId, Loss], namespace: str | None, *, fold: bool = True) -> None:
         """With a namespace, only the branches that lead into it are kept."""
         self.folded = False
-        """Whether `rows` left anything out."""
+        """Whether `nodes` left anything out."""
         self._losses = losses
-        self._fold = fold
+        self._fold = fold and sum(namespace in (None, lost.namespace) for lost in losses) > FEW
         self._roots: dict[ObjectId, list[ObjectId]] = defaultdict(list)
         self._children: dict[ObjectId, list[ObjectId]] = defaultdict(list)
         self._sizes: Counter[ObjectId] = Counter()
@@ -55,7 +58,6 @@ class Tree:
             < (_WORKLOAD if loss.cascaded and rank(loss.cause.kind) == _WORKLOAD else _OTHER)
         ]
         valuable.sort(key=lambda lost: (rank(lost.kind), not losses[lost].certain, lost))
-        self._room = 0 if len(valuable) > _PINNED else _ROWS + len(valuable)
         self._ranks = {lost: rank(lost.kind) for lost in valuable[:_PINNED]}
         """Of the most valuable pinned object in each branch that has one."""
         self._raised = self._raise_deep_objects()
@@ -81,51 +83,59 @@ class Tree:
                 raised[lost] = ancestor
         return raised
 
-    def rows(self) -> Iterator[Row]:
+    def nodes(self) -> list[Node]:
         order = {
             owner: (min(self._ranks.get(each, _OTHER) for each in children), -self._size(children), owner)
             for owner, children in self._roots.items()
         }
         owners = sorted(order, key=order.__getitem__)
+        nodes: list[Node] = []
         for position, owner in enumerate(owners):
-            if self._fold and order[owner][0] == _OTHER and (position >= _ROOTS or self._room <= 0):
+            children, is_plain = self._roots[owner], self._fold and order[owner][0] == _OTHER
+            if is_plain and position >= _ROOTS:
                 rest = [child for each in owners[position:] for child in self._roots[each]]
                 objects = count(self._size(rest), "more object")
                 under = count(len(owners) - position, "more owner")
-                yield Row("", f"… {objects} under {under}: {self._fold_away(rest)}")
-                return
-            yield Row("", f"{owner}: {count(self._size(self._roots[owner]), 'object')}")
-            yield from self._branch(self._roots[owner], "", 1)
+                return [*nodes, self._fold_away(f"… {objects} under {under}", rest)]
+            if is_plain:
+                nodes.append(self._fold_away(str(owner), children))
+            else:
+                objects = count(self._size(children), "object")
+                nodes.append(Node(f"{owner}: {objects}", children=self._branch(children)))
+        return nodes
 
-    def _branch(self, children: list[ObjectId], indent: str, depth: int) -> Iterator[Row]:
+    def _branch(self, children: list[ObjectId]) -> list[Node]:
         children = sorted(
             children,
             key=lambda each: (self._ranks.get(each, _OTHER), -self._sizes[each], rank(each.kind), each),
         )
+        nodes: list[Node] = []
         for position, child in enumerate(children):
-            is_full = position >= _CHILDREN or depth > _DEPTH or self._room <= 0
-            if self._fold and is_full and child not in self._ranks:
+            if self._fold and child not in self._ranks:
                 rest = children[position:]
-                yield Row(f"{indent}└─ ", f"… {self._size(rest):,} more: {self._fold_away(rest)}")
-                return
-            last = position == len(children) - 1
-            self._room -= 1
-            loss = self._losses[child]
-            text = f"{child}, by way of {loss.cause}" if child in self._raised else str(child)
-            yield Row(indent + ("└─ " if last else "├─ "), text, loss)
-            if child in self._children:
-                yield from self._branch(self._children[child], indent + ("   " if last else "│  "), depth + 1)
+                return [*nodes, self._fold_away(f"… {self._size(rest):,} more", rest)]
+            nodes.append(self._node(child))
+            nodes[-1].children = self._branch(self._children.get(child, []))
+        return nodes
 
-    def _fold_away(self, children: list[ObjectId]) -> str:
+    def _node(self, lost: ObjectId) -> Node:
+        loss = self._losses[lost]
+        name = f"{lost}, by way of {loss.cause}" if lost in self._raised else str(lost)
+        fate = "deleted" if loss.certain else "at risk"
+        return Node(f"{name} ({fate}{holding(loss)})", tone="bad" if loss.certain else "warn")
+
+    def _fold_away(self, lead: str, children: list[ObjectId]) -> Node:
         self.folded = True
-        kinds: Counter[str] = Counter()
-        waiting = list(children)
-        while waiting:
-            child = waiting.pop()
-            kinds[child.kind] += 1
-            waiting += self._children.get(child, ())
+        below = list(children)
+        for each in below:
+            below += self._children.get(each, ())
+        kinds = Counter(each.kind for each in below)
         ordered = sorted(kinds, key=lambda kind: (rank(kind), -kinds[kind], kind))
-        return some((f"{kinds[kind]:,} {kind}" for kind in ordered), 3)
+        counts = [f"{kinds[kind]:,} {kind}" for kind in ordered[:3]]
+        if others := sum(kinds[kind] for kind in ordered[3:]):
+            counts.append(count(others, "other"))
+        hidden = list(map(self._node, below)) if folding.can_be_opened() else []
+        return Node(f"{lead}: {', '.join(counts)}", children=hidden, folded=True)
 
     def _size(self, children: list[ObjectId]) -> int:
         return sum(self._sizes[child] for child in children)

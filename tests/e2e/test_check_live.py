@@ -178,3 +178,13 @@ def test_the_client_writes_conditionally_honours_dry_runs_and_sees_the_changes(p
     assert client.get(kind, *place, metadata_only=True).keys() == {"apiVersion", "kind", "metadata"}
     client.delete(kind, *place, {"preconditions": {"uid": created["metadata"]["uid"]}})
     assert [event.type for event in client.changes(kind, version, 1)] == ["MODIFIED", "DELETED"]
+
+
+def test_the_report_on_the_single_namespace_scenario_takes_at_most_20_lines(cluster):
+    scenarios.build(cluster, "single-namespace")
+    result = namespacecheck(env={"KUBECONFIG": str(cluster.plane.kubeconfig)}).expect(1)
+    lines = result.out.splitlines()
+    assert len(lines) <= 20 and max(map(len, lines)) <= 80, result.out
+    assert "0 deleted, 9 at risk" in result.text
+    markdown = run(cluster.plane, "-o", "markdown").expect(1).out
+    assert f"**{lines[0]}**" in markdown

@@ -64,6 +64,9 @@ def test_each_cluster_gets_its_row_and_a_run_from_a_row_shows_in_the_status(clus
     text = commands.namespacecheck(*fleet).expect(1).out
     assert text.startswith("4 contexts: 1 affected, 2 not seen in full, 1 with no invalid reference\n")
     assert f"  Next: {checked[AFFECTED]['next']}\n" in text
+    table = commands.namespacecheck(*fleet, "-o", "markdown").expect(1).out
+    assert text.splitlines()[0] in table and "| dead |  | Unreachable |" in table
+    assert "<td>Unreachable</td>" in commands.namespacecheck(*fleet, "-o", "html").expect(1).out
 
     plans = rows(run("plan", *fleet, "-o", "json", "--faros-image", scenarios.NEW_IMAGE))
     planned, forbidden = plans[AFFECTED], plans["forbidden"]

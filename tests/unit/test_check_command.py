@@ -38,14 +38,12 @@ def test_the_report_has_the_verdict_first_and_last_and_fits_80_columns():
     result = namespacecheck("before", cwd=BEFORE.parent).expect(1)
     lines = result.out.splitlines()
     assert lines[0] == lines[-3] == "INVALID: 5 invalid owner references. Up to 18 objects could be deleted."
-    assert lines[1] == "Checked 21 objects in 3 namespaces, from before."
+    assert lines[1].startswith("Checked 21 objects in 3 namespaces, from before.")
     assert lines[-2] == "Rehearse: faros-migrate rehearse --kubernetes 1.34 --from before"
     assert lines[-1] == "Next: faros-migrate plan --from before"
     assert max(map(len, lines)) <= 80
-    assert (
-        "Owned by GitTrack search/indexer error cross-namespace: Its owner is in another namespace. "
-        "GitTrackObject shop/configmap-synonyms GitTrackObject shop/deployment-suggest Owned by"
-    ) in result.text
+    assert "cross-namespace: Its owner is in another namespace. ├─ Owned by GitTrack" in result.text
+    assert "Owned by GitTrack search/indexer" in result.text
     assert "before Kubernetes 1.20: 0 deleted, 18 at risk" in result.text
     assert "from Kubernetes 1.20: 6 deleted, 0 at risk" in result.text
     assert (
@@ -116,7 +114,7 @@ def test_a_chain_10_000_deep_and_cycles_end_normally_with_a_folded_tree(tmp_path
     dump = save(tmp_path / "dump", *chain, *cycles)
     assert namespacecheck(dump, "--jq", ".collector.deleted | length").expect(1).out == "10002\n"
     result = namespacecheck(dump).expect(1)
-    assert "… 9,994 more: 9,994 ConfigMap" in result.out
+    assert "ConfigMap a/gone: 10,000 ConfigMap" in result.out
     assert len(result.out.splitlines()) < 60
 
 

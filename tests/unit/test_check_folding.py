@@ -2,7 +2,9 @@ import random
 
 import pytest
 
-from namespacecheck.reports.blast_radius import Tree
+from namespacecheck.pages import trees
+from namespacecheck.pages.page import Tree
+from namespacecheck.reports.blast_radius import BlastRadius
 from namespacecheck.reports.report import assess
 from tests.running.commands import namespacecheck
 from tests.unit.check_objects import make, ref, save, snapshot_of
@@ -28,7 +30,8 @@ def forest(seed, valuable):
 
 def drawn(objects, **options):
     losses = assess(snapshot_of(*objects, minor=21)).traces[True]
-    return [row.text.split(",")[0] for row in Tree(losses, None, **options).rows() if row.loss]
+    nodes = (line.node for line in trees.lines(Tree(BlastRadius(losses, None, **options).nodes())))
+    return [node.text.split(",")[0] for node in nodes if node.text.endswith("(deleted)")]
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -51,8 +54,9 @@ def test_a_long_report_folds_and_all_shows_every_object(owners, tmp_path):
     children = [make("ConfigMap", f"a/child-{number}-", gone(number % owners)) for number in range(400)]
     dump = save(tmp_path / "dump", *children, make("PersistentVolumeClaim", "a/data", gone(199)))
     folded = namespacecheck(dump, "--target-version", "1.21").expect(1)
-    assert len(folded.out.splitlines()) < 110
-    assert folded.text.count("PersistentVolumeClaim a/data") == 2
+    assert len(folded.out.splitlines()) < 30
+    assert "PersistentVolumeClaim a/data (deleted)" in folded.text
+    assert "401 deleted" in folded.text
     assert "Add --all" in folded.text
     whole = namespacecheck(dump, "--target-version", "1.21", "--all").expect(1).text
     assert {whole.count(f"a/child-{number}-") for number in range(400)} == {2}

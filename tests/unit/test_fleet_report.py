@@ -7,9 +7,9 @@ from functools import partial
 import pytest
 
 from faros_migrate.fleet import rows
-from faros_migrate.fleet.page import page
 from faros_migrate.reports.output import Output, Report
 from namespacecheck.reports.fleet import Fleet, Row, words_for_one
+from namespacecheck.reports.fleet_page import page
 from tests.e2e.test_fleet import write_fleet
 from tests.running.commands import ROOT, faros_migrate
 

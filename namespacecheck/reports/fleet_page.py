@@ -13,7 +13,8 @@ _ROOM_BESIDE_THE_VERDICT = 58
 """Of a terminal's 80 columns. With less left for it, a verdict has one word on a line."""
 
 
-def page(outcomes: fleet.Outcomes, document: Json) -> Page:
+def page(outcomes: fleet.Outcomes, document: Json, *, draws_tables: bool = True) -> Page:
+    """`draws_tables` says whether the command can, on a terminal."""
     rows = document["contexts"]
     cells = [_cells(row) for row in rows]
     headings = [heading for heading in cells[0] if any(row[heading] != "" for row in cells)]
@@ -22,7 +23,7 @@ def page(outcomes: fleet.Outcomes, document: Json) -> Page:
         for heading in headings
         if heading != "Verdict"
     )
-    if for_terminal() and beside > _ROOM_BESIDE_THE_VERDICT:
+    if for_terminal() and (beside > _ROOM_BESIDE_THE_VERDICT or not draws_tables):
         sections = [Section(fleet.heading(row), _in_sentences(row)) for row in rows]
     else:
         table = Table(headings, [[row[heading] for heading in headings] for row in cells])
