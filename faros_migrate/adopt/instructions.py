@@ -68,9 +68,7 @@ def _way_back(files: Files, commands: Commands) -> list[str]:
     gitops, invocation = files.placed[0].proposal.adopting.gitops, commands.invocation
     released = [each.proposal for each in files.placed if each.proposal.release]
     hooks = [hook for each in released if each.release for hook in each.release.hooks]
-    lines = [
-        "Once it is merged, revert it. That deletes nothing: each declaration is marked not to be pruned."
-    ]
+    lines = ["Once it is merged, revert it. That deletes nothing: each declaration has a keep annotation."]
     if not commands.request.out:
         lines.insert(
             0, f"Before the merge, run `{invocation.suggest('rollback')}` if you have begun the cut-over."

@@ -7,9 +7,10 @@ from faros_migrate.owners.inventory_page import gaps
 from faros_migrate.owners.names import plural_of
 from faros_migrate.reports.tables import changes_table, differing_lines, if_hidden
 from faros_migrate.runs.pages.plan import notice_blocks
+from faros_migrate.runs.pages.verification import check_sections
 from namespacecheck.objects import Json
-from namespacecheck.pages.folding import first, left_out
-from namespacecheck.pages.page import Block, Bullets, Figure, Note, Notes, Page, Section, Table, Tone
+from namespacecheck.pages.folding import first, in_short, left_out
+from namespacecheck.pages.page import Block, Bullets, Figure, Note, Page, Section, Table, Tone
 from namespacecheck.pages.wording import grouped, name_of
 from namespacecheck.text import count, some
 
@@ -63,12 +64,13 @@ def adoption_page(adoption: Json) -> Page:
     differences, accepted = adoption["differences"], {each["id"] for each in adoption["warnings"]}
     checks = [Note(*_result(each, accepted), each["id"], each["message"]) for each in adoption["checks"]]
     steps: list[list[str | int]] = [[at, step] for at, step in enumerate(adoption["beforeMerge"], 1)]
-    risk = adoption["risk"]
+    risk, number = adoption["risk"], sum(each["ok"] for each in adoption["checks"])
+    passed = f"{count(number, 'check')} passed." * bool(number and not adoption["blockers"])
     about = {"Cluster": adoption["source"], "Branch": adoption["branch"], "Request": adoption["request"]}
     return Page(
         f"Adopt {adoption['subject']}",
         *_verdict(adoption),
-        " ".join(filter(None, (adoption["failure"], adoption["summary"]))),
+        " ".join(filter(None, (adoption["failure"], adoption["summary"], passed))),
         [(name, value) for name, value in about.items() if value],
         [Figure("Risk", risk["level"].capitalize(), risk["reason"], _RISKS[risk["level"]])] if risk else [],
         [
@@ -78,13 +80,14 @@ def adoption_page(adoption: Json) -> Page:
             Section("Warnings", notice_blocks(adoption["warnings"], "warn", "Warning", "warnings")),
             Section("Applications", [] if is_one else _applications(adoption["applications"])),
             Section("Left alone", _left_alone(adoption["leftAlone"])),
-            Section("Files", _files(adoption["files"]), in_terminal=is_one),
+            Section("Files", _files(adoption["files"]), is_detail=not is_one),
             Section("Not in git in clear", _withheld(adoption["withheld"])),
-            Section("Checks", [Notes(checks)], in_terminal=is_one and not adoption["blockers"]),
+            # Any other is among the blockers or the warnings.
+            *check_sections([each for each in checks if each.tone == "good" or not in_short()]),
             Section("Differences from the chart", [*_differences(differences), *if_hidden(differences)]),
             Section("Before the merge", [Table(["Step", "What to do"], steps)] if steps else []),
             Section("After the merge", _bullets(adoption["afterMerge"])),
-            Section("The way back", _bullets(adoption["wayBack"]), in_terminal=is_one),
+            Section("The way back", _bullets(adoption["wayBack"]), is_detail=True),
         ],
         next(iter(adoption["cutOver"]), None),
     )

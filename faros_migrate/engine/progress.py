@@ -7,6 +7,14 @@ Advance = Callable[[str, int, int], None]
 """The method `advance` of a Progress."""
 
 
+class Caveat(str):
+    """An outcome that says what its step has left undone. Others are shown only where a step was slow."""
+
+
+def with_caveat(outcome: str, caveat: str) -> str:
+    return Caveat(outcome + caveat) if caveat else outcome
+
+
 class Progress(Protocol):
     def begin(self, step: str, summary: str, number: int, total: int) -> None:
         """Step `number` of `total` starts."""

@@ -76,11 +76,14 @@ def healthy(live_tracks: list[Obj], running: Running, *, renewed: bool, excused:
     ailing = {track.id: why for track in live_tracks if (why := ailment(track))}
     failed = some((f"{track}: {why}" for track, why in ailing.items()), 3) + "."
     passed = "Each track's conditions are true."
-    if renewed and all(running.serves(track.id) for track in live_tracks):
+    are_new = renewed and all(running.serves(track.id) for track in live_tracks)
+    if are_new:
         passed = "Each track's conditions are true, and were written since Faros was started again."
     elif running.just_started:
         passed += " Faros has only just started and may not have renewed them: verify again in a few minutes."
-    return judge("healthy", ailing, passed, failed, excused=excused)
+    return judge(
+        "healthy", ailing, passed, failed, excused=excused, notable=running.just_started and not are_new
+    )
 
 
 def skipped(live_tracks: list[Obj], tracked: list[Obj]) -> list[Check]:

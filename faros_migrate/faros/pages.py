@@ -7,7 +7,7 @@ from faros_migrate.runs.pages import plan as plan_page
 from faros_migrate.runs.pages import verification
 from faros_migrate.runs.pages.plan import Outline
 from namespacecheck.objects import Json
-from namespacecheck.pages.folding import first, left_out
+from namespacecheck.pages.folding import first, in_short, left_out
 from namespacecheck.pages.page import Block, Diff, Figure, Page, Section
 from namespacecheck.pages.wording import duration, grouped, name_of
 from namespacecheck.text import shell, some
@@ -27,7 +27,7 @@ def with_controllers(outline: Outline, plan: Json) -> Outline:
 def verification_page(result: Json, noun: str, compared: str = "tracked object or workload") -> Page:
     seconds = result["downtimeSeconds"]
     figures = [] if seconds is None else [_downtime(seconds, result)]
-    if (caught_up := result["caughtUpSeconds"]) is not None:
+    if (caught_up := result["caughtUpSeconds"]) is not None and not in_short():
         detail = "From stopping Faros until it had worked through its backlog, and repaired drift again."
         figures.append(Figure("Caught up after", duration(caught_up), detail))
     title = f"Faros {noun} verification"
@@ -40,8 +40,9 @@ def expected_downtime(plan: Json) -> list[Figure]:
         return []
     detail = (
         "For every team. Workloads keep running; changes in git wait. After that, Faros works through "
-        f"every tracked object, and repairs no drift in one before its turn. Basis: {downtime['basis']}."
+        "every tracked object, and repairs no drift in one before its turn."
     )
+    detail += f" Basis: {downtime['basis']}." * (not in_short())
     return [Figure("Faros is down for", f"About {duration(downtime['seconds'])}", detail)]
 
 

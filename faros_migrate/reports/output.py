@@ -39,7 +39,7 @@ class Report:
 
     def as_page(self, output_format: str = "table", *, unfolded: bool = False) -> Page:
         with folding.building_for(output_format, unfolded=unfolded):
-            page = self.page(self.document())
+            page = folding.without_details(self.page(self.document()))
         page.next_command = self.next_command or page.next_command
         page.rehearsal = self.rehearsal
         return page
@@ -59,6 +59,11 @@ class Output:
     def is_for_people(self) -> bool:
         return self.format == "table" and not self.is_data
 
+    @property
+    def logs_every_step(self) -> bool:
+        """Beside data or a file, stderr is all that a person has to read."""
+        return self.unfolded or not self.is_for_people
+
     def show(self, report: Report) -> int:
         """Returns the report's exit code."""
         for line in report.remarks:
@@ -69,9 +74,14 @@ class Output:
             show_page(report.as_page(self.format, unfolded=self.unfolded), self.format)
         return report.exit_code
 
-    def tell(self, report: Report, *, stderr: bool = False) -> None:
-        """Shows the operator a report that is not the command's result, and keeps it out of any data."""
-        show_page(report.as_page(unfolded=self.unfolded), "table", stderr=stderr or not self.is_for_people)
+    def tell(self, report: Report, *, stderr: bool = False) -> bool:
+        """Shows the operator a report that is not the command's result, and keeps it out of any data.
+
+        Returns whether all of it is still on the screen.
+        """
+        from faros_migrate.reports.terminal import print_page
+
+        return print_page(report.as_page(unfolded=self.unfolded), stderr=stderr or not self.is_for_people)
 
     def leave_a_line(self) -> None:
         if self.is_for_people:
@@ -93,13 +103,15 @@ def remark(message: str) -> None:
     click.echo(plain(message), err=True)
 
 
-def confirm(action: str, place: str, shown: Report) -> None:
-    """The top of the report that was `shown` has scrolled away, so its verdict and risks are said again."""
+def confirm(action: str, place: str, out_of_sight: Report | None) -> None:
+    """Of a report that is not on the screen, the verdict and the risks stand above the question."""
     if not (sys.stdin and sys.stdin.isatty()):
         raise CannotTell(f"There is no terminal to confirm this on {place}. Nothing was changed: add --yes.")
-    click.echo(err=True)
-    show_page(_in_short(shown.as_page()), "table", stderr=True)
-    if not click.confirm(f"\n{action} on {plain(place)}?", err=True):
+    if out_of_sight:
+        click.echo(err=True)
+        show_page(_in_short(out_of_sight.as_page()), "table", stderr=True)
+        click.echo(err=True)
+    if not click.confirm(f"{action} on {plain(place)}?", err=True):
         raise Problem("Not confirmed. Nothing was changed.")
 
 

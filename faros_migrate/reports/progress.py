@@ -1,7 +1,9 @@
-"""Shows on stderr how a run is going: a bar on a terminal, timestamped lines anywhere else."""
+"""Shows on stderr how a run is going: a bar on a terminal, timestamped lines anywhere else.
+
+A step that is quick and goes well leaves no line, unless every step is asked for.
+"""
 
 import sys
-import textwrap
 import threading
 import time
 from collections.abc import Callable
@@ -10,7 +12,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from faros_migrate.engine.progress import Progress
+from faros_migrate.engine.progress import Caveat, Progress
+from faros_migrate.reports.step_names import plain_name
+from namespacecheck.pages.code_spans import wrapped
 from namespacecheck.pages.wording import duration
 from namespacecheck.text import plain
 
@@ -25,14 +29,14 @@ _SECONDS_BEFORE_ESTIMATE = 1
 _SECONDS_UNTIL_IDLE = 4
 
 
-def open_progress() -> Progress:
+def open_progress(*, every_step: bool = False) -> Progress:
     if sys.stderr.isatty():
         from faros_migrate.reports.terminal import open_console
 
         console = open_console(stderr=True)
         if console.is_interactive:
-            return Bar(console)
-    return Lines()
+            return Bar(console, every_step=every_step)
+    return Lines(every_step=every_step)
 
 
 class Tally:
@@ -66,10 +70,10 @@ class Tally:
 class _Steps:
     """What both displays keep. Workers may call `advance` at the same time."""
 
-    def __init__(self, clock: Clock = time.monotonic) -> None:
-        self._clock = clock
+    def __init__(self, clock: Clock, every_step: bool) -> None:
+        self._clock, self._every_step = clock, every_step
         self._lock = threading.Lock()
-        self._step = ""
+        self._step = self._summary = ""
         self._began = clock()
         self._tally: Tally | None = None
         self._goal = ""
@@ -78,9 +82,9 @@ class _Steps:
         self._goal = plain(goal)
 
     def _begin(self, step: str, summary: str, number: int, total: int) -> str:
-        self._step, self._began = f"[{number}/{total}] {plain(step)}", self._clock()
-        self._tally, self._goal = None, ""
-        return f"{self._step}: {plain(summary)}"
+        self._step, self._summary = f"[{number}/{total}] {plain(plain_name(step))}", plain(summary)
+        self._tally, self._goal, self._began = None, "", self._clock()
+        return f"{self._step}: {self._summary}"
 
     def _count(self, what: str, done: int, total: int) -> Tally:
         if self._tally is None or self._tally.what != what or done < self._tally.done:
@@ -98,20 +102,25 @@ class _Steps:
         tally, elapsed = self._unfinished(), duration(int(self._clock() - self._began))
         if self._goal:
             return f"{tally or elapsed}, waiting for {self._goal}"
-        return str(tally or f"{elapsed} so far")
+        if tally or self._every_step:
+            return str(tally or f"{elapsed} so far")
+        return f"{elapsed} so far. {self._summary}"
 
     def _end(self, outcome: str) -> str:
         return f"{plain(outcome)} ({duration(self._clock() - self._began)})"
 
 
 class Lines(_Steps):
-    def __init__(self, clock: Clock = time.monotonic) -> None:
-        super().__init__(clock)
-        self._last_line = 0.0
+    def __init__(self, clock: Clock = time.monotonic, *, every_step: bool = False) -> None:
+        super().__init__(clock, every_step)
+        self._last_line = clock()
         self._ended = threading.Event()
 
     def begin(self, step: str, summary: str, number: int, total: int) -> None:
-        self._write(self._begin(step, summary, number, total))
+        with self._lock:
+            heading = self._begin(step, summary, number, total)
+            if self._every_step:
+                self._write(heading)
         self._ended.set()
         self._ended = threading.Event()
         threading.Thread(target=self._break_silences, args=[self._ended], daemon=True).start()
@@ -120,7 +129,7 @@ class Lines(_Steps):
         with self._lock:
             first = self._tally is None
             self._count(what, done, total)
-            if (first and done < total) or self._is_due():
+            if (self._every_step and first and done < total) or self._is_due():
                 self._write(f"{self._step}: {self._state()}")
 
     def note(self, message: str) -> None:
@@ -129,7 +138,9 @@ class Lines(_Steps):
     def end(self, outcome: str) -> None:
         with self._lock:
             self._ended.set()
-            self._write(f"{self._step}: {self._end(outcome)}")
+            was_slow = self._clock() - self._began >= _SECONDS_BETWEEN_LINES
+            if self._every_step or was_slow or isinstance(outcome, Caveat):
+                self._write(f"{self._step}: {self._end(outcome)}")
 
     def _is_due(self) -> bool:
         return self._clock() - self._last_line >= _SECONDS_BETWEEN_LINES
@@ -148,8 +159,10 @@ class Lines(_Steps):
 
 
 class Bar(_Steps):
-    def __init__(self, console: "Console", clock: Clock = time.monotonic) -> None:
-        super().__init__(clock)
+    def __init__(
+        self, console: "Console", clock: Clock = time.monotonic, *, every_step: bool = False
+    ) -> None:
+        super().__init__(clock, every_step)
         self._console = console
         self._live: Live | None = None
 
@@ -158,10 +171,8 @@ class Bar(_Steps):
 
         self._stop()
         heading = self._begin(step, summary, number, total)
-        wrapped = textwrap.fill(
-            heading, self._console.width, subsequent_indent=" " * 6, break_on_hyphens=False
-        )
-        self._console.print(wrapped, style="bold", soft_wrap=True)
+        if self._every_step:
+            self._print(heading, "bold")
         self._live = Live(
             console=self._console, get_renderable=self._draw, transient=True, redirect_stdout=False
         )
@@ -174,11 +185,18 @@ class Bar(_Steps):
             self._count(what, done, total)
 
     def note(self, message: str) -> None:
-        self._console.print(f"  {plain(message)}", soft_wrap=True)
+        self._console.print(plain(message), soft_wrap=True)
 
     def end(self, outcome: str) -> None:
         self._stop()
-        self._console.print(f"  {self._end(outcome)}", soft_wrap=True)
+        if self._every_step:
+            self._console.print(f"  {self._end(outcome)}", soft_wrap=True)
+        elif isinstance(outcome, Caveat):
+            self._print(f"{self._step}: {plain(outcome)}", "yellow")
+
+    def _print(self, line: str, style: str) -> None:
+        lines = wrapped(line, self._console.width, " " * 6)
+        self._console.print("\n".join(lines), style=style, soft_wrap=True)
 
     def _stop(self) -> None:
         if self._live:
@@ -191,9 +209,9 @@ class Bar(_Steps):
         from rich.text import Text
 
         tally = self._unfinished()
-        width = 6 if self._goal else 24
+        width = 12 if tally and not self._goal else 6
         bar = ProgressBar(tally.total, tally.done, width=width) if tally else ProgressBar(None, width=width)
-        state = Text(self._state())
+        state = Text(self._state() if self._every_step else f"{self._step}: {self._state()}")
         state.truncate(self._console.width - width - 4, overflow="ellipsis")
         row = Table.grid(padding=(0, 1))
         row.add_row(" ", bar, state)

@@ -5,7 +5,6 @@ from typing import assert_never
 
 import rich.table
 from rich.cells import cell_len
-from rich.columns import Columns
 from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.segment import Segment, Segments
@@ -42,6 +41,7 @@ _WIDEST = 110
 _MARGIN = 2
 _GAP = 2
 _NARROWEST = 20
+_QUESTION_LINES = 3
 
 
 class _Unwrapped(Text):
@@ -65,7 +65,8 @@ def print_advice(lines: Iterable[str]) -> None:
     console.file.flush()
 
 
-def print_page(page: Page, *, stderr: bool = False) -> None:
+def print_page(page: Page, *, stderr: bool = False) -> bool:
+    """Returns whether it is on a screen, whole, with room for a question below it."""
     console = open_console(stderr=stderr)
     options = console.options.update_width(min(console.width, _WIDEST))
     with console.capture() as captured:
@@ -78,45 +79,57 @@ def print_page(page: Page, *, stderr: bool = False) -> None:
                 continue
             for line in terminal_text.lines(console.render_lines(part, options, pad=False)):
                 console.print(line, soft_wrap=True)
-        for closing in ["", *page.closing] if page.closing else []:
+        if page.closing or page.rehearsal or page.next_command or page.left_out:
+            console.print()
+        for closing in page.closing:
             for words in fitted(closing, options.max_width):
                 console.print(_verbatim(words), soft_wrap=True)
-        if page.rehearsal or page.next_command:
-            console.print()
-        for heading, command in (("Rehearse:", page.rehearsal), ("Next:", page.next_command)):
+        if page.left_out:
+            titles = ", ".join(title[0].lower() + title[1:] for title in page.left_out)
+            for words in wrapped(plain(f"Add --all for: {titles}."), options.max_width):
+                console.print(_verbatim(words, "dim"), soft_wrap=True)
+        for heading, command in (("Rehearse: ", page.rehearsal), ("Next: ", page.next_command)):
             if command:
-                console.print(text(heading, "bold"))
-                console.print(_verbatim(f"  {command}"), soft_wrap=True)
-    console.file.write(captured.get())
+                console.print(text(heading, "bold") + _verbatim(command), soft_wrap=True)
+    printed = captured.get()
+    console.file.write(printed)
     console.file.flush()
+    return console.is_terminal and printed.count("\n") + _QUESTION_LINES <= console.height
 
 
 def _page(page: Page, width: int) -> Iterator[RenderableType]:
     yield text(page.verdict, f"bold {STYLES[page.tone]}")
     if page.lead:
         yield text(page.lead)
-    if page.about:
-        yield Text()
-        yield Columns(
-            [text(f"{label}: ", "dim") + text(value) for label, value in page.about], padding=(0, 3)
-        )
+    yield from _about(page.about, width + _MARGIN)
     if page.figures:
         yield Text()
         yield _grid([text(figure.label, "bold"), _figure(figure)] for figure in page.figures)
     for section in page.sections:
-        if section.in_terminal:
-            yield Text()
-            yield text(section.title, "bold underline")
-            for at, block in enumerate(section.blocks):
-                if at and not (isinstance(block, Paragraph) and block.quiet):
-                    yield Text()
-                if isinstance(block, Bullets) and not block.wrap:
-                    yield _Unwrapped("\n".join(" " * _MARGIN + plain(item) for item in block.items))
-                elif isinstance(block, Tree):
-                    yield Segments(_tree(block, width))
-                else:
-                    for part in _block(block, width):
-                        yield part if isinstance(part, _Unwrapped) else _indent(part)
+        yield Text()
+        yield text(section.title, "bold underline")
+        for at, block in enumerate(section.blocks):
+            if at and not (isinstance(block, Paragraph) and block.quiet):
+                yield Text()
+            if isinstance(block, Bullets) and not block.wrap:
+                yield _Unwrapped("\n".join(" " * _MARGIN + plain(item) for item in block.items))
+            elif isinstance(block, Tree):
+                yield Segments(_tree(block, width))
+            else:
+                for part in _block(block, width):
+                    yield part if isinstance(part, _Unwrapped) else _indent(part)
+
+
+def _about(facts: list[tuple[str, str]], width: int) -> list[Text]:
+    """As many on a line as fit."""
+    lines: list[Text] = []
+    for label, value in facts:
+        fact = text(f"{label}: {value}", "dim")
+        if lines and lines[-1].cell_len + _GAP + fact.cell_len <= width:
+            lines[-1] += Text(" " * _GAP) + fact
+        else:
+            lines.append(fact)
+    return lines
 
 
 def _figure(figure: Figure) -> Text:

@@ -15,6 +15,9 @@ from faros_migrate.runs.step import Step
 from faros_migrate.runs.verifying import with_history
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, INTERRUPTED, Problem
 from namespacecheck.kube.errors import ApiError, Unavailable
+from namespacecheck.objects import Json
+from namespacecheck.pages.folding import in_short
+from namespacecheck.pages.page import Page
 from namespacecheck.pages.wording import duration
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 10.0
@@ -103,7 +106,8 @@ class Execution:
         if context.verification:
             status.verification = with_history(context.verification, history)
             status.verification.remove_backups = status.remove_backups
-        self.output.leave_a_line()
+        if self.output.unfolded:
+            self.output.leave_a_line()
         if self.output.is_data or not status.verification:
             self.output.show(status_report(status, history.procedure))
         elif history.undoes and finished:
@@ -111,11 +115,20 @@ class Execution:
             with_checks = not self.output.is_for_people
             self.output.show(status_report(status, history.procedure, with_checks=with_checks))
         else:
-            page = history.procedure.verification_page
-            report = Report(status.verification, page, status.next if finished else None)
+            is_news = finished and status.next != context.invocation.suggest(*history.words("verify"))
+            page = partial(_at_the_end, history.procedure.verification_page)
+            report = Report(status.verification, page, status.next if is_news else None)
             if finished and (command := history.procedure.worth_rehearsing(history)):
                 report.rehearsal = context.invocation.rehearsal((), command)
             self.output.show(report)
+
+
+def _at_the_end(page_of: Callable[[Json], Page], verification: Json) -> Page:
+    """Whoever has just run it knows the cluster, and can no longer add --all."""
+    page = page_of(verification)
+    if in_short():
+        page.about, page.sections = [], [each for each in page.sections if not each.is_detail]
+    return page
 
 
 def _wait_for_news(context: Context, look: Callable[[], object], before: object, reason: str) -> bool:

@@ -198,9 +198,8 @@ class Session:
             return self.output.show(report(self.invocation.suggest("verify")))
         if self.dry_run:
             return self._dry_run(procedure, plan)
-        if self.output.is_for_people or not self.yes:
-            self.output.tell(report())
-        self.confirm(f"Run these {len(plan.steps)} steps", report())
+        is_in_sight = (self.output.is_for_people or not self.yes) and self.output.tell(report())
+        self.confirm(f"Begin the {procedure.noun}", None if is_in_sight else report())
         if isinstance(procedure, Rollback):
             with _validating() as advance:
                 procedure.refuse_if_doomed(self.view(plan), advance)
@@ -212,6 +211,7 @@ class Session:
         # While we waited for an answer, the cluster may have changed.
         context.survey = survey if self.yes else None
         context.writes_tried = isinstance(procedure, Rollback)
+        self.output.leave_a_line()
         return self._run(context)
 
     def resume(self, history: History, amended: Plan | None = None) -> int:
@@ -221,10 +221,11 @@ class Session:
             self.accepted |= history.accepted
             return self._dry_run(history.procedure, plan, history)
         # The advice of the last stop has been followed by now.
-        last = status_report(replace(status_of(history, running=False), details=[]), history.procedure)
-        if not self.yes:
-            self.output.tell(last, stderr=True)
-        self.confirm(f"Resume {history.title}", last)
+        status = replace(status_of(history, running=False), details=[])
+        is_as_expected = status.state == "paused" and not status.outage
+        self.confirm(
+            f"Resume {history.title}", None if is_as_expected else status_report(status, history.procedure)
+        )
         self.store.open_for_writing()
         if plan != history.plan:
             history.amend(plan)
@@ -233,9 +234,9 @@ class Session:
             history.run.journal.append("noted", accepted=sorted(self.accepted))
         return self._run(self._context(history))
 
-    def confirm(self, action: str, shown: Report) -> None:
+    def confirm(self, action: str, out_of_sight: Report | None) -> None:
         if not self.yes:
-            confirm(action, f"context {self.client.context} at {self.client.server}", shown)
+            confirm(action, f"context {self.client.context} at {self.client.server}", out_of_sight)
 
     def _dry_run(self, procedure: Procedure, plan: Plan, resumed: History | None = None) -> int:
         with _validating() as advance:
@@ -263,7 +264,7 @@ class Session:
             self.invocation,
             self.store,
             history,
-            open_progress(),
+            open_progress(every_step=self.output.logs_every_step),
             self.timeout,
             self.lock.namespace,
         )

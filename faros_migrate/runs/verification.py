@@ -16,6 +16,8 @@ class Check(Record, kw_only=True):
     objects: list[ObjectId] = []
     warning: bool = False
     """It would fail, but the operator accepted its cause."""
+    notable: bool = False
+    """It has passed, but its message says something that the operator must know."""
 
 
 class Uids(Record, kw_only=True):
@@ -69,7 +71,13 @@ class Examined:
 
 
 def judge(
-    name: str, offenders: Iterable[ObjectId], passed: str, failed: str, *, excused: bool = False
+    name: str,
+    offenders: Iterable[ObjectId],
+    passed: str,
+    failed: str,
+    *,
+    excused: bool = False,
+    notable: bool = False,
 ) -> Check:
     objects = sorted(set(offenders))
     return Check(
@@ -78,4 +86,5 @@ def judge(
         message=failed if objects else passed,
         objects=objects,
         warning=bool(objects) and excused,
+        notable=notable and not objects,
     )

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-from namespacecheck.pages.page import Block, Bullets, Paragraph
+from namespacecheck.pages.page import Block, Bullets, Page, Paragraph
 
 T = TypeVar("T")
 
@@ -33,6 +33,18 @@ def shows_all() -> bool:
 
 def for_terminal() -> bool:
     return _format.get() == "table"
+
+
+def in_short() -> bool:
+    """Whether a page has only the answer, and what needs a decision. Files are for the record."""
+    return for_terminal() and not shows_all()
+
+
+def without_details(page: Page) -> Page:
+    if in_short():
+        page.left_out = [section.title for section in page.sections if section.is_detail]
+        page.sections = [section for section in page.sections if not section.is_detail]
+    return page
 
 
 def can_be_opened() -> bool:

@@ -161,7 +161,8 @@ class Section:
     title: str
     blocks: list[Block]
     """With none, the section is left out."""
-    in_terminal: bool = True
+    is_detail: bool = False
+    """It needs no decision, so a terminal gets it only with --all."""
 
 
 @dataclass
@@ -191,6 +192,9 @@ class Page:
     """Sentences and commands, one a line. A command is never wrapped."""
     is_comment: bool = False
     """Whether its Markdown is for a pull request: with the verdict first, and of a limited length."""
+
+    left_out: list[str] = field(default_factory=list)
+    """The titles of the sections that --all would add."""
 
     def __post_init__(self) -> None:
         self.sections = [section for section in self.sections if section.blocks]

@@ -45,8 +45,8 @@ class _Kept(Output):
         self.reports.append(report)
         return report.exit_code
 
-    def tell(self, report: Report, *, stderr: bool = False) -> None:
-        pass
+    def tell(self, report: Report, *, stderr: bool = False) -> bool:
+        return False
 
 
 def cut_over(session: Session, plan: CutOverPlan) -> int:
@@ -101,7 +101,7 @@ def _confirm(session: Session, plan: CutOverPlan, transfers: list[Standing]) -> 
         lead = f"Each is backed up, lets go, and is removed once its objects have arrived: {some(names)}."
         shown = Report(plan, lambda _: Page("Cut-over", plan.reason, "plain", lead, [], [], []))
         session.output.tell(shown, stderr=True)
-        session.confirm(f"Transfer {count(len(names), 'release')}", shown)
+        session.confirm(f"Transfer {count(len(names), 'release')}", None)
     session.yes = True
 
 
@@ -167,7 +167,7 @@ def _look_again(session: Session, plan: CutOverPlan, earlier: list[Standing]) ->
 
 def _wait(session: Session, plan: CutOverPlan) -> list[Standing]:
     found: list[Standing] = []
-    progress = open_progress()
+    progress = open_progress(every_step=session.output.logs_every_step)
 
     def outstanding() -> list[str]:
         found[:] = examining.standings(session.client, plan)

@@ -92,7 +92,7 @@ def _verdict(meta: ObjectMeta, holds: list[Hold], rivals: list[Hold], *, is_own:
         return "keeps", ""
     if promised := meta.annotations.get(MOVING_TO):
         return "adopts", f"A transfer is moving it to {promised}."
-    return "adopts", "It was applied by hand." if any(h.is_by_hand for h in holds) else "No tool claims it."
+    return "adopts", "It was applied by hand." if any(h.is_by_hand for h in holds) else "It has no owner."
 
 
 def _is_promised(meta: ObjectMeta, to: Applier) -> bool:

@@ -98,7 +98,9 @@ def page(preview: Json) -> Page:
             Section("What a later prune or removal would delete", _later(objects, only_new=bool(owners))),
             Section("Hooks, and what is left alone", tree(left, _FEW)),
             Section(
-                "All objects", tree([_node(each, each["verdict"]) for each in objects if is_whole]), False
+                "All objects",
+                tree([_node(each, each["verdict"]) for each in objects if is_whole]),
+                is_detail=True,
             ),
         ],
         closing=_closing(preview),

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from faros_migrate.engine.journal import now
+from faros_migrate.engine.progress import Caveat
 from faros_migrate.engine.waiting import Stall
 from faros_migrate.engine.writes import Write
 from faros_migrate.faros import tracks
@@ -83,7 +84,7 @@ class AwaitAdoption(Step, tag="await-adoption", kw_only=True):
             raise
         context.note(adopted=True)
         markers = catch_up.choose_markers(state.running.at_work, state.owned)
-        return outcome + catch_up.await_caught_up(context, markers, len(state.owned))
+        return catch_up.await_caught_up(context, markers, len(state.owned), outcome)
 
     def _await_owners(self, context: Context) -> "tuple[_Adoption, str]":
         client = context.client
@@ -263,7 +264,7 @@ class _Adoption:
         context, waiting = self.context, sorted(obj.id for obj in self.waiting)
         summary = f"{count(len(waiting), 'object')} stranded: {some(waiting)}"
         if not self.step.strict and self.settled:
-            return f"{summary}. Nothing was deleted"
+            return Caveat(f"{summary}. Nothing was deleted")
         unaccepted = not_let_go(context.history, context.invocation, waiting)
         gone = stranded.gone_from_git(context, waiting, self.tracks, self.running)
         context.note(waiting=waiting)
@@ -272,4 +273,4 @@ class _Adoption:
         context.note(stranded=[obj.uid for obj in waiting])
         for line in stranded.how_to_delete(context, gone) if gone else []:
             context.progress.note(line)
-        return summary
+        return Caveat(summary)

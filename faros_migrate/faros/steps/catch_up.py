@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
+from faros_migrate.engine.progress import Caveat, with_caveat
 from faros_migrate.engine.waiting import Stalled, wait_until_none
 from faros_migrate.engine.writes import Write
 from faros_migrate.faros import tracks
@@ -52,10 +53,10 @@ def marking(marker: ObjectId) -> Write:
     return Write("patch", faros.BY_KIND[marker.kind], marker, {"status": {"conditions": None}}, purpose)
 
 
-def await_caught_up(context: Context, markers: list[ObjectId], backlog: int) -> str:
-    """Returns what to add to the step's outcome. Every object is safe by now, so this never fails a run."""
+def await_caught_up(context: Context, markers: list[ObjectId], backlog: int, outcome: str) -> str:
+    """Adds to the step's `outcome`. Every object is safe by now, so this never fails a run."""
     if not markers:
-        return ""
+        return outcome
     before = [obj for obj in _read(context, markers) if tracks.was_reconciled(obj)]
     statuses.save(context, before)
     began = time.monotonic()
@@ -73,11 +74,11 @@ def await_caught_up(context: Context, markers: list[ObjectId], backlog: int) -> 
                     statuses.restoration(obj, saved[obj.id]) for obj in _unanswered(context, list(saved))
                 ]
             )
-        return f". Faros was not seen to catch up, so it may not repair drift yet. {problem}".removesuffix(
-            "."
-        )
+        doubt = f". Faros was not seen to catch up, so it may not repair drift yet. {problem}"
+        return with_caveat(outcome, doubt.removesuffix("."))
     context.note(caughtUp=True)
-    return f", and Faros caught up {time.monotonic() - began:.1f} s later"
+    caught_up = f"{outcome}, and Faros caught up {time.monotonic() - began:.1f} s later"
+    return Caveat(caught_up) if isinstance(outcome, Caveat) else caught_up
 
 
 def _send_through(context: Context, markers: list[ObjectId], backlog: int) -> float:

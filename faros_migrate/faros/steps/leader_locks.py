@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from faros_migrate.engine.progress import with_caveat
 from faros_migrate.engine.writes import Write, patch
 from faros_migrate.faros.controllers import Controller, lease_of
 from faros_migrate.faros.plan import controllers_of
@@ -81,8 +82,8 @@ class Vigil:
             self._locks, self._unseen = [], f". The leader lock cannot be read, {_WAITS}. {error}"
         self._ends = time.monotonic() + _SILENT_SECONDS
 
-    def remove_silent_locks(self) -> str:
-        """Returns what to add to the step's outcome. Raises if one is renewed."""
+    def remove_silent_locks(self, outcome: str) -> str:
+        """Adds to the step's `outcome`. Raises if one is renewed."""
         context = self._context
         while self._locks:
             is_last_look = time.monotonic() >= self._ends
@@ -93,7 +94,7 @@ class Vigil:
             time.sleep(_SECONDS_BETWEEN_LOOKS)
         names = some(lock.id.path for lock in self._locks)
         if not names:
-            return self._unseen
+            return with_caveat(outcome, self._unseen)
 
         def removals() -> list[Write]:
             self._look()
@@ -107,8 +108,8 @@ class Vigil:
             self._look()
             context.pass_on(LeftInPlace(self._locks))
             why = "You may not patch it" if isinstance(error, Forbidden) else str(error).removesuffix(".")
-            return f". The leader lock in ConfigMap {names} stays, {_WAITS}. {why}"
-        return f", and the leader lock in ConfigMap {names} is removed"
+            return with_caveat(outcome, f". The leader lock in ConfigMap {names} stays, {_WAITS}. {why}")
+        return f"{outcome}, and the leader lock in ConfigMap {names} is removed"
 
     def _look(self) -> None:
         """Keeps the locks that are as they were. Anything else in their ConfigMaps may change."""

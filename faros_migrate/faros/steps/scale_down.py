@@ -84,15 +84,14 @@ class ScaleDown(Step, tag="scale-down", kw_only=True):
         if stopping != everyone and self.cut.select(tracked):
             vigil = _stop(context, stopping := everyone)
             tracked = list_tracked(context.client)
-        locks = vigil.remove_silent_locks()
+        stopped = "no Faros pod is left" if stopping == everyone else f"stopped {some(sorted(stopping))}"
+        outcome = vigil.remove_silent_locks(stopped)
         statuses.restore(context)
         if not context.history.run.journal.has("writing", "start-faros"):
             _refuse_outgrown(context, tracked)
             supplement(context, tracked)
         context.pass_on(ListedWhileDown(tracked))
-        return (
-            "no Faros pod is left" if stopping == everyone else f"stopped {some(sorted(stopping))}"
-        ) + locks
+        return outcome
 
 
 def refuse_rejected(view: View, advance: Callable[[int, int], None]) -> None:

@@ -8,6 +8,7 @@ from functools import partial
 
 import msgspec
 
+from faros_migrate.engine.progress import Caveat
 from faros_migrate.engine.writes import Write, patch
 from faros_migrate.faros.cut import Cut
 from faros_migrate.faros.notices import WRITE_REFUSED
@@ -49,7 +50,7 @@ class Strip(Step, tag="strip", kw_only=True):
                 if not (self.staying_tracks and is_refusal(problem) and _may_leave_references(context)):
                     raise
                 _strip(Strip(summary=self.summary, cut=self.cut), context)
-                return f"the references to the GitTracks that stay are left in place. {problem}"
+                return Caveat(f"the references to the GitTracks that stay are left in place. {problem}")
 
 
 def _removal(obj: Obj, refs: set[OwnerRef]) -> Write:

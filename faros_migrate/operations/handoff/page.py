@@ -35,11 +35,15 @@ def outline(plan: Json) -> Outline:
         ],
         overview=[
             Section(f"Fields that {title} would change", changes_table(objects, "objects")),
-            Section("Objects", _objects(objects, title)),
+            Section("Objects", _objects(objects, title), is_detail=not skipped),
         ],
         appendix=[
-            Section(f"Files for {plan['request']['out']}", [Bullets(folded(plan["files"], _FILES))]),
-            Section("Declaration", declared, in_terminal=False),
+            Section(
+                f"Files for {plan['request']['out']}",
+                [Bullets(folded(plan["files"], _FILES))],
+                is_detail=True,
+            ),
+            Section("Declaration", declared, is_detail=True),
             Section("You must supply", [Bullets(plan["supply"])] if plan["supply"] else []),
             Section("Avoid", [Bullets(plan["avoid"])]),
         ],

@@ -7,7 +7,7 @@ from faros_migrate.operations.migrate.git.page import edits_in
 from faros_migrate.runs.pages.plan import Outline, listings
 from namespacecheck.analysis.forecast import STRICT_MINOR
 from namespacecheck.objects import Json
-from namespacecheck.pages.folding import first, left_out
+from namespacecheck.pages.folding import first, in_short, left_out
 from namespacecheck.pages.page import Block, Figure, Paragraph, Section, Table
 from namespacecheck.pages.wording import duration, grouped, name_of, path_of, sentence
 from namespacecheck.text import count, some
@@ -50,14 +50,14 @@ def outline(plan: Json) -> Outline:
         "Faros upgrade (not-impacted)" if plan["path"] == "not-impacted" else f"{plan['path']} migration",
         figures,
         overview=[
-            Section("Ownership before and after", picture),
-            Section("Invalid owner references", _problems(plan, errors)),
-            Section("Tracks to create", _tracks(plan)),
+            Section("Ownership before and after", picture, is_detail=True),
+            Section("Invalid owner references", _problems(plan, errors), is_detail=bool(plan["cluster"])),
+            Section("Tracks to create", _tracks(plan), is_detail=not _pauses(plan)),
         ],
         appendix=[
-            Section("Downtime", _basis(plan)),
-            Section("By namespace", ownership.by_namespace(plan["ownership"]), in_terminal=False),
-            Section("Manifests to create", manifests, in_terminal=False),
+            Section("Downtime", _basis(plan), is_detail=True),
+            Section("By namespace", ownership.by_namespace(plan["ownership"]), is_detail=True),
+            Section("Manifests to create", manifests, is_detail=True),
         ],
     )
 
@@ -72,6 +72,8 @@ def _risk(plan: Json, errors: list[Json]) -> Figure:
         return Figure(label, "Being deleted now", detail, "bad")
     if exposed:
         detail = "Invalid owner references let Kubernetes delete them, and their workloads with them."
+        if in_short():
+            return Figure(label, count(len(exposed), "object"), detail, "bad")
         detail += (
             f" `namespacecheck` counts those too where it reads them: about {2 * len(exposed):,} in all."
         )
@@ -109,12 +111,15 @@ def _changes(plan: Json) -> Figure:
             (len(plan["gitTracks"]), "GitTrack", "proposed" if _pauses(plan) else "created"),
             (len(plan["retired"]), "GitTrack", "retired"),
             (keys, "deploy key", "copied"),
+            (sum(step["name"] == "install-crd" for step in plan["steps"]), "CRD", "installed"),
             (changed, "Faros controller", "updated"),
             (new, "Faros controller", "added"),
         )
         if number
     ]
     value = f"{count(moved, 'object changes', 'objects change')} owner" if moved else "Only Faros itself"
+    if in_short() and parts:
+        return Figure("What changes", value, f"No workload is touched. {', '.join(parts)}.")
     return Figure("What changes", value, "No workload is touched.", items=parts)
 
 

@@ -8,6 +8,8 @@ from namespacecheck.pages.page import Figure, Section
 from namespacecheck.pages.wording import duration, moment, name_of
 from namespacecheck.text import count, some
 
+_NAMED = 3
+
 
 def outline(plan: Json) -> Outline:
     move = plan["move"]
@@ -15,9 +17,11 @@ def outline(plan: Json) -> Outline:
     rows: list[list[str | int]] = [
         [name_of(moved["object"]), some(map(_owner, moved["owners"])) or "nobody"] for moved in objects
     ]
+    are_few = len(objects) <= _NAMED
     figures = [
-        Figure("Moves", count(len(objects), "object"), f"To {new}."),
+        Figure("Moves", count(len(objects), "object"), f"{some(row[0] for row in rows)}." * are_few),
         changes_figure(objects, new, is_complete=all(moved["previewed"] for moved in objects)),
+        *_side_effects(plan),
         Figure(
             "The way back",
             f"faros-migrate rollback {plan['id']}",
@@ -30,9 +34,26 @@ def outline(plan: Json) -> Outline:
         figures if plan["steps"] else [],
         overview=[
             Section(f"Fields that {new} would change", changes_table(objects, "move.objects")),
-            Section("Objects", table(["Object", "Held by"], rows, "move.objects") if plan["steps"] else []),
+            Section(
+                "Objects",
+                table(["Object", "Held by"], rows, "move.objects") if plan["steps"] else [],
+                is_detail=are_few,
+            ),
         ],
     )
+
+
+def _side_effects(plan: Json) -> list[Figure]:
+    """What the steps do besides moving the objects."""
+    changes = {step["name"]: step["changes"] for step in plan["steps"]}
+    figures = []
+    if suspended := dict.fromkeys(change.partition(": ")[0] for change in changes.get("freeze", ())):
+        figures.append(Figure("Suspends", some(suspended), "Until its source lacks the objects."))
+    if "retire-records" in changes:
+        emptied = some(_owner(side["owner"]) for side in plan["move"]["from"] if side["retire"])
+        detail = "The release is empty by then. A backup stays, and --keep-records keeps them."
+        figures.append(Figure("Deletes", f"The records of {emptied}", detail, "warn"))
+    return figures
 
 
 def status_figures(status: Json) -> list[Figure]:

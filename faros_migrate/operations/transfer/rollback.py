@@ -147,6 +147,7 @@ class TransferRollback(TransferProcedure, Rollback):
             [ObjectId.of(edit.body) for edit in returns(owners, plan, undone.run, saved)],
             passed,
             "These objects are not as they were before the transfer.",
+            notable=bool(saved.lost),
         )
         return Examined([kept, given_back, nothing_suspended(owners)], len(objects), uids)
 

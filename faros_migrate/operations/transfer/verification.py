@@ -100,13 +100,14 @@ def _protected(owners: Owners, arrival: Arrival[Moved], accepted: Collection[str
         if s not in running
     ]
     kept = some(f"{name}: {value}" for name, value in sorted(keeping.items()))
-    passed = f"They keep {kept}, since {', and '.join(dangers + late)}. Remove it only once that has passed."
+    why = ", and ".join(dangers + late)
+    passed = f"The objects keep {kept}, since {why}. Remove it only once that has passed."
     passed = passed if kept else "They need no keep annotation."
     failed = (
         f"These lack their keep annotation, and {', and '.join(dangers)}. "
         "Put it back, or pass --accept unprotected."
     )
-    return judge("protected", bare, passed, failed, excused="unprotected" in accepted)
+    return judge("protected", bare, passed, failed, excused="unprotected" in accepted, notable=bool(kept))
 
 
 def _rollbacks(owners: Owners) -> list[str]:

@@ -2,8 +2,9 @@
 
 from collections import Counter
 
+from faros_migrate.reports.step_names import plain_name
 from namespacecheck.objects import Json
-from namespacecheck.pages.folding import first, folded, for_terminal, left_out, shows_all
+from namespacecheck.pages.folding import first, folded, for_terminal, in_short, left_out
 from namespacecheck.pages.page import Block, Bullets, Page, Section
 from namespacecheck.pages.wording import about, grouped, name_of
 from namespacecheck.text import count
@@ -34,7 +35,7 @@ def page(result: Json, limit: int | None = None) -> Page:
         [
             Section("Rejected writes", [_bullets(rejected)] if rejected else []),
             *(
-                Section(f"Writes of {step}", _listed(its_writes, limit))
+                Section(f"Writes of {plain_name(step)}", _listed(its_writes, limit))
                 for step, its_writes in grouped(writes, lambda write: str(write["step"])).items()
             ),
         ],
@@ -65,7 +66,7 @@ def _some_of_each(writes: list[Json]) -> list[Json]:
 
 def _bullets(lines: list[str]) -> Bullets:
     """--all gives one line a write, for grep."""
-    return Bullets(lines, wrap=for_terminal() and not shows_all())
+    return Bullets(lines, wrap=in_short())
 
 
 def _line(write: Json) -> str:

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from faros_migrate.reports.step_names import plain_name
 from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json
-from namespacecheck.pages.folding import bullets, first, folded, left_out
+from namespacecheck.pages.folding import bullets, first, folded, in_short, left_out
 from namespacecheck.pages.page import (
     Block,
     Figure,
@@ -43,6 +44,8 @@ class Outline:
     """By the name of a step, why its changes cannot be listed."""
     verdict: str = ""
     """In place of "Ready to apply", for a plan whose steps change nothing."""
+    steps_say_it_all: bool = False
+    """Otherwise the figures say what changes, and the steps are detail."""
 
 
 def page(plan: Json, outline: Outline, accepted: Collection[str] = ()) -> Page:
@@ -55,28 +58,34 @@ def page(plan: Json, outline: Outline, accepted: Collection[str] = ()) -> Page:
         verdict,
         tone,
         sentence(plan["reason"]),
-        about(
-            plan["cluster"],
-            ("Planned", moment(plan["createdAt"])),
-            ("Plan", plan["id"]),
-            ("faros-migrate", plan["toolVersion"]),
-        ),
+        about(plan["cluster"], *_provenance(plan, outline)),
         outline.figures,
         [
             Section("Blockers", notice_blocks(blockers, "bad", "Blocker", "blockers")),
             Section("Accepted blockers", notice_blocks(passed, "warn", "Accepted", "blockers")),
             Section("Warnings", notice_blocks(plan["warnings"], "warn", "Warning", "warnings")),
             *outline.overview,
-            Section("Steps", [Stages(stages)] if stages else []),
+            Section("Steps", [Stages(stages)] if stages else [], is_detail=not outline.steps_say_it_all),
             *outline.appendix,
         ],
     )
 
 
+def _provenance(plan: Json, outline: Outline) -> list[tuple[str, str]]:
+    """The id stays in a short report, since it shows that this is the plan which was approved."""
+    if not in_short():
+        made = moment(plan["createdAt"])
+        return [("Planned", made), ("Plan", plan["id"]), ("faros-migrate", plan["toolVersion"])]
+    is_shown = any(plan["id"] in figure.value for figure in outline.figures)
+    return [] if is_shown or not plan["steps"] else [("Plan", plan["id"])]
+
+
 def rollback_outline(plan: Json) -> Outline:
     """Fits the rollback of any operation, which may add to it."""
     subject = f"rollback of run {plan['undoes']}"
-    return Outline("Rollback plan", subject, appendix=[left_by_rollback(plan)], caution=True)
+    return Outline(
+        "Rollback plan", subject, appendix=[left_by_rollback(plan)], caution=True, steps_say_it_all=True
+    )
 
 
 def left_by_rollback(document: Json) -> Section:
@@ -127,4 +136,4 @@ def _note(notice: Json, tone: Tone, label: str) -> Note:
 def _stage(step: Json, outline: Outline) -> Stage:
     unknown = outline.unknown_changes.get(step["name"])
     changes = folded(step["changes"], _CHANGES) or ([unknown] if unknown else [])
-    return Stage(step["name"], step["summary"], changes, step["undo"])
+    return Stage(plain_name(step["name"]), step["summary"], changes, step["undo"])

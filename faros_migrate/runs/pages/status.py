@@ -1,5 +1,6 @@
 """What `status` shows, and what ends a run."""
 
+from faros_migrate.reports.step_names import plain_name
 from faros_migrate.runs.pages import transfers
 from faros_migrate.runs.pages.plan import left_by_rollback
 from namespacecheck.objects import Json
@@ -30,26 +31,40 @@ def no_run(status: Json) -> Page:
 
 def page(status: Json, noun: str, figures: list[Figure]) -> Page:
     steps, details = status["steps"], status["details"]
-    at = next((step["name"] for step in steps if step["state"] != "done"), "its end")
+    number, at = next(
+        (
+            (number, plain_name(step["name"]))
+            for number, step in enumerate(steps, 1)
+            if step["state"] != "done"
+        ),
+        (0, "its end"),
+    )
     verdict, tone = _VERDICTS[status["state"]]
     rows: list[list[str | int]] = [
-        [step["name"], step["state"], step["message"] if step["state"] == "done" else ""] for step in steps
+        [plain_name(step["name"]), step["state"], step["message"] if step["state"] == "done" else ""]
+        for step in steps
     ]
     run = ("Transfer", status["id"]) if status["id"] else ("Run", str(status["run"]))
+    place = ("Step", f"{number} of {len(steps)}" if number else "")
     shown = Page(
         "Status",
         verdict.format(noun=noun, step=at),
         tone,
-        "" if details else status["message"],
-        about(status["cluster"], run, ("Path", status["path"] or "")),
+        "" if details else status["message"] or _as_verified(status),
+        about(status["cluster"], run, ("Path", status["path"] or ""), place),
         figures,
         [
-            Section("Steps", [Table(["Step", "State", "Outcome"], rows)] if rows else []),
+            Section("Steps", [Table(["Step", "State", "Outcome"], rows)] if rows else [], is_detail=True),
             left_by_rollback(status),
         ],
         closing=[status["message"], *details] if details else about_backups(status),
     )
     return _with_transfers(shown, status)
+
+
+def _as_verified(status: Json) -> str:
+    outcomes = [step["message"] for step in status["steps"] if step["name"].startswith("verify")]
+    return f"At its end, {outcomes[-1]}." if outcomes and status["state"] == "done" else ""
 
 
 def _with_transfers(shown: Page, status: Json) -> Page:

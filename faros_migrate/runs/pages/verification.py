@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from faros_migrate.reports.step_names import plain_name
 from faros_migrate.runs.pages.status import about_backups
 from namespacecheck.objects import Json
-from namespacecheck.pages.folding import folded, left_out, shows_all
+from namespacecheck.pages.folding import folded, in_short, left_out, shows_all
 from namespacecheck.pages.page import (
     Block,
     Figure,
@@ -15,6 +16,7 @@ from namespacecheck.pages.page import (
     Paragraph,
     Section,
     Span,
+    Table,
     Timeline,
     Tone,
 )
@@ -29,24 +31,46 @@ _ORDER = ("bad", "warn", "good")
 
 def page(result: Json, title: str, *, checked: str, compared: str, figures: Sequence[Figure] = ()) -> Page:
     """`checked` and `compared` are nouns: for the objects, and for those whose UIDs were compared."""
-    notes = sorted(map(_note, result["checks"]), key=lambda note: _ORDER.index(note.tone))
+    checks = result["checks"]
+    notes = sorted(map(_note, checks), key=lambda note: _ORDER.index(note.tone))
     verdict, tone, lead = _verdict(result, notes)
+    uids = _uids(result, compared)
+    if in_short():
+        lead = " ".join(filter(None, (lead, _as_sentences(uids) if result["uids"] else "")))
+        provenance = []
+    else:
+        figures = [_passed(result, notes, tone, checked), uids, *figures]
+        provenance = [
+            ("Checked", moment(result["checkedAt"])),
+            ("Plan", result["planId"] or ""),
+            ("Path", result["path"] or ""),
+            ("faros-migrate", result["toolVersion"]),
+        ]
     return Page(
         title,
         verdict,
         tone,
         lead,
-        about(
-            result["cluster"],
-            ("Checked", moment(result["checkedAt"])),
-            ("Plan", result["planId"] or ""),
-            ("Path", result["path"] or ""),
-            ("faros-migrate", result["toolVersion"]),
-        ),
-        [_passed(result, notes, tone, checked), _uids(result, compared), *figures],
-        [Section("Checks", [Notes(notes)]), Section("Timeline", _timeline(result["timeline"]))],
-        closing=about_backups(result),
+        about(result["cluster"], *provenance),
+        list(figures),
+        [*check_sections(notes), Section("Timeline", _timeline(result["timeline"]), is_detail=True)],
+        closing=[*(check["message"] for check in checks if check["notable"]), *about_backups(result)],
     )
+
+
+def check_sections(notes: list[Note]) -> list[Section]:
+    """Those that have passed take one line together, which the verdict or the lead has in a terminal."""
+    others = [note for note in notes if note.tone != "good"]
+    rows: list[list[str | int]] = [[note.name, note.message] for note in notes if note.tone == "good"]
+    passed = Table(["Check", "What it found"], rows, folded=f"{count(len(rows), 'check')} passed")
+    return [
+        Section("Checks", [Notes(others)] if others else []),
+        Section("Passed checks", [passed] if rows else [], is_detail=True),
+    ]
+
+
+def _as_sentences(uids: Figure) -> str:
+    return f"{uids.value} {uids.label}. {uids.detail}"
 
 
 def _note(check: Json) -> Note:
@@ -59,19 +83,19 @@ def _note(check: Json) -> Note:
 def _verdict(result: Json, notes: list[Note]) -> tuple[str, Tone, str]:
     failed = [note.name for note in notes if note.tone == "bad"]
     warned = [note.name for note in notes if note.tone == "warn"]
-    failures = f"Failed: {', '.join(failed)}." if failed else ""
+    passed = f"{count(len(notes) - len(failed) - len(warned), 'check')} passed"
     if not result["complete"]:
-        lead = f"What could not be seen is not counted as clean. {failures}".strip()
+        lead = "What could not be seen is not counted as clean."
+        lead += f" Failed: {', '.join(failed)}." * bool(failed)
         return "Not verified: part of the cluster could not be seen", "bad" if failed else "warn", lead
     if not result["ok"]:
-        return f"Not verified: {len(failed)} of {count(len(notes), 'check')} failed", "bad", failures
+        verdict = f"Not verified: {len(failed)} of {count(len(notes), 'check')} failed"
+        return verdict, "bad", f"Failed: {', '.join(failed)}."
+    lead = "With no earlier UIDs to compare, this does not show that nothing was lost." * (not result["uids"])
     if warned:
-        lead = f"No check failed, but there is an exception to {', '.join(warned)}."
+        lead = f"{passed} and none failed, but there is an exception to {', '.join(warned)}. {lead}".strip()
         return f"Verified, with {count(len(warned), 'warning')}", "warn", lead
-    lead = (
-        "" if result["uids"] else "With no earlier UIDs to compare, this does not show that nothing was lost."
-    )
-    return "Verified: every check passed", "good", lead
+    return f"Verified: {passed}", "good", lead
 
 
 def _passed(result: Json, notes: list[Note], tone: Tone, noun: str) -> Figure:
@@ -109,7 +133,7 @@ def _timeline(attempts: list[Json]) -> list[Block]:
         width = seconds_of(attempt) / whole
         spans.append(
             Span(
-                name=attempt["step"],
+                name=plain_name(attempt["step"]),
                 started=time if date == day else f"{date} {time}",
                 took=duration(seconds_of(attempt)) if attempt["endedAt"] else "",
                 outcome=attempt["outcome"],

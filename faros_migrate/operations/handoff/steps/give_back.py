@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from faros_migrate.engine.progress import Caveat
 from faros_migrate.engine.writes import Write
 from faros_migrate.faros.backup import Backup
 from faros_migrate.faros.journal import backup_of
@@ -103,6 +104,6 @@ class AwaitReturn(LookingStep, tag="await-return", kw_only=True):
             advice = "The status of their tracked objects may say why."
             context.wait(outstanding, "Faros to own the workloads", advice)
         left = unowned(self.objects)
-        return (
-            f"Faros has not taken {some(left)}. Nothing was deleted" if left else "Faros owns each workload"
-        )
+        if left:
+            return Caveat(f"Faros has not taken {some(left)}. Nothing was deleted")
+        return "Faros owns each workload"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from functools import partial
 
+from faros_migrate.engine.progress import with_caveat
 from faros_migrate.engine.writes import Write
 from faros_migrate.faros import tracks
 from faros_migrate.faros.plan import controllers_of
@@ -54,7 +55,7 @@ class EditGit(Step, tag="edit-git", kw_only=True):
             left = [each.target for each in edits.tracks if each.target and each.source in left]
         context.note(leftGit=[track.path for track in left])
         remark = f". Git no longer has {some(left)}, so no track is created for it from here on"
-        return checkout.holding(tip) + (remark if left else "")
+        return with_caveat(checkout.holding(tip), remark if left else "")
 
 
 def _left_git(context: Context, checkout: Branch, tip: str) -> list[ObjectId]:

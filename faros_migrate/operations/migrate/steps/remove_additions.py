@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from faros_migrate.engine.progress import with_caveat
 from faros_migrate.engine.writes import Write, delete
 from faros_migrate.faros import tracks
 from faros_migrate.faros.plan import DERIVED_LABEL
@@ -45,9 +46,8 @@ class RemoveAdditions(Step, tag="remove-additions", kw_only=True):
     def run(self, context: Context) -> str:
         removed = context.converge(lambda: self.writes(context))
         needed = _keys_in_use(self, context)
-        return f"deleted {count(removed, 'object')}" + (
-            f"; left {some(needed)}, which a track uses" if needed else ""
-        )
+        left = f"; left {some(needed)}, which a track uses" if needed else ""
+        return with_caveat(f"deleted {count(removed, 'object')}", left)
 
 
 def _keys_in_use(step: RemoveAdditions, view: View) -> list[ObjectId]:

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 
+from faros_migrate.engine.progress import Caveat, with_caveat
 from faros_migrate.engine.writes import Write
 from faros_migrate.operations.repair.notices import UNREPAIRED
 from faros_migrate.operations.repair.outlook import Outlook
@@ -91,7 +92,7 @@ class WriteReferences(Step, kw_only=True):
             if fruitless == _FRUITLESS_ROUNDS:
                 # The verification fails on what is still invalid, and names who writes it.
                 changing = some(sorted(patcher.overtaken))
-                return f"left these objects, since they or their owners keep changing: {changing}"
+                return Caveat(f"left these objects, since they or their owners keep changing: {changing}")
             safe = None
         if rejected and UNREPAIRED not in context.accepted:
             raise Problem(
@@ -100,7 +101,8 @@ class WriteReferences(Step, kw_only=True):
                 f"Remove the cause. To go on without those, add --accept {UNREPAIRED}",
             )
         left = f". Left as it is: {some(safe.skipped, _SHOWN)}" if safe.skipped else ""
-        return (f"patched {count(len(patched), 'object')}" if patched else "nothing is left to patch") + left
+        done = f"patched {count(len(patched), 'object')}" if patched else "nothing is left to patch"
+        return with_caveat(done, left)
 
 
 def _needs(repair: Repair) -> Iterator[tuple[str, str, str, str, str]]:

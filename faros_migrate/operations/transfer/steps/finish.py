@@ -1,6 +1,7 @@
 """Once the old owners are resumed, their traces go and the transfer is written down."""
 
 from faros_migrate.engine.files import write_atomically
+from faros_migrate.engine.progress import with_caveat
 from faros_migrate.manifests.metadata import ObjectMeta
 from faros_migrate.manifests.patches import Edit
 from faros_migrate.operations.transfer import backups, journal
@@ -73,9 +74,8 @@ class RetireRecords(EditingStep, tag="retire-records", kw_only=True):
         # One at a time, so that they go in order.
         deleted = converge(context, lambda: _deletions(owners, retired)[:1])
         kept = [s.owner for s in owners.giving if s.retire and owners.revisions_of(s.owner).bodies]
-        return f"deleted {count(deleted, 'record')}" + (
-            f"; {some(kept)} is in use, and stays" if kept else ""
-        )
+        staying = f"; {some(kept)} is in use, and stays" if kept else ""
+        return with_caveat(f"deleted {count(deleted, 'record')}", staying)
 
 
 def _deletions(owners: Owners, sides: list[Side]) -> list[Edit]:

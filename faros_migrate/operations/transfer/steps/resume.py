@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from faros_migrate.engine.progress import Caveat
 from faros_migrate.engine.runner import Awaiting, Paused
 from faros_migrate.engine.waiting import Stalled, wait_until_none
 from faros_migrate.manifests.patches import Edit
@@ -33,7 +34,8 @@ class Resume(EditingStep, tag="thaw", kw_only=True):
         for side in unsettled(owners, context):
             _pause_if_too_early(owners, side, context)
             outcomes.append(_resume(owners, side, context))
-        return some(filter(None, outcomes)) or "nothing is suspended"
+        outcome = some(filter(None, outcomes)) or "nothing is suspended"
+        return Caveat(outcome) if any(isinstance(each, Caveat) for each in outcomes) else outcome
 
 
 def _pause_if_too_early(owners: Owners, side: Side, context: Context) -> None:
@@ -110,7 +112,7 @@ def _resume(owners: Owners, side: Side, context: Context) -> str:
     note_suspended(context)
     if owner.follows in ("by syncing", "by upgrading") and (state := owner.state()).switches:
         if state.is_suspended:
-            return f"{side.owner} stays suspended, as it was found, and the keep annotation stays on"
+            return Caveat(f"{side.owner} stays suspended, as it was found, and the keep annotation stays on")
         _watch_sync(owners, side, context)
     if not side.unseen:
         context.note(letGo=[side.owner])
