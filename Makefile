@@ -26,7 +26,7 @@ test: $(READY)
 	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 demo: $(READY)
-	$(BIN)/python -m tests.sandbox demo
+	@$(BIN)/python -m tests.sandbox demo
 
 sandbox: $(READY)
 	$(BIN)/python -m tests.sandbox run $(SCENARIO) --kubernetes $(KUBERNETES)

@@ -25,9 +25,12 @@ def status(transfer: str | None, **given: Any) -> int:
     """
     from faros_migrate.operations import find_operation
     from faros_migrate.runs.looking import report_status
+    from namespacecheck.cluster.live import absence_of_faros
 
     if transfer_options.asks_for_fleet(given, transfer):
         from faros_migrate.fleet import rows
 
         return calling.show_fleet(given, rows.of_status, rows.STATUS)
-    return calling.output(given).show(report_status(calling.invocation(given), find_operation, transfer))
+    return calling.output(given).show(
+        report_status(calling.invocation(given), find_operation, transfer, absence_of_faros)
+    )

@@ -73,10 +73,7 @@ def _controllers(plan: Json) -> list[Block]:
     groups.sort(key=lambda group: (group[0]["before"] is not None, -len(group)))
     shown = first(groups, _DIFFS)
     return [
-        *(
-            Diff(some(map(name_of, group), 2), _remark(group[0], plan), list(_diff(group[0])))
-            for group in shown
-        ),
+        *(Diff(some(map(name_of, group), 2), _remark(group[0], plan), _lines(group[0])) for group in shown),
         *left_out(len(controllers), sum(map(len, shown)), "controllers"),
     ]
 
@@ -108,6 +105,10 @@ def _settings(setup: Json) -> list[str]:
             lines.append(word)
         last = word
     return lines
+
+
+def _lines(controller: Json) -> list[tuple[str, str]]:
+    return [(sign, line) for sign, line in _diff(controller) if sign != " " or not in_short()]
 
 
 def _diff(controller: Json) -> Iterator[tuple[str, str]]:

@@ -18,7 +18,7 @@ from faros_migrate.reports.progress import open_progress
 from faros_migrate.runs.invocation import Invocation
 from namespacecheck.dumps import label
 from namespacecheck.errors import CannotTell
-from namespacecheck.text import count, some
+from namespacecheck.text import count, shell, some
 
 
 class Source(NamedTuple):
@@ -38,7 +38,10 @@ def rehearse(invocation: Invocation, source: Source, request: Request) -> Report
         inside.send(None)
         inside.send(original)
         result: Rehearsal = inside.receive()
-    return Report(result, page.page, exit_code=result.exit_code)
+    # That names the references for which the collector deletes them, and the command that mends those.
+    looking = shell("namespacecheck", *(source.dumps or ["--all-resources", *invocation.cluster_flags]))
+    is_collected = any("collector" in each.fails_on for each in (*result.deleted, *result.recreated))
+    return Report(result, page.page, looking if is_collected else None, result.exit_code)
 
 
 def _copy(invocation: Invocation, source: Source, request: Request, inside: child.Child) -> Original:

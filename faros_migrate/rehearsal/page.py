@@ -3,6 +3,7 @@
 from faros_migrate.changes.removal_page import loss_tree
 from faros_migrate.owners.inventory_page import VOLUMES, facets, gaps, tree
 from namespacecheck.objects import Json
+from namespacecheck.pages.folding import in_short
 from namespacecheck.pages.page import Block, Node, Page, Section, Tone
 from namespacecheck.pages.wording import name_of
 from namespacecheck.text import count, shell, some
@@ -22,6 +23,7 @@ def page(rehearsal: Json) -> Page:
     command = rehearsal["command"]
     outcomes = [each for what in _OUTCOMES for each in rehearsal[what]]
     unwanted = [each for each in outcomes if each["by"] == "command" and each.get("failsOn")]
+    named = set(map(id, unwanted)) if len(unwanted) <= _FEW else set()
     lost = (*rehearsal["deleted"], *rehearsal["recreated"])
     can_be_allowed = any(each.get("failsOn", ["collector"]) != ["collector"] for each in lost)
     about = [("Copy", f"{count(rehearsal['copied'], 'object')} of {rehearsal['source']}")]
@@ -31,8 +33,12 @@ def page(rehearsal: Json) -> Page:
         command and not rehearsal["isolated"]
     )
 
+    def others(what: str) -> list[Json]:
+        """A short report names each object once, and one that needs a decision stands at the top."""
+        return [each for each in rehearsal[what] if not (in_short() and id(each) in named)]
+
     def losses(by: str) -> list[Block]:
-        return tree(loss_tree([{"cause": "", **each} for each in rehearsal["deleted"] if each["by"] == by]))
+        return tree(loss_tree([{"cause": "", **each} for each in others("deleted") if each["by"] == by]))
 
     return Page(
         "Rehearsal",
@@ -43,9 +49,11 @@ def page(rehearsal: Json) -> Page:
         [
             Section("Needs a decision", tree([_objected(each) for each in unwanted], _FEW)),
             Section("Deleted with no command", losses("collector")),
-            Section("Deleted by the command", losses("command")),
+            Section(
+                f"{'Also deleted' if in_short() and named else 'Deleted'} by the command", losses("command")
+            ),
             *(
-                Section(what.capitalize(), tree(list(map(_node, rehearsal[what])), _FEW))
+                Section(what.capitalize(), tree(list(map(_node, others(what))), _FEW))
                 for what in _OUTCOMES[1:]
             ),
             Section("Not rehearsed", gaps(rehearsal)),

@@ -33,6 +33,8 @@ class Report:
     remarks: list[str] = field(default_factory=list)
     """For stderr."""
     rehearsal: str | None = None
+    is_final: bool = False
+    """The command cannot be run again for the same report, so advice to add --all would come too late."""
 
     def document(self) -> Json:
         return masked_document(self.record) | (masked_document(self.beside) if self.beside else {})
@@ -42,6 +44,8 @@ class Report:
             page = folding.without_details(self.page(self.document()))
         page.next_command = self.next_command or page.next_command
         page.rehearsal = self.rehearsal
+        if self.is_final:
+            page.left_out = []
         return page
 
 

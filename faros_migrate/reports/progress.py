@@ -185,7 +185,9 @@ class Bar(_Steps):
             self._count(what, done, total)
 
     def note(self, message: str) -> None:
-        self._console.print(plain(message), soft_wrap=True)
+        from faros_migrate.reports.terminal_text import fitted
+
+        self._console.print("\n".join(fitted(message, self._console.width)), soft_wrap=True)
 
     def end(self, outcome: str) -> None:
         self._stop()

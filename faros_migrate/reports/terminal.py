@@ -33,7 +33,7 @@ from namespacecheck.pages.page import (
     Timeline,
     Tree,
 )
-from namespacecheck.text import plain
+from namespacecheck.text import count, plain
 
 STYLES = {"good": "green", "warn": "yellow", "bad": "red", "plain": ""}
 _SIGNS = {"+": "green", "-": "red", " ": "dim"}
@@ -85,9 +85,7 @@ def print_page(page: Page, *, stderr: bool = False) -> bool:
             for words in fitted(closing, options.max_width):
                 console.print(_verbatim(words), soft_wrap=True)
         if page.left_out:
-            titles = ", ".join(title[0].lower() + title[1:] for title in page.left_out)
-            for words in wrapped(plain(f"Add --all for: {titles}."), options.max_width):
-                console.print(_verbatim(words, "dim"), soft_wrap=True)
+            console.print(text(_how_to_unfold(page.left_out, options.max_width), "dim"), soft_wrap=True)
         for heading, command in (("Rehearse: ", page.rehearsal), ("Next: ", page.next_command)):
             if command:
                 console.print(text(heading, "bold") + _verbatim(command), soft_wrap=True)
@@ -95,6 +93,11 @@ def print_page(page: Page, *, stderr: bool = False) -> bool:
     console.file.write(printed)
     console.file.flush()
     return console.is_terminal and printed.count("\n") + _QUESTION_LINES <= console.height
+
+
+def _how_to_unfold(titles: list[str], width: int) -> str:
+    listed = f"Add --all for: {', '.join(title[0].lower() + title[1:] for title in titles)}."
+    return listed if len(listed) <= width else f"Add --all for {count(len(titles), 'more section')}."
 
 
 def _page(page: Page, width: int) -> Iterator[RenderableType]:

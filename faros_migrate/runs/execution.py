@@ -117,17 +117,16 @@ class Execution:
         else:
             is_news = finished and status.next != context.invocation.suggest(*history.words("verify"))
             page = partial(_at_the_end, history.procedure.verification_page)
-            report = Report(status.verification, page, status.next if is_news else None)
+            report = Report(status.verification, page, status.next if is_news else None, is_final=True)
             if finished and (command := history.procedure.worth_rehearsing(history)):
                 report.rehearsal = context.invocation.rehearsal((), command)
             self.output.show(report)
 
 
 def _at_the_end(page_of: Callable[[Json], Page], verification: Json) -> Page:
-    """Whoever has just run it knows the cluster, and can no longer add --all."""
+    """Whoever has just run it knows the cluster."""
     page = page_of(verification)
-    if in_short():
-        page.about, page.sections = [], [each for each in page.sections if not each.is_detail]
+    page.about = [] if in_short() else page.about
     return page
 
 

@@ -1,5 +1,7 @@
 """The `status` command: where a run stands, and which transfers are open in the cluster."""
 
+from collections.abc import Callable
+
 import msgspec
 from msgspec.structs import replace
 
@@ -13,12 +15,18 @@ from faros_migrate.runs.operation import Operations
 from faros_migrate.runs.status import Status, latest_status, status_report
 from faros_migrate.runs.transfers import Transfer, described, open_transfers
 from faros_migrate.tools.suspension import Switch
-from namespacecheck.errors import CannotTell
+from namespacecheck.errors import CannotTell, Problem
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import ObjectId
 
 
-def report_status(invocation: Invocation, operations: Operations, transfer: str | None = None) -> Report:
+def report_status(
+    invocation: Invocation,
+    operations: Operations,
+    transfer: str | None = None,
+    against_planning: Callable[[Client], Problem | None] | None = None,
+) -> Report:
+    """With no run it advises `plan`, unless `against_planning` gives the reason why that would fail."""
     state = invocation.open_state()
     copy = copy_of(state, transfer)
     here = None if transfer and not copy else Histories(copy or state, operations).latest()
@@ -31,6 +39,8 @@ def report_status(invocation: Invocation, operations: Operations, transfer: str 
         status, history = _status(invocation, state, operations, found)
         status.transfers, status.unseen = _listed(client, state, found), ""
         resumed = _resumed_meanwhile(client, history) if history and status.suspended else ()
+        if against_planning and not (history or status.transfers) and (reason := against_planning(client)):
+            status.details, status.next = [str(reason), *reason.__notes__], invocation.suggest("owners")
     except CannotTell as error:
         if transfer and not found:
             raise

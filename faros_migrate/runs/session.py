@@ -1,5 +1,6 @@
 """What the commands that write share: the state directory, the lock, the question and the run."""
 
+import dataclasses
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -198,7 +199,8 @@ class Session:
             return self.output.show(report(self.invocation.suggest("verify")))
         if self.dry_run:
             return self._dry_run(procedure, plan)
-        is_in_sight = (self.output.is_for_people or not self.yes) and self.output.tell(report())
+        is_shown = self.output.is_for_people or not self.yes
+        is_in_sight = is_shown and self.output.tell(dataclasses.replace(report(), is_final=self.yes))
         self.confirm(f"Begin the {procedure.noun}", None if is_in_sight else report())
         if isinstance(procedure, Rollback):
             with _validating() as advance:

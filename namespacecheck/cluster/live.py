@@ -27,6 +27,12 @@ _decode_item = msgspec.json.Decoder(Item).decode
 _decode_detailed = msgspec.json.Decoder(_Detailed).decode
 
 
+WITHOUT_FAROS = (
+    "What applies without Faros is `namespacecheck --all-resources`, and faros-migrate's owners, repair, "
+    "preview, rehearse, transfer and adopt."
+)
+
+
 class NoFaros(CannotTell):
     """The cluster does not serve the Faros kinds."""
 
@@ -57,10 +63,15 @@ def list_faros(client: Client, resource: Resource) -> Listing[Obj]:
             raise
         if resource == faros.CLUSTER_GIT_TRACK:  # Its CRD comes with Faros 0.7.0.
             return Listing([], "")
-        raise NoFaros(
-            f"{client.server} (context {client.context}) does not serve {resource}: "
-            "Faros's CRDs are not installed. Is this the right cluster?"
-        ) from error
+        raise _no_faros(client) from error
+
+
+def _no_faros(client: Client) -> NoFaros:
+    return NoFaros(f"Context {client.context} has no Faros: {client.server} lacks its CRDs.", WITHOUT_FAROS)
+
+
+def absence_of_faros(client: Client) -> NoFaros | None:
+    return None if _serves(client, faros.GIT_TRACK) else _no_faros(client)
 
 
 def _serves(client: Client, resource: Resource) -> bool:
@@ -207,11 +218,7 @@ def _read_events(client: Client, snapshot: Snapshot) -> None:
 
 
 def scan_for_check(client: Client, all_resources: bool, namespace: str | None) -> Snapshot:
-    try:
-        snapshot = scan_all(client) if all_resources else scan_faros(client)
-    except NoFaros as error:
-        error.add_note("To check a cluster without Faros, add --all-resources.")
-        raise
+    snapshot = scan_all(client) if all_resources else scan_faros(client)
     if namespace:
         look_up_namespace(client, snapshot, namespace)
     return snapshot

@@ -83,6 +83,7 @@ class Readers:
             error = " ".join(line if line.endswith(tuple(".,:;!?")) else f"{line}." for line in lines)
             row = _unread(context, problem.exit_code, _VERDICTS.get(type(problem), _OTHER_FAULT), error)
             if isinstance(problem, NoFaros):
+                row.error = str(problem)
                 row.next = shell("namespacecheck", *self.cluster_flags(context), "--all-resources")
             return row
         except Exception as error:  # A fault in reading one cluster must not hide the others.

@@ -22,7 +22,7 @@ class Credentials:
         if not chosen and (path or context or "KUBERNETES_SERVICE_HOST" not in os.environ):
             where = path or os.environ.get("KUBECONFIG") or "~/.kube/config"
             raise CannotTell(
-                f"No kubeconfig was found: {where} is missing or empty. Pass --kubeconfig, or read dumps."
+                f"No kubeconfig was found: {where} is missing or empty. Name one with --kubeconfig."
             )
         self.context = chosen.name if chosen else "in-cluster"
         try:

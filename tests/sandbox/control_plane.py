@@ -31,7 +31,6 @@ _AUDIT_RULES = [
 ]
 _FLAGS = {
     "service-cluster-ip-range": "127.96.0.0/16",
-    "enable-admission-plugins": "OwnerReferencesPermissionEnforcement",
     "disable-admission-plugins": "ServiceAccount",
 }
 
@@ -43,10 +42,13 @@ class ControlPlane(control_plane.ControlPlane):
     The user limited has no rights until a test binds some.
     """
 
-    def __init__(self, version, directory):
+    def __init__(self, version, directory, *, checks_owner_rights=True):
+        """Under that admission plugin, which OpenShift has, a new CRD costs a migration up to 30 s."""
         directory = Path(directory).resolve()
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         super().__init__(binaries.exactly(version), directory, USERS)
+        plugin = {"enable-admission-plugins": "OwnerReferencesPermissionEnforcement"}
+        self._flags = _FLAGS | (plugin if checks_owner_rights else {})
         self._audit_start = 0
         self._managers = {}
         self._collector_kinds = set()
@@ -163,7 +165,7 @@ class ControlPlane(control_plane.ControlPlane):
         return [event for event in events if event["user"]["username"] == user]
 
     def restart_apiserver(self):
-        self.start_apiserver(_AUDIT_RULES, _FLAGS)
+        self.start_apiserver(_AUDIT_RULES, self._flags)
         if not hasattr(self, "api"):
             self.api = Api(self.url, self.tls, {"Authorization": f"Bearer {self.token('admin')}"})
         made_at_the_start = (("Service", "kubernetes", "default"), ("Namespace", "kube-node-lease"))

@@ -8,7 +8,7 @@ from namespacecheck.objects import Json
 from namespacecheck.pages.folding import folded
 from namespacecheck.pages.page import Block, Bullets, Figure, Section
 from namespacecheck.pages.wording import name_of
-from namespacecheck.text import count
+from namespacecheck.text import count, some
 
 _FILES = 10
 _NOT_PREVIEWED = {
@@ -30,6 +30,9 @@ def outline(plan: Json) -> Outline:
         [
             Figure(f"{title} takes", count(claimed, "object"), skipped, "warn" if skipped else "plain"),
             changes_figure(objects, title, is_complete=is_complete),
+            Figure(
+                "Deletes", some(map(name_of, plan["tracks"])), "With its tracked objects, but no workload."
+            ),
             *expected_downtime(plan),
             Figure("The way back", "faros-migrate rollback", f"Until {title} has taken over."),
         ],

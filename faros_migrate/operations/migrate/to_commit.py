@@ -19,8 +19,8 @@ _SECRETS = f"# URLs lack their credentials, and other secrets stand as {MASK}. S
 
 def leave_files(context: Context) -> None:
     if written := _write_files(context.history):
-        context.progress.note("Commit these files to where Faros is deployed from, or that undoes this:")
-        context.progress.note(f"  {written[0].parent}/")
+        advice = "to where Faros is deployed from, or the next deployment undoes the migration."
+        context.progress.note(f"Commit {written[0].parent}/ {advice}")
 
 
 def _write_files(history: History) -> list[Path]:

@@ -136,8 +136,9 @@ def _owners(facts: Facts) -> Iterator[Objection]:
             message = f"{marked}, which has no record in the cluster."
             remedy = (
                 "If it was uninstalled, accept this. If it is in Helm's SQL storage, its uninstall deletes "
-                "them: mark them to be kept and upgrade, then drop them and upgrade with --history-max 1 "
-                "until `helm history` has no revision that lists them. Then accept this."
+                "them: give them the keep annotation and upgrade, then drop them and upgrade with "
+                "--history-max 1 until `helm history` has no revision that lists them. "
+                "Then accept this."
             )
         yield blocker("claims-unseen", message, [], remedy)
     for owner in sorted({owner for subject in facts.subjects for owner in subject.doubtful}):

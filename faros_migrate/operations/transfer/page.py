@@ -49,6 +49,10 @@ def _side_effects(plan: Json) -> list[Figure]:
     figures = []
     if suspended := dict.fromkeys(change.partition(": ")[0] for change in changes.get("freeze", ())):
         figures.append(Figure("Suspends", some(suspended), "Until its source lacks the objects."))
+    if "retire-records" not in changes and changes.get("back-up-owners"):
+        figures.append(
+            Figure("Edits", "The old owner's records", "They are backed up, and lose the objects.")
+        )
     if "retire-records" in changes:
         emptied = some(_owner(side["owner"]) for side in plan["move"]["from"] if side["retire"])
         detail = "The release is empty by then. A backup stays, and --keep-records keeps them."

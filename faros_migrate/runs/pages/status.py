@@ -26,7 +26,9 @@ def no_run(status: Json) -> Page:
         return _with_transfers(Page("Status", verdict, "warn", status["message"], [], [], []), status)
     lead = f"{status['message']} If one was begun elsewhere, name its directory with --state-dir."
     verdict = "No run has begun" + " here, and the cluster was not seen" * bool(status.get("unseen"))
-    return _with_transfers(Page("Status", verdict, "plain", lead, [], [], []), status)
+    return _with_transfers(
+        Page("Status", verdict, "plain", lead, [], [], [], closing=status["details"]), status
+    )
 
 
 def page(status: Json, noun: str, figures: list[Figure]) -> Page:

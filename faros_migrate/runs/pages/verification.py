@@ -30,14 +30,18 @@ _ORDER = ("bad", "warn", "good")
 
 
 def page(result: Json, title: str, *, checked: str, compared: str, figures: Sequence[Figure] = ()) -> Page:
-    """`checked` and `compared` are nouns: for the objects, and for those whose UIDs were compared."""
+    """`checked` and `compared` are nouns: for the objects, and for those whose UIDs were compared.
+
+    The label and the value of each of `figures` make a sentence.
+    """
     checks = result["checks"]
     notes = sorted(map(_note, checks), key=lambda note: _ORDER.index(note.tone))
     verdict, tone, lead = _verdict(result, notes)
     uids = _uids(result, compared)
     if in_short():
-        lead = " ".join(filter(None, (lead, _as_sentences(uids) if result["uids"] else "")))
-        provenance = []
+        compared_uids = [f"{uids.value} {uids.label}.", uids.detail] if result["uids"] else []
+        others = [f"{figure.label} {figure.value}." for figure in figures]
+        lead, figures, provenance = " ".join(filter(None, (lead, *compared_uids, *others))), [], []
     else:
         figures = [_passed(result, notes, tone, checked), uids, *figures]
         provenance = [
@@ -67,10 +71,6 @@ def check_sections(notes: list[Note]) -> list[Section]:
         Section("Checks", [Notes(others)] if others else []),
         Section("Passed checks", [passed] if rows else [], is_detail=True),
     ]
-
-
-def _as_sentences(uids: Figure) -> str:
-    return f"{uids.value} {uids.label}. {uids.detail}"
 
 
 def _note(check: Json) -> Note:
