@@ -96,8 +96,8 @@ def print_page(page: Page, *, stderr: bool = False) -> bool:
 
 
 def _how_to_unfold(titles: list[str], width: int) -> str:
-    listed = f"Add --all for: {', '.join(title[0].lower() + title[1:] for title in titles)}."
-    return listed if len(listed) <= width else f"Add --all for {count(len(titles), 'more section')}."
+    listed = f"Add --all to see: {', '.join(title[0].lower() + title[1:] for title in titles)}."
+    return listed if len(listed) <= width else f"Add --all to see {count(len(titles), 'more section')}."
 
 
 def _page(page: Page, width: int) -> Iterator[RenderableType]:

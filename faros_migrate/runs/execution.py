@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from faros_migrate.engine.lock import Lock
@@ -113,7 +113,8 @@ class Execution:
         elif history.undoes and finished:
             # A rollback checks only UIDs, so "verified" at the top would claim too much.
             with_checks = not self.output.is_for_people
-            self.output.show(status_report(status, history.procedure, with_checks=with_checks))
+            report = status_report(status, history.procedure, with_checks=with_checks)
+            self.output.show(replace(report, is_final=True))
         else:
             is_news = finished and status.next != context.invocation.suggest(*history.words("verify"))
             page = partial(_at_the_end, history.procedure.verification_page)

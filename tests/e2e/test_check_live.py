@@ -134,7 +134,7 @@ def test_a_forbidden_list_is_named_and_a_kind_that_is_not_served_needs_no_right(
     for kind in ("GitTrack", "GitTrackObject", "ClusterGitTrackObject"):
         remove(kind)
     text = refusal(run(plane))
-    assert "CRDs are not installed" in text
+    assert "has no Faros" in text
     assert "add --all-resources" in text
     assert report(plane, "--all-resources", code=0)["complete"]
 

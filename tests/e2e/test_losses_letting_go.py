@@ -118,7 +118,7 @@ def test_a_release_whose_records_are_out_of_sight_blocks(cluster, tmp_path):
     transfer.run(*accept("claims-unseen")).expect(3)
     kubectl_apply(cluster, tmp_path, GATEWAY)
     said = transfer.run().expect(0).text
-    assert "may still list these objects" in said and "every check passed" not in said
+    assert "may still list these objects" in said and "Verified:" not in said
     cluster.api.create(marked(record, resourceVersion=None, uid=None))
     core.helm("uninstall").expect(0)
     assert live(cluster, GATEWAY) is None

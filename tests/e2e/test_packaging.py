@@ -97,7 +97,7 @@ def test_a_new_environment_migrates_a_cluster_and_writes_the_report(source, vers
     assert "<h1>Ready to apply: single-namespace migration" in plan
     assert "Owner afterwards</text>" in plan
     report = run("faros-migrate", "apply", "plan.json", "--yes", "-o", "html").expect(0).out
-    assert "<h1>Verified: every check passed" in report
+    assert "<h1>Verified: 7 checks passed" in report
     assert run("namespacecheck", "--jq", ".findings | length").expect(0).out == "0\n"
     assert cluster.uids() == before
     if source == "wheel":

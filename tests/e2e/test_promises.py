@@ -79,4 +79,4 @@ def test_what_cannot_be_told_exits_2_with_its_cause(operator, tmp_path):
     plane.api.delete("CustomResourceDefinition", "gittrackobjects.faros.pusher.com")
     wait_for(lambda: "GitTrackObject" not in served_faros_kinds(plane.api), "the CRD to go")
     for command in ("plan", "apply", "verify"):
-        assert "Faros's CRDs are not installed" in operator.run(command).expect(2).text
+        assert "has no Faros" in operator.run(command).expect(2).text

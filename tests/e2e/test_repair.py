@@ -1,6 +1,7 @@
 """`repair`, held against the real garbage collector."""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -44,7 +45,7 @@ def test_every_row_of_the_collector_table_is_repaired(plane_of, tmp_path, versio
 
     result, requests = user.intercepted("repair", "--repoint", "--yes")
     assert "no longer be cleaned up" in result.expect(0).text
-    assert "Verified: every check passed" in result.out
+    assert re.search(r"^Verified: \d checks passed$", result.out, re.M)
     assert sorted(patched(requests)) == sorted(RULES)
     assert json.loads((user.state / "state.json").read_text())["formatVersion"] == 3
     assert report(plane, "--all-resources", code=0)["findings"] == []

@@ -66,7 +66,7 @@ def test_both_reports_open_in_a_browser_with_no_error_and_no_request(operator, c
         assert background(page) == light
 
     with browser.opened(chromium, verification) as page:
-        assert page.inner_text("h1") == "Verified: every check passed"
+        assert page.inner_text("h1") == "Verified: 7 checks passed"
         assert "20 of 20" in page.inner_text(".figures")
         assert page.locator(".timeline .lane span").count() == 9
         assert page.locator(".timeline .lane span").last.is_visible()

@@ -52,9 +52,9 @@ def test_apply_asks_on_a_terminal_and_refuses_without_one(operator):
     received = answering("y").expect(0).out
     lines = pseudo_terminal.screen(received.rstrip())
     assert lines[0] == "Ready to apply: single-namespace migration"
-    assert "Verified: every check passed" in lines
-    assert lines[-1].startswith("  faros-migrate verify")
-    assert [line for line in lines[:-1] if len(line) > 80 and "[y/N]" not in line] == []
+    assert "Verified: 7 checks passed" in lines
+    assert len(lines) <= 45
+    assert [line for line in lines if len(line) > 80 and "[y/N]" not in line] == []
     assert "━" in received
     assert not any("━" in line for line in lines)
 
@@ -69,7 +69,7 @@ def test_with_no_terminal_progress_is_timestamped_lines_on_stderr(operator):
 
 def test_a_reader_that_leaves_does_not_stop_a_migration(operator):
     scenarios.build(operator.cluster, "not-impacted")
-    with operator.start("apply", "--yes") as process:
+    with operator.start("apply", "--yes", "--all") as process:
         assert process.stdout.readline().startswith(b"Ready to apply")
         assert b"preflight" in process.stderr.readline()
         process.stdout.close()

@@ -23,7 +23,7 @@ VALID = [tracked("gitops", "settings")]
 
 
 def prose(result):
-    return " ".join(shown(result, "table").split())
+    return " ".join(shown(result, "table", unfolded=True).split())
 
 
 @pytest.mark.parametrize(

@@ -55,5 +55,8 @@ def test_plan_says_why_namespacecheck_counts_more_objects_at_risk():
     dumps = CAPTURES / "multi-namespace" / "before"
     assert "Up to 18 objects could be deleted" in commands.namespacecheck(dumps).text
     plan = commands.faros_migrate("plan", "--from", dumps).text
-    assert "At risk today 9 objects." in plan
+    assert (
+        "At risk today 9 objects. Kubernetes can delete them, and their workloads: about 18 in all." in plan
+    )
+    plan = commands.faros_migrate("plan", "--from", dumps, "--all").text
     assert "`namespacecheck` counts those too where it reads them: about 18 in all." in plan

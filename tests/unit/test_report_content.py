@@ -38,7 +38,7 @@ EXCUSED = Check(name="adopted", ok=True, warning=True, message="Stranded.")
         (migration(steps=[]), "Nothing to do"),
         (migration(cluster=None, controllers=[]), "Preview from dumps: single-namespace migration"),
         (records.rollback(), "Ready to apply: rollback of run 1"),
-        (verification(), "Verified: every check passed"),
+        (verification(), "Verified: 3 checks passed"),
         (verification(checks=[EXCUSED]), "Verified, with 1 warning"),
         (verification(ok=False, checks=[FAILED]), "Not verified: 1 of 1 check failed"),
         (verification(ok=False, complete=False), "Not verified: part of the cluster could not be seen"),
@@ -59,7 +59,7 @@ def test_only_an_acceptable_blocker_can_be_accepted():
 def test_the_terminal_fits_80_columns_and_ends_with_the_whole_next_command():
     command = "faros-migrate apply --context " + "c" * 200
     *lines, last = shown(migration("n" * 250), "table", next_command=command).splitlines()
-    assert last.strip() == command
+    assert last == f"Next: {command}"
     assert max(map(len, lines)) <= 80
     assert not any(line.endswith(" ") or "…" in line for line in lines)
 
@@ -91,14 +91,32 @@ def test_a_controller_is_a_diff_with_one_line_a_flag():
 
 @pytest.mark.parametrize("output_format", REPORTS)
 def test_a_verification_shows_lost_uids_the_objects_and_the_timeline(output_format):
-    out = shown(verification(ok=False, checks=[FAILED], uids=Uids(before=2000, kept=1999)), output_format)
+    out = shown(
+        verification(ok=False, checks=[FAILED], uids=Uids(before=2000, kept=1999)),
+        output_format,
+        unfolded=True,
+    )
     for words in ("1,999 of 2,000", "GitTrackObject shop/web", "cut off", "1 min 10 s", "3 min 10 s"):
         assert words in out
     assert "was deleted or" not in out
 
 
+def test_checks_that_passed_take_one_line_and_all_lists_them():
+    checks = [Check(name=f"check-{at}", ok=True, message="Well.") for at in range(24)]
+    notable = Check(name="protected", ok=True, notable=True, message="The annotation stays on.")
+    short = shown(verification(checks=[*checks, notable]), "table")
+    assert short.startswith("Verified: 25 checks passed\n") and "check-" not in short
+    assert "The annotation stays on." in short and "Add --all to see: passed checks, timeline." in short
+    failed = shown(verification(ok=False, checks=[*checks, FAILED]), "table")
+    assert (
+        "1 of 25 checks failed" in failed and "GitTrackObject shop/web" in failed and "check-" not in failed
+    )
+    for output_format in REPORTS:
+        assert "check-23" in shown(verification(checks=checks), output_format, unfolded=True)
+
+
 def test_uids_that_were_not_compared_are_not_called_kept():
-    assert "Not compared" in shown(verification(uids=None, timeline=[], downtime_seconds=None), "table")
+    assert "Not compared" in shown(verification(uids=None, timeline=[], downtime_seconds=None), "markdown")
 
 
 def test_a_large_cluster_makes_a_short_report():
@@ -154,13 +172,14 @@ def test_the_terminal_never_cuts_a_word_of_a_table_that_a_line_could_hold(length
             "reference": f"v{number}",
             "subPath": "clusters/production a b",
         }
-    out = shown(plan, "table")
+    out = shown(plan, "table", unfolded=True).partition("Manifests to create")[0]
     assert out.count(url) == out.count("clusters/production") == len(plan.cluster_git_tracks)
     assert max(map(len, out.splitlines())) <= 80
 
 
 def test_a_repository_that_all_new_tracks_share_is_named_once():
-    assert shown(migration(), "table").count("git@example.com:ops/config.git") == 1
+    out = shown(migration(), "table", unfolded=True).partition("Manifests to create")[0]
+    assert out.count("git@example.com:ops/config.git") == 1
 
 
 def test_a_cluster_that_is_losing_objects_is_not_said_to_risk_nothing():
@@ -170,7 +189,7 @@ def test_a_cluster_that_is_losing_objects_is_not_said_to_risk_nothing():
 
 def test_uids_that_could_not_be_listed_are_not_called_lost():
     out = shown(verification(ok=False, complete=False, uids=Uids(before=20, kept=18)), "table")
-    assert "18 of 20. 2 objects could not be compared." in out
+    assert "18 of 20 UIDs kept. 2 objects could not be compared." in " ".join(out.split())
 
 
 def test_an_unfolded_dry_run_has_one_line_a_write_and_shows_rejections_first():
@@ -190,6 +209,6 @@ def test_a_pause_says_in_every_format_what_it_waits_for(output_format):
 def test_the_terminal_never_cuts_a_path_in_the_timeline(length):
     result, path = verification(), f"{'s' * length}/record.json"
     result.timeline[-1].message = f"saved all that the run has done to {path}"
-    out = shown(result, "table")
+    out = shown(result, "table", unfolded=True)
     assert path in out and all(len(line) <= 80 or line.strip() == path for line in out.splitlines())
     assert "  2026-03-04 00:01:00  strip       1 min 10 s  done" in out

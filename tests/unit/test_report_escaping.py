@@ -13,7 +13,6 @@ from namespacecheck.pages import markdown
 from namespacecheck.text import plain, shell
 
 from . import report_records as records
-from .report_records import shown
 
 FORMATS = ("table", "markdown", "html", "json", "yaml")
 MARKUP = [
@@ -29,6 +28,11 @@ MARKUP = [
     "$(touch x); 'y' & z\\",
 ]
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+
+def shown(*args, **options):
+    """With all that a terminal can show."""
+    return records.shown(*args, unfolded=True, **options)
 
 
 def blocked(text):

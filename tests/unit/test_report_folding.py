@@ -23,7 +23,6 @@ LONG = {
     "dry run": replace(records.dry_run(), ok=True, writes=PATCHES),
     "warnings": migration(warnings=[notice(name) for name in NAMES]),
     "objects of a blocker": migration(blockers=[replace(notice("x"), objects=OBJECTS)]),
-    "changes of a step": migration(steps=[replace(migration().steps[1], changes=NAMES)]),
     "rollback": replace(records.rollback(), left=NAMES),
     "verification": verification(checks=[Check(name="owned", ok=False, message="No.", objects=OBJECTS)]),
 }
@@ -35,6 +34,12 @@ def test_a_report_of_400_objects_folds_and_all_unfolds_it(record):
     assert len(short.splitlines()) < 100 and max(map(len, short.splitlines())) <= 80
     assert re.search(r"3\d\d more( are not shown\. Add| \(add) --all", short)
     assert [name for name in NAMES if name not in whole] == [] and "--all" not in whole
+
+
+def test_the_changes_of_a_step_fold_where_steps_are_shown():
+    plan = migration(steps=[replace(migration().steps[1], changes=NAMES)])
+    assert "and 395 more (add --all)" in shown(plan, "html")
+    assert NAMES[0] not in shown(plan, "table") and NAMES[-1] in shown(plan, "table", unfolded=True)
 
 
 @pytest.mark.parametrize("output_format", ["table", "markdown", "html"])

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 from rich.console import Console
 
+from faros_migrate.engine.progress import Caveat
 from faros_migrate.reports import progress
 from tests.sandbox.api import wait_for
 
@@ -25,7 +26,7 @@ def strip(display, clock, first=0, stop=1000):
 
 
 def test_with_no_terminal_lines_are_few_and_carry_time_counts_and_time_left(capsys, clock):
-    display = progress.Lines(lambda: clock.now)
+    display = progress.Lines(lambda: clock.now, every_step=True)
     strip(display, clock)
     display.end("1,000 stripped")
     out, err = capsys.readouterr()
@@ -35,6 +36,21 @@ def test_with_no_terminal_lines_are_few_and_carry_time_counts_and_time_left(caps
     assert all(re.match(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ \[5/10\] strip: ", line) for line in lines)
     assert lines[2].endswith("50 of 1,000 stripped, about 1 min 35 s left")
     assert lines[-1].endswith("1,000 stripped (1 min 40 s)")
+
+
+def test_only_a_step_that_is_slow_or_leaves_something_undone_leaves_lines(capsys, clock):
+    display = progress.Lines(lambda: clock.now)
+    for tag, seconds, outcome in (
+        ("stamp", 1, "done"),
+        ("thaw", 1, Caveat("it stays")),
+        ("freeze", 6, "done"),
+    ):
+        display.begin(tag, "Do it", 1, 3)
+        display.advance("done", 1, 1)
+        clock.now += seconds
+        display.end(outcome)
+    lines = [line.partition("Z ")[2] for line in capsys.readouterr().err.splitlines()]
+    assert lines == ["[1/3] resume: it stays (1 s)", "[1/3] suspend: done (6 s)"]
 
 
 def test_work_that_was_done_before_a_resume_does_not_shorten_the_estimate(capsys, clock):
@@ -62,7 +78,7 @@ def test_a_terminal_gets_a_bar_with_counts_and_time_left(clock):
 def test_progress_keeps_text_as_text_and_secrets_out(capsys, monkeypatch, terminal):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("sys.stderr.isatty", lambda: terminal)
-    display = progress.open_progress()
+    display = progress.open_progress(every_step=True)
     display.begin(HOSTILE, HOSTILE, 1, 1)
     display.advance(HOSTILE, 1, 2)
     display.note(HOSTILE)

@@ -73,6 +73,7 @@ def _risk(plan: Json, errors: list[Json]) -> Figure:
     if exposed:
         detail = "Invalid owner references let Kubernetes delete them, and their workloads with them."
         if in_short():
+            detail = f"Kubernetes can delete them, and their workloads: about {2 * len(exposed):,} in all."
             return Figure(label, count(len(exposed), "object"), detail, "bad")
         detail += (
             f" `namespacecheck` counts those too where it reads them: about {2 * len(exposed):,} in all."

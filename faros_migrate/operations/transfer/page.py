@@ -4,6 +4,7 @@ from faros_migrate.reports.tables import changes_figure, changes_table, table
 from faros_migrate.runs.pages.plan import Outline
 from faros_migrate.tools.holds import OwnerId
 from namespacecheck.objects import Json
+from namespacecheck.pages.folding import in_short
 from namespacecheck.pages.page import Figure, Section
 from namespacecheck.pages.wording import duration, moment, name_of
 from namespacecheck.text import count, some
@@ -19,15 +20,16 @@ def outline(plan: Json) -> Outline:
     ]
     are_few = len(objects) <= _NAMED
     figures = [
-        Figure("Moves", count(len(objects), "object"), f"{some(row[0] for row in rows)}." * are_few),
+        *[Figure("Moves", count(len(objects), "object"), f"To {new}.")] * (not in_short()),
         changes_figure(objects, new, is_complete=all(moved["previewed"] for moved in objects)),
         *_side_effects(plan),
         Figure(
             "The way back",
             f"faros-migrate rollback {plan['id']}",
-            "Until either owner is at another revision.",
+            "Until the next revision.",
         ),
     ]
+    old = some(_owner(side["owner"]) for side in move["from"]) or "nobody"
     return Outline(
         "Transfer plan",
         f"transfer to {new}",
@@ -40,6 +42,7 @@ def outline(plan: Json) -> Outline:
                 is_detail=are_few,
             ),
         ],
+        lead=f"It takes {some(row[0] for row in rows)} from {old}." * bool(are_few and plan["steps"]),
     )
 
 
@@ -48,7 +51,7 @@ def _side_effects(plan: Json) -> list[Figure]:
     changes = {step["name"]: step["changes"] for step in plan["steps"]}
     figures = []
     if suspended := dict.fromkeys(change.partition(": ")[0] for change in changes.get("freeze", ())):
-        figures.append(Figure("Suspends", some(suspended), "Until its source lacks the objects."))
+        figures.append(Figure("Suspends", some(suspended), "Until it has let go."))
     if "retire-records" not in changes and changes.get("back-up-owners"):
         figures.append(
             Figure("Edits", "The old owner's records", "They are backed up, and lose the objects.")

@@ -27,7 +27,7 @@ class TransferProcedure(Procedure):
 
     def what_is_stopped(self, context: Context, *, abandoned: bool) -> list[str]:
         return [
-            f"{each.object} is SUSPENDED: what it holds keeps running, but gets no updates."
+            f"{each.object} is SUSPENDED, so its objects get no updates."
             for each in journal.suspended(context.history)
         ]
 

@@ -101,7 +101,7 @@ def _protected(owners: Owners, arrival: Arrival[Moved], accepted: Collection[str
     ]
     kept = some(f"{name}: {value}" for name, value in sorted(keeping.items()))
     why = ", and ".join(dangers + late)
-    passed = f"The annotation {kept} stays on, since {why}. Remove it only once that has passed."
+    passed = f"The objects still have {kept}, since {why}. Remove it only once that has passed."
     passed = passed if kept else "They need no keep annotation."
     failed = (
         f"These lack their keep annotation, and {', and '.join(dangers)}. "

@@ -9,6 +9,7 @@ from namespacecheck.objects import Json
 from namespacecheck.pages.folding import bullets, first, folded, in_short, left_out
 from namespacecheck.pages.page import (
     Block,
+    Bullets,
     Figure,
     Listing,
     Note,
@@ -44,8 +45,10 @@ class Outline:
     """By the name of a step, why its changes cannot be listed."""
     verdict: str = ""
     """In place of "Ready to apply", for a plan whose steps change nothing."""
-    steps_say_it_all: bool = False
-    """Otherwise the figures say what changes, and the steps are detail."""
+    lead: str = ""
+    """In place of the plan's reason."""
+    told_by_steps: bool = False
+    """No figure says what changes, so a short report has a line for each step that writes."""
 
 
 def page(plan: Json, outline: Outline, accepted: Collection[str] = ()) -> Page:
@@ -53,11 +56,12 @@ def page(plan: Json, outline: Outline, accepted: Collection[str] = ()) -> Page:
     blockers = [notice for notice in plan["blockers"] if notice not in passed]
     verdict, tone = _verdict(plan, outline, len(blockers))
     stages = [_stage(step, outline) for step in plan["steps"]]
+    deeds = [stage.summary for stage in stages if stage.changes and outline.told_by_steps and in_short()]
     return Page(
         outline.title,
         verdict,
         tone,
-        sentence(plan["reason"]),
+        outline.lead or sentence(plan["reason"]),
         about(plan["cluster"], *_provenance(plan, outline)),
         outline.figures,
         [
@@ -65,7 +69,8 @@ def page(plan: Json, outline: Outline, accepted: Collection[str] = ()) -> Page:
             Section("Accepted blockers", notice_blocks(passed, "warn", "Accepted", "blockers")),
             Section("Warnings", notice_blocks(plan["warnings"], "warn", "Warning", "warnings")),
             *outline.overview,
-            Section("Steps", [Stages(stages)] if stages else [], is_detail=not outline.steps_say_it_all),
+            Section("What it does", [Bullets(deeds)] if deeds else []),
+            Section("Steps", [Stages(stages)] if stages else [], is_detail=True),
             *outline.appendix,
         ],
     )
@@ -84,7 +89,7 @@ def rollback_outline(plan: Json) -> Outline:
     """Fits the rollback of any operation, which may add to it."""
     subject = f"rollback of run {plan['undoes']}"
     return Outline(
-        "Rollback plan", subject, appendix=[left_by_rollback(plan)], caution=True, steps_say_it_all=True
+        "Rollback plan", subject, appendix=[left_by_rollback(plan)], caution=True, told_by_steps=True
     )
 
 

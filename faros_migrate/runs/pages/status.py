@@ -75,7 +75,10 @@ def _with_transfers(shown: Page, status: Json) -> Page:
         shown.verdict, shown.tone = shown.verdict + alarm, "bad"
     unseen = [Paragraph(f"Could not look for them. {status['unseen']}")] if status.get("unseen") else []
     if blocks := [*transfers.blocks(listed), *unseen]:
-        shown.sections.append(Section("Transfers that are open in the cluster", blocks))
+        is_news = unseen or any(each["id"] != status["id"] or each["overdue"] for each in listed)
+        shown.sections.append(
+            Section("Transfers that are open in the cluster", blocks, is_detail=not is_news)
+        )
     return shown
 
 
