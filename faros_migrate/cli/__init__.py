@@ -7,6 +7,7 @@ import click
 from faros_migrate.cli import (
     adopt,
     apply,
+    explain,
     handoff,
     options,
     owners,
@@ -62,6 +63,7 @@ class _InOrderOfUse(click.Group):
         transfer.transfer,
         resume.resume,
         adopt.adopt,
+        explain.explain,
     ],
     context_settings=commandline.SETTINGS,
     epilog=_EPILOG,

@@ -27,7 +27,13 @@ Absolute = Literal[
     "several-repositories",
 ]
 OnlyWarning = Literal[
-    of_faros.OnlyWarning, "checkout-unused", "dormant-track", "helm-release", "other-remote", "path-ignored"
+    of_faros.OnlyWarning,
+    "checkout-unused",
+    "dormant-track",
+    "helm-release",
+    "invalid-references-return",
+    "other-remote",
+    "path-ignored",
 ]
 Later = Literal[of_faros.Later, "track-edited"]
 
