@@ -7,7 +7,7 @@ KIND ?= 1.17
 # The tests start the commands thousands of times, and each start would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install lint test demo sandbox chaos histories bench picture kind
+.PHONY: install lint test demo sandbox chaos histories bench picture reference kind
 
 install: $(READY)
 
@@ -44,6 +44,9 @@ bench: $(READY)
 
 picture: $(READY)
 	$(BIN)/python -m tests.running.picture
+
+reference: $(READY)
+	$(BIN)/python -m tests.running.reference
 
 kind: $(READY)
 	kind create cluster --name faros --config kind-configs/kubernetes-$(KIND).yaml --kubeconfig kind.kubeconfig

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from namespacecheck.commands import commandline
+from namespacecheck.commands import commandline, help_page
 from namespacecheck.errors import CLEAN
 from namespacecheck.version import __version__
 
@@ -20,6 +20,7 @@ _UPSTREAM_KINDS = {
     "cgto": "ClusterGitTrackObject",
     "cgt": "ClusterGitTrack",
 }
+_as_the_go_tool = help_page.option_in("As for Faros's Go tool")
 _EPILOG = """\b
 Examples:
   namespacecheck                        the Faros kinds, in the cluster
@@ -46,21 +47,29 @@ def _parse_version(_context: click.Context, _option: click.Parameter, text: str 
 
 def _go_option(name: str, *destination: str, **attributes: Any) -> Callable[[Any], Any]:
     """Go takes a flag with one dash or two."""
-    return click.option(
+    return _as_the_go_tool(
         f"--{name}", f"-{name}", *destination, type=click.Path(), metavar="FILE", **attributes
     )
 
 
-@click.command(context_settings=commandline.SETTINGS, epilog=_EPILOG)
+@click.command(cls=help_page.Command, context_settings=commandline.SETTINGS, epilog=_EPILOG)
 @click.argument("files", nargs=-1, type=click.Path(allow_dash=True), metavar="[FILE|DIR|-]...")
-@click.option("--all-resources", is_flag=True, help="Check every kind, not only those of Faros.")
+@click.option(
+    "--all-resources",
+    is_flag=True,
+    help="Check every kind, not only Faros's. Dumps are always checked whole.",
+)
 @click.option(
     "--target-version",
     metavar="1.N",
     callback=_parse_version,
-    help="Forecast what the garbage collector of this Kubernetes version would delete.",
+    help="Forecast what this version's garbage collector would delete, but not which APIs it removes. "
+    "Default: the cluster's or the support bundle's, or else both before and from 1.20.",
 )
-@commandline.namespace_option("Report only the objects in this namespace.")
+@commandline.namespace_option(
+    "Report only this namespace's objects. The whole cluster is still read. Exits 2 if it is not "
+    "known to exist."
+)
 @click.option(
     "--waive-gap",
     "waivers",
@@ -73,16 +82,20 @@ def _go_option(name: str, *destination: str, **attributes: Any) -> Callable[[Any
 @commandline.fleet_options
 @commandline.options(
     *(
-        _go_option(f"{short}-file", short, help=f"A dump of the {kind}s, as for Faros's Go tool.")
+        _go_option(f"{short}-file", short, help=f"A dump of the {kind}s.")
         for short, kind in _UPSTREAM_KINDS.items()
     )
 )
-@_go_option("output", help="With --cgto-file, where to write the ClusterGitTracks.  [default: apply.json]")
-@click.option(
+@_go_option(
+    "output",
+    help="With --cgto-file, where to write the ClusterGitTracks, with mode 0600. Default: apply.json.",
+)
+@_as_the_go_tool(
     "--exit-code",
     "-exit-code",
     is_flag=True,
-    help="With --gt-file, use the exit codes below. Otherwise that form exits 0 whatever it finds.",
+    help="Use the usual exit codes. Otherwise this form, which needs --gt-file and --gto-file, exits 0 "
+    "whatever it finds.",
 )
 @click.version_option(__version__, prog_name="namespacecheck")
 def command(

@@ -9,6 +9,7 @@ from faros_migrate.cli import (
     apply,
     explain,
     handoff,
+    help_page,
     options,
     owners,
     plan,
@@ -25,16 +26,11 @@ from namespacecheck.commands import commandline
 from namespacecheck.version import __version__
 
 _EPILOG = """\b
-Example of a migration:
+Example of the Faros upgrade:
   namespacecheck
-  faros-migrate plan --out plan.json -o html > plan.html
+  faros-migrate plan --out plan.json
   faros-migrate apply plan.json
   faros-migrate verify
-
-\b
-Example of a repair, with or without Faros:
-  namespacecheck --all-resources
-  faros-migrate repair
 
 \b
 Exit codes: 0 clean or done, 1 blocked or failed, 2 could not tell, 3 paused.
@@ -42,29 +38,14 @@ Completion: eval "$(_FAROS_MIGRATE_COMPLETE=bash_source faros-migrate)"
 """
 
 
-class _InOrderOfUse(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
-
-
 @click.group(
-    cls=_InOrderOfUse,
-    commands=[
-        plan.plan,
-        apply.apply,
-        status.status,
-        verify.verify,
-        rollback.rollback,
-        owners.owners,
-        preview.preview,
-        rehearse.rehearse,
-        handoff.handoff,
-        repair.repair,
-        transfer.transfer,
-        resume.resume,
-        adopt.adopt,
-        explain.explain,
-    ],
+    cls=help_page.Group,
+    jobs={
+        "Upgrade Faros past 0.7.0, or leave it": [plan.plan, apply.apply, handoff.handoff],
+        "See what would be lost, and change nothing": [owners.owners, preview.preview, rehearse.rehearse],
+        "Change who owns objects": [transfer.transfer, resume.resume, adopt.adopt, repair.repair],
+        "Follow up on any run": [status.status, verify.verify, rollback.rollback, explain.explain],
+    },
     context_settings=commandline.SETTINGS,
     epilog=_EPILOG,
 )
@@ -72,11 +53,9 @@ class _InOrderOfUse(click.Group):
 @options.state_dir
 @click.version_option(__version__, prog_name="faros-migrate")
 def command() -> None:
-    """Repairs and moves the ownership of objects without losing a workload.
+    """Changes who owns Kubernetes objects without losing a workload.
 
-    plan and apply migrate a cluster past Faros 0.7.0. Each command that changes the cluster is recorded as a
-    run in the state directory. status, verify and rollback act on the latest run, or on the transfer that
-    they name. An open transfer lives in the cluster.
+    Only the first group of commands needs Faros. `faros-migrate COMMAND --help` has examples.
     """
 
 

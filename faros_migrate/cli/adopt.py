@@ -6,14 +6,21 @@ from typing import Any
 
 import click
 
-from faros_migrate.cli import calling, options
+from faros_migrate.cli import calling, help_page, options
+from namespacecheck.commands.help_page import RUNNING, option_in
 
+_charts, _secrets, _merging = map(option_in, ("Releases", "Secrets", "The merge"))
 _EPILOG = """\b
-Examples:
+Example, in a clone of the repository that Flux reads:
   faros-migrate adopt
-  faros-migrate adopt --everything --to flux --checkout . --out plan.json
-  faros-migrate adopt helm:shop/web --to flux --checkout . --path apps
-  faros-migrate adopt deploy/till --with-companions --to argocd --checkout .
+  faros-migrate adopt helm:shop/web --to flux --checkout . --out ../plan.json
+  # Commit the files and merge them. Then:
+  faros-migrate apply ../plan.json
+
+\b
+Other examples:
+  faros-migrate adopt --everything --to flux --checkout . --path apps
+  faros-migrate adopt deploy/till -n shop --to argocd --checkout .
 """
 
 
@@ -47,12 +54,12 @@ def _accepted(_context: click.Context, _option: click.Parameter, given: tuple[st
     return options.accepted_ids(given, [NOTICES])
 
 
-@click.command(short_help="Declares running workloads to Flux or Argo CD, in a git checkout.", epilog=_EPILOG)
+@help_page.command(short_help="Declares running workloads to Flux or Argo CD, in git.", epilog=_EPILOG)
 @click.argument("subjects", nargs=-1, metavar="[OBJECT...|OWNER...]")
 @click.option(
     "--everything",
     is_flag=True,
-    help="Adopt every release and every loose object. What is blocked is skipped.",
+    help="Adopt every release and loose object, and skip what is blocked.",
 )
 @click.option(
     "-n",
@@ -60,97 +67,100 @@ def _accepted(_context: click.Context, _option: click.Parameter, given: tuple[st
     "namespaces",
     multiple=True,
     metavar="NAME",
-    help="The namespace of the objects to adopt, or in which to list candidates. Repeatable.",
+    help="The namespace of the objects or candidates. Repeatable.",
 )
 @click.option("--to", type=click.Choice(["flux", "argocd"]), help="The new owner.")
 @click.option(
     "--checkout",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     metavar="DIR",
-    help="A clone of the repository that the new owner reads.",
+    help="A clone with the last commit of the branch that the new owner reads.",
 )
 @click.option(
     "--path",
     metavar="DIR",
-    help="The folder of the checkout to write to. Needed if the new owner applies more than one.",
+    help="The checkout's folder to write to. Needed if several are applied.",
 )
-@click.option(
+@_charts(
     "--chart-repo",
     "chart_repos",
     multiple=True,
     callback=_repositories,
     metavar="URL",
-    help="Also look for the chart in this Helm repository. Repeatable.",
+    help="An HTTP or OCI repository to try first. A login in the URL goes only into a Secret. Repeatable.",
 )
-@click.option(
-    "--vendor-chart", is_flag=True, help="If no repository has the chart, rebuild it from the Helm release."
+@_charts(
+    "--vendor-chart",
+    is_flag=True,
+    help="If no repository has the chart, rebuild it from the release into charts/.",
 )
 @click.option(
     "--with-companions",
     is_flag=True,
-    help="Also adopt the unowned objects that go with a workload, such as its Services and ConfigMaps.",
+    help="Also adopt what goes with a workload and has no owner: Services, Ingresses, claims, "
+    "ConfigMaps, Secrets, ServiceAccount, Roles, autoscaler, disruption budgets and "
+    "NetworkPolicies.",
 )
-@click.option(
+@_secrets(
     "--sops",
     is_flag=True,
-    help="Encrypt Secrets into the checkout. This is the default where .sops.yaml has a rule for their path.",
+    help="Encrypt Secrets into the checkout. The default for Flux where .sops.yaml has a rule for them.",
 )
-@click.option(
+@_secrets(
     "--secret-store",
     callback=_store,
     metavar="KIND/NAME",
-    help="Declare ExternalSecrets that read this store.",
+    help="Declare ExternalSecrets that read the key NAMESPACE/NAME from this SecretStore or "
+    "ClusterSecretStore.",
 )
-@click.option(
+@_secrets(
     "--secrets-out",
     type=click.Path(dir_okay=False, resolve_path=True, path_type=Path),
     metavar="FILE",
-    help="Write the Secrets that are kept out of git to this private file, outside the checkout.",
+    help="Write Secrets to this private file, outside the checkout and any chart.",
 )
-@click.option(
+@_secrets(
     "--secret",
     multiple=True,
     metavar="FIELD",
     help="Keep this value, field or file out of git although it looks harmless. Repeatable.",
 )
-@click.option(
+@_secrets(
     "--not-secret",
     multiple=True,
     metavar="FIELD",
     help="Let this field into git although it looks secret. Spell it as the blocker does. Repeatable.",
 )
-@click.option(
+@_charts(
     "--project",
     metavar="NAME",
-    help="The Argo CD project of a release's Application. By default, that of the folder's owner.",
+    help="The project of a release's Application. Default: that of the folder's owner.",
 )
-@click.option(
+@_charts(
     "--service-account",
     metavar="NAME",
-    help="The service account of a HelmRelease. By default, that of the folder's owner.",
+    help="The service account of a HelmRelease. Default: that of the folder's owner.",
 )
-@click.option(
+@_merging(
     "--out",
     type=click.Path(dir_okay=False, resolve_path=True, path_type=Path),
     metavar="FILE",
-    help="Save the cut-over to this file, for `apply` after the merge.",
+    help="Save the cut-over, for `apply` after the merge.",
 )
-@click.option("--branch", metavar="NAME", help="Commit the files to this new branch.")
-@click.option(
-    "--open-request", is_flag=True, help="Push the branch, and open a draft request with gh or glab."
-)
-@click.option("--dry-run", is_flag=True, help="Check everything, and write no file.")
+@_merging("--branch", metavar="NAME", help="Commit the files to this new branch.")
+@_merging("--open-request", is_flag=True, help="Push the branch, and open a draft request with gh or glab.")
+@option_in(RUNNING)("--dry-run", is_flag=True, help="Check everything, and write no file.")
 @options.accepting(callback=_accepted)
 @options.show_values
 @options.common
 def adopt(**given: Any) -> int:
-    """Rebuilds the declaration of releases or of objects, so that the first sync changes nothing.
+    """Writes the files with which Flux or Argo CD takes over releases or objects, so that its first sync
+    changes nothing. A Kustomization or an Application must already apply a folder of the checkout.
 
-    With no argument, it lists what could be adopted. An OBJECT is written as for kubectl, and an OWNER like
-    helm:shop/web or tiller:kube-system/orders.
+    Name releases as OWNERs, or the objects of one namespace, or kubectl with -n. With none, it lists what
+    could be adopted.
 
-    It changes nothing in the cluster, and needs no Faros. What is blocked gets no file, and the exit code is
-    then 1.
+    It changes nothing in the cluster. What is blocked gets no file, and the exit code is then 1.
     """
     from faros_migrate.adopt import command
     from faros_migrate.adopt.proposal import Request

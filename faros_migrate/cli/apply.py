@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from faros_migrate.cli import calling, options
+from faros_migrate.cli import calling, help_page, options
 
 if TYPE_CHECKING:
     from faros_migrate.runs.plan import Plan
@@ -18,7 +18,7 @@ Examples:
 """
 
 
-@click.command(epilog=_EPILOG)
+@help_page.command(short_help="Upgrades Faros, or runs or resumes any saved plan.", epilog=_EPILOG)
 @click.argument("plan_path", metavar="[PLAN]", required=False, type=click.Path(path_type=Path))
 @options.running
 @options.accept
@@ -26,10 +26,11 @@ Examples:
 @options.checkout
 @options.common
 def apply(plan_path: Path | None, **given: Any) -> int:
-    """Runs a saved plan, or migrates the cluster. Run it again to resume.
+    """Upgrades Faros, or runs any saved plan. Run it again to resume.
 
-    PLAN is a file from --out on `plan`, `transfer`, `repair` or `adopt`. Without one, it plans a migration,
-    shows that and asks for confirmation.
+    PLAN is a file from --out on `plan`, `transfer`, `repair` or `adopt`. Without one, it plans the Faros
+    upgrade, shows that and asks for confirmation. You can add --faros-image, --create-gittracks or
+    --copy-deploy-keys when you resume.
     """
     from faros_migrate.adopt.cut_over.plan import CutOverPlan
     from faros_migrate.operations import find_operation

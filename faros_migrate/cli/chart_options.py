@@ -5,21 +5,23 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from namespacecheck.commands import commandline
+from namespacecheck.commands.help_page import option_in
 
 if TYPE_CHECKING:
     from faros_migrate.releases.chart_flags import ChartFlags
 
 _SETTINGS = ("--set", "--set-string", "--set-file", "--set-json", "--set-literal")
 _SWITCHES = ("--reuse-values", "--reset-values", "--reset-then-reuse-values", "--plain-http")
+_helm = option_in("A chart")
 
 options = commandline.options(
-    click.option(
+    _helm(
         "--chart",
         metavar="CHART",
-        help="Render this chart as `helm upgrade --install` would. It takes the flags of helm below, "
-        f"and {', '.join((*_SETTINGS[1:], *_SWITCHES))}.",
+        help="Render this folder, archive, REPO/NAME or oci:// URL as `helm upgrade --install` would. "
+        f"It also takes helm's {', '.join((*_SETTINGS[1:], *_SWITCHES))}.",
     ),
-    click.option(
+    _helm(
         "-f",
         "--values",
         multiple=True,
@@ -28,12 +30,12 @@ options = commandline.options(
         help="As for helm.",
     ),
     *(
-        click.option(flag, multiple=True, metavar="KEY=VALUE", hidden=flag != "--set", help="As for helm.")
+        _helm(flag, multiple=True, metavar="KEY=VALUE", hidden=flag != "--set", help="As for helm.")
         for flag in _SETTINGS
     ),
-    click.option("--version", metavar="VERSION", help="As for helm."),
-    click.option("--repo", metavar="URL", help="As for helm."),
-    *(click.option(flag, is_flag=True, hidden=True) for flag in _SWITCHES),
+    _helm("--version", metavar="VERSION", help="As for helm."),
+    _helm("--repo", metavar="URL", help="As for helm."),
+    *(_helm(flag, is_flag=True, hidden=True) for flag in _SWITCHES),
 )
 
 

@@ -4,6 +4,7 @@ import shutil
 
 import click
 
+from faros_migrate.cli import help_page
 from namespacecheck.errors import CLEAN
 
 _EPILOG = """\b
@@ -15,7 +16,7 @@ Examples:
 _WIDEST = 100
 
 
-@click.command(short_help="Says what an id in a report means, and what to do.", epilog=_EPILOG)
+@help_page.command(short_help="Says what an id in a report means, and what to do.", epilog=_EPILOG)
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 def explain(ids: tuple[str, ...]) -> int:
     """Says what an id in a report means, what to do, and whether --accept passes it.

@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 import click
 
-from faros_migrate.cli import calling, options
+from faros_migrate.cli import calling, help_page, options
 from faros_migrate.tools import To
 
 _EPILOG = """\b
@@ -14,7 +14,7 @@ Examples:
 """
 
 
-@click.command(epilog=_EPILOG)
+@help_page.command(epilog=_EPILOG)
 @click.argument("track")
 @click.option("--to", required=True, type=click.Choice(get_args(To)), help="The new owner.")
 @click.option(
@@ -22,22 +22,25 @@ Examples:
     required=True,
     type=click.Path(file_okay=False, resolve_path=True),
     metavar="DIR",
-    help="A new or empty directory for the new owner's files.",
+    help="A new or empty directory for the new owner's files, outside every folder that a track reads.",
 )
 @click.option(
     "--checkout",
     type=click.Path(file_okay=False, resolve_path=True),
     metavar="DIR",
-    help="A clone of the track's repository, checked out at its spec.reference. Needed for Flux and Argo CD.",
+    help="The root of a clone at the track's spec.reference. Needed for Flux and Argo CD.",
 )
 @click.option(
-    "--name", metavar="NAME", help="The name of the new Helm release, Kustomization or Application."
+    "--name",
+    metavar="NAME",
+    help="The new owner's name. Default: the track's for Helm, and otherwise NAMESPACE-NAME.",
 )
 @click.option(
     "-n",
     "--namespace",
     metavar="NAMESPACE",
-    help="The namespace of the new Helm release, Kustomization or Application.",
+    help="The new owner's namespace. Default: flux-system, argocd, or for Helm the GitTrack's, or else "
+    "that of most objects.",
 )
 @options.running
 @options.accept

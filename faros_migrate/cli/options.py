@@ -9,6 +9,7 @@ import click
 
 from namespacecheck import DEFAULT_STATE_DIR
 from namespacecheck.commands import commandline
+from namespacecheck.commands.help_page import OUTPUT, RUNNING, option_in
 
 if TYPE_CHECKING:
     from faros_migrate.runs.notices import Notices
@@ -19,6 +20,7 @@ _KINDS = {
 }
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _A_CENTURY = 36500 * 86400
+_running = option_in(RUNNING)
 
 
 def duration(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
@@ -86,18 +88,19 @@ def accepted_ids(given: tuple[str, ...], known: "list[Notices[Any, Any]]") -> fr
 
 state_dir = commandline.shared_option(
     "--state-dir",
+    section=RUNNING,
     type=click.Path(),
     default=DEFAULT_STATE_DIR,
     show_default=True,
     metavar="DIR",
-    help="Where the plan, journal and backup are kept.",
+    help="Where plans, journals and backups are kept.",
 )
 faros = click.option(
     "--faros",
     multiple=True,
     callback=_controllers,
     metavar="KIND/NAMESPACE/NAME",
-    help="Faros's Deployment or StatefulSet. Repeatable. By default it is found by image and labels.",
+    help="Faros's Deployment or StatefulSet. Repeatable. Default: found by image and labels.",
 )
 planning = commandline.options(
     faros,
@@ -105,16 +108,23 @@ planning = commandline.options(
         "--faros-image",
         callback=_image,
         metavar="IMAGE",
-        help="The Faros image to migrate to. The default is the current image with the tag v0.7.0.",
+        help="The image to migrate to. Default: the current one with the tag v0.7.0, unless it is 0.7 "
+        "already.",
     ),
-    click.option("--create-gittracks", is_flag=True, help="Create the proposed GitTracks, and do not pause."),
     click.option(
-        "--copy-deploy-keys", is_flag=True, help="Copy the deploy keys that proposed GitTracks need."
+        "--create-gittracks",
+        is_flag=True,
+        help="On the path multi-namespace, create the proposed GitTracks, and do not pause.",
+    ),
+    click.option(
+        "--copy-deploy-keys",
+        is_flag=True,
+        help="Copy the deploy keys that proposed GitTracks need. No Secret is overwritten.",
     ),
     click.option(
         "--path",
         type=click.Choice(["single-namespace", "multi-namespace"]),
-        help="Choose the migration path, on a cluster where either would work.",
+        help="The migration's path, where either would work.",
     ),
 )
 checkout = click.option(
@@ -122,15 +132,15 @@ checkout = click.option(
     "git_checkout",
     type=click.Path(exists=True, file_okay=False),
     metavar="DIR",
-    help="The git clone to edit. Needed if Faros applies its own controller or its GitTracks from git.",
+    help="The git clone to edit, if Faros applies its own controller or its GitTracks.",
 )
 out = click.option(
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="FILE",
-    help="Save the plan to this file for `apply`, and change nothing.",
+    help="Save the plan for `apply`, with mode 0600, and change nothing.",
 )
-show_values = click.option(
+show_values = option_in(OUTPUT)(
     "--show-values",
     is_flag=True,
     help="Show free text in changed fields too. Credentials and the data of Secrets stay hidden.",
@@ -149,31 +159,41 @@ gates = commandline.options(
         multiple=True,
         type=click.Choice(("data-loss", "takeover", "deletion", "change")),
         default=("data-loss", "takeover"),
-        help="What exits 1, beside a failure. Repeatable. The default is data-loss and takeover.",
+        metavar="GATE",
+        help="What exits 1, beside a failure: data-loss, takeover, deletion or change. Repeatable. Default: "
+        "the first two.",
     ),
     click.option(
-        "--allow-deletion", multiple=True, metavar="OBJECT", help="An object that is meant to go. Repeatable."
+        "--allow-deletion",
+        multiple=True,
+        metavar="OBJECT",
+        help="An object that is meant to go, as pvc/data or pvc/shop/data. Repeatable.",
     ),
 )
 accepting = partial(
-    click.option,
+    _running,
     "--accept",
     "accepted",
     multiple=True,
     metavar="ID",
-    help="Go on despite the blocker with this id. Repeatable.",
+    help="Go on despite this blocker, for the rest of the run. `explain ID` says what that covers. "
+    "Repeatable.",
 )
 accept = accepting(callback=_ids)
-lock_namespace = click.option(
+lock_namespace = _running(
     "--lock-namespace",
     callback=check_namespace,
     metavar="NAMESPACE",
     help="The namespace of the lock and of a transfer's record. Default: the latest run's, or kube-system.",
 )
 running = commandline.options(
-    click.option("-y", "--yes", is_flag=True, help="Do not ask for confirmation."),
-    click.option("--dry-run", is_flag=True, help="Show and validate each write, and make none."),
-    click.option(
+    _running("-y", "--yes", is_flag=True, help="Do not ask for confirmation. Needed without a terminal."),
+    _running(
+        "--dry-run",
+        is_flag=True,
+        help="List the writes, have the server validate them, and make none. With --all, each gets a line.",
+    ),
+    _running(
         "--timeout",
         default="5m",
         show_default=True,

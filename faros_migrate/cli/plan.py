@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from faros_migrate.cli import calling, options
+from faros_migrate.cli import calling, help_page, options
 from namespacecheck.commands import commandline
 
 _EPILOG = """\b
@@ -17,13 +17,13 @@ Examples:
 """
 
 
-@click.command(epilog=_EPILOG)
+@help_page.command(epilog=_EPILOG)
 @options.dumps
 @click.option(
     "--out",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Also save the plan to this file, for `apply`.",
+    help="Also save the plan for `apply`, unredacted and with mode 0600.",
 )
 @options.planning
 @options.checkout
@@ -32,9 +32,10 @@ Examples:
 @options.common
 @commandline.fleet_options
 def plan(dumps: tuple[str, ...], out: Path | None, **given: Any) -> int:
-    """Shows what a migration would do, and what blocks it.
+    """Shows what the Faros upgrade would do, and what blocks it.
 
-    Changes nothing in the cluster.
+    It changes nothing in the cluster, and `apply` carries the plan out. Exits 1 if something blocks it. A
+    plan from dumps that hold no Faros controller cannot be applied.
     """
     from faros_migrate.operations import find_operation
     from faros_migrate.operations.migrate.command import report_plan

@@ -4,32 +4,40 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from faros_migrate.cli import calling, chart_options, options
+from faros_migrate.cli import calling, chart_options, help_page, options
 
 if TYPE_CHECKING:
     from faros_migrate.changes.preview.verdicts import Gate
 
 _EPILOG = """\b
 Examples:
+  # Gate a pull request, in a clone that has its branch checked out.
   faros-migrate preview --checkout . --base origin/main -o markdown
+  # A Helm upgrade, and plain manifests.
   faros-migrate preview --chart ./ledger -f prod.yaml --as helm:pay/ledger
   faros-migrate preview edge/ --as flux-kustomization:flux-system/edge
 """
 
 
-@click.command(short_help="Shows what a merge or an apply would take, change or delete.", epilog=_EPILOG)
+@help_page.command(short_help="Shows what a merge or an apply would take, change or delete.", epilog=_EPILOG)
 @click.argument("paths", nargs=-1, type=click.Path(allow_dash=True), metavar="[FILE|DIR|-]...")
 @click.option(
-    "--as", "owner", metavar="OWNER", help="The owner that applies. With --checkout, the only one to show."
+    "--as",
+    "owner",
+    metavar="OWNER",
+    help="The owner that applies, which need not exist yet. With --checkout, the only one to show.",
 )
 @click.option(
     "--checkout",
     type=click.Path(exists=True, file_okay=False),
     metavar="DIR",
-    help="Render every Kustomization, HelmRelease and Application that this git clone feeds.",
+    help="Render every Kustomization, HelmRelease and Application that this git clone feeds, uncommitted "
+    "changes included.",
 )
 @click.option(
-    "--base", metavar="REF", help="The branch to merge into. Only what differs from it is rendered."
+    "--base",
+    metavar="REF",
+    help="The branch to merge into. Only the owners that differ from it are rendered.",
 )
 @chart_options.options
 @click.option(
@@ -37,10 +45,15 @@ Examples:
     "--namespace",
     callback=options.check_namespace,
     metavar="NAME",
-    help="The namespace for manifests that name none. The default is the owner's.",
+    help="The namespace of manifests that name none. Default: the owner's. A Kustomization's "
+    "targetNamespace overrides all.",
 )
 @options.gates
-@click.option("--verdicts-only", is_flag=True, help="Send no dry runs, so that no right to write is needed.")
+@click.option(
+    "--verdicts-only",
+    is_flag=True,
+    help="Send no dry runs, so that reading is enough. No field is compared or validated.",
+)
 @options.show_values
 @options.common
 def preview(
@@ -57,13 +70,11 @@ def preview(
     **given: Any,
 ) -> int:
     """Shows what would be created, kept, adopted, taken or deleted: by merging a checkout, by installing or
-    upgrading a chart, or by applying manifests.
+    upgrading a chart, or by applying manifests. Give all of an owner's manifests, since what they lack counts
+    as dropped.
 
-    An OWNER is written as `owners` prints it, such as helm:shop/web, argocd:till or kubectl. It need not
-    exist yet.
-
-    Changes nothing, and needs no Faros. Exits 1 if applying would delete data, change who owns an object,
-    delete another owner's, or fail. Exits 2 if none of that was found, but something could not be seen.
+    It changes nothing. Exits 1 if applying would delete data, change who owns an object, delete another
+    owner's, or fail. Exits 2 if none of that was found, but something could not be seen.
     """
     from faros_migrate.changes import previewing
     from faros_migrate.changes.preview.applies import Depth

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from faros_migrate.cli import calling, options
+from faros_migrate.cli import calling, help_page, options
 from faros_migrate.cli.chart_options import without_settings
 
 if TYPE_CHECKING:
@@ -31,38 +31,40 @@ def _version(_context: click.Context, _option: click.Parameter, text: str | None
     return version
 
 
-@click.command(
-    short_help="Runs a command on a local copy of the cluster, and shows what is lost.",
+@help_page.command(
+    short_help="Shows what a command loses on a local copy of the cluster.",
     epilog=_EPILOG,
     # Or `rehearse helm list --context x` would take that flag for its own.
     context_settings={"allow_interspersed_args": False},
 )
 @click.argument("command", nargs=-1, metavar="[-- COMMAND...]")
-@click.option("--shell", is_flag=True, help="Run your shell as the command, and report when it ends.")
+@click.option("--shell", is_flag=True, help="Run $SHELL as the command.")
 @click.option(
     "--kubernetes",
     callback=_version,
     metavar="VERSION",
-    help="The copy's version. The default is the cluster's.",
+    help="The copy's version, from 1.15 and no older than the cluster's, which is the default. Dumps "
+    "without Nodes need it.",
 )
 @options.dumps
 @click.option(
     "--binaries",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     metavar="DIR",
-    help="A folder with etcd, kube-apiserver and kube-controller-manager. Default: those of conda-forge.",
+    help="A folder with etcd 3.4.10 or later, kube-apiserver and kube-controller-manager. Default: "
+    "installed once from conda-forge, into ~/.cache/faros-migrate or under $XDG_CACHE_HOME.",
 )
 @click.option(
     "--collector",
     type=click.Choice(["before", "after"]),
     default="before",
     show_default=True,
-    help="Whether the garbage collector starts before the command, or after it, as a repair needs.",
+    help="Start the garbage collector before the command, or after it, as a repair needs.",
 )
 @click.option(
     "--allow-network",
     is_flag=True,
-    help="Do not cut the command off from the network, or from the real cluster.",
+    help="Do not cut the command off from the network. One that names the real cluster then acts on it.",
 )
 @options.gates
 @options.reporting
@@ -83,7 +85,9 @@ def rehearse(
     off from the network, and shows what is deleted, recreated, created and changed. With no COMMAND, shows
     what the garbage collector deletes.
 
-    Only reads the cluster. Exits 1 if an invalid reference costs an object, or if the command fails, deletes
+    It only reads the cluster, but your files are real. It needs Linux with user namespaces.
+
+    Exits 1 if an invalid reference costs an object, or if the command fails, deletes
     data or takes another owner's object. Exits 2 if the copy lacks something that bears on the result.
     """
     from faros_migrate.rehearsal.command import Source, rehearse

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from faros_migrate.cli import calling, options
+from faros_migrate.cli import calling, help_page, options
 
 _RULES = (
     *("cross-namespace", "cluster-scoped-child", "missing-owner", "uid-mismatch"),
@@ -19,14 +19,14 @@ Examples:
 """
 
 
-@click.command(epilog=_EPILOG)
+@help_page.command(epilog=_EPILOG)
 @click.option(
     "-n",
     "--namespace",
     "namespaces",
     multiple=True,
     metavar="NAME",
-    help="Repair only the objects in this namespace. Repeatable.",
+    help="Repair only this namespace's objects, and none at cluster scope. Repeatable.",
 )
 @click.option(
     "--rule",
@@ -34,12 +34,12 @@ Examples:
     multiple=True,
     type=click.Choice(_RULES),
     metavar="RULE",
-    help=f"Repair only the findings of this rule. Repeatable. The rules are {', '.join(_RULES)}.",
+    help=f"Repair only this rule's findings: {', '.join(_RULES)}. It does not narrow --relink. Repeatable.",
 )
 @click.option(
     "--repoint",
     is_flag=True,
-    help="If an owner was recreated under the same name, write its new UID into the reference.",
+    help="If an owner was recreated with the same kind and name, refer to its new UID.",
 )
 @click.option(
     "--relink",
@@ -59,9 +59,9 @@ def repair(
     out: Path | None,
     **given: Any,
 ) -> int:
-    """Repairs the invalid owner references of any kind. Run it again to resume.
+    """Repairs invalid owner references on objects of any kind. Run it again to resume.
 
-    It corrects a reference whose UID is right, and strips one that cannot be valid. It shows its plan and
+    It corrects a reference whose UID is right, and removes one that cannot be valid. It shows its plan and
     asks for confirmation. It needs no Faros.
     """
     from faros_migrate.operations.repair import command

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from faros_migrate.cli import calling, options, transfer_options
+from faros_migrate.cli import calling, help_page, options, transfer_options
 
 _EPILOG = """\b
 Examples:
@@ -13,10 +13,10 @@ Examples:
 """
 
 
-@click.command(epilog=_EPILOG)
+@help_page.command(epilog=_EPILOG)
 @transfer_options.id_argument
 @click.option(
-    "--wait", is_flag=True, help="Do not pause for an owner, but wait up to --timeout for it to act."
+    "--wait", is_flag=True, help="Wait up to --timeout for an owner to act. It still pauses for a decision."
 )
 @transfer_options.amendable
 @options.running

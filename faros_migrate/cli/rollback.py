@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from faros_migrate.cli import calling, options, transfer_options
+from faros_migrate.cli import calling, help_page, options, transfer_options
 
 _EPILOG = """\b
 Examples:
@@ -14,14 +14,14 @@ Examples:
 """
 
 
-@click.command(epilog=_EPILOG)
+@help_page.command(epilog=_EPILOG)
 @transfer_options.id_argument
 @click.option(
     "--run",
     "number",
     type=click.IntRange(1),
     metavar="N",
-    help="Undo the run with this number. All later runs must have been undone first.",
+    help="Undo this earlier run, once all later ones are undone.",
 )
 @options.running
 @options.checkout
@@ -29,6 +29,8 @@ Examples:
 @options.common
 def rollback(transfer: str | None, number: int | None, **given: Any) -> int:
     """Undoes the latest run or a transfer, from any point. Run it again to resume.
+
+    ID is a transfer's, as `status` lists it.
 
     It shows what it will undo and what it has to leave, and asks for confirmation. No workload is deleted.
     """

@@ -1,8 +1,6 @@
 from typing import Any
 
-import click
-
-from faros_migrate.cli import calling, options, transfer_options
+from faros_migrate.cli import calling, help_page, options, transfer_options
 from namespacecheck.commands import commandline
 
 _EPILOG = """\b
@@ -13,12 +11,14 @@ Examples:
 """
 
 
-@click.command(epilog=_EPILOG)
+@help_page.command(epilog=_EPILOG)
 @transfer_options.id_argument
 @options.common
 @commandline.fleet_options
 def status(transfer: str | None, **given: Any) -> int:
     """Says where the latest run or a transfer stands, and what is next.
+
+    ID is a transfer's.
 
     It also lists the transfers that are open in the cluster, if that is in reach. Exits 0 when nothing is
     open, 3 when all that is open is paused, and 1 otherwise.

@@ -6,38 +6,50 @@ from typing import Any
 
 import click
 
-from faros_migrate.cli import calling, chart_options, options, transfer_options
+from faros_migrate.cli import calling, chart_options, help_page, options, transfer_options
 
 _EPILOG = """\b
-Examples:
+Example, from one Helm release to another:
+  mv core/templates/api.yaml edge/templates/
   faros-migrate transfer svc/api -n pay --to helm:pay/edge --chart ./edge
+  helm upgrade --install edge ./edge -n pay
+  faros-migrate resume
+
+\b
+Other examples:
   faros-migrate transfer helm:shop/web --to argocd:shop --checkout .
   faros-migrate transfer cm/app --to kubectl --manifests app/ --out plan.json
 """
 
 
-@click.command(epilog=_EPILOG)
+@help_page.command(epilog=_EPILOG)
 @click.argument("subjects", nargs=-1, required=True, metavar="OBJECT...|OWNER...")
-@click.option("--to", required=True, metavar="OWNER", help="The new owner, as `owners` prints it.")
+@click.option(
+    "--to",
+    required=True,
+    metavar="OWNER",
+    help="The new owner, which need not exist yet. It cannot be Tiller.",
+)
 @click.option(
     "-n",
     "--namespace",
     default="",
     metavar="NAMESPACE",
-    help="The namespace of the objects and manifests that name none.",
+    help="The namespace of objects and manifests that name none. Without it, a name must be unique in "
+    "the cluster. The old owner kubectl needs it.",
 )
 @click.option(
     "--manifests",
     multiple=True,
     type=transfer_options.MANIFESTS,
     metavar="FILE|DIR|-",
-    help="The rendered manifests that the new owner will apply. Those of the objects that move are enough.",
+    help="What the new owner will apply, rendered. The objects that move are enough. Repeatable.",
 )
 @click.option(
     "--checkout",
     type=click.Path(exists=True, file_okay=False),
     metavar="DIR",
-    help="Render what the new owner will apply from this git clone.",
+    help="Render what the new owner will apply from this git clone, which has the change.",
 )
 @chart_options.options
 @transfer_options.amendable
@@ -47,10 +59,13 @@ Examples:
 @options.show_values
 @options.common
 def transfer(out: Path | None, **given: Any) -> int:
-    """Moves objects to another owner, and deletes none. Run it again, or `resume`, to go on.
+    """Moves objects to another owner, and deletes none.
 
-    An OBJECT is KIND/NAME as for kubectl, or KIND/NAMESPACE/NAME, and an OWNER is TOOL:NAME. It pauses
-    (exit 3) for you to add the objects to the new owner and to remove them from the old one.
+    Name the objects, also as KIND/NAMESPACE/NAME, or an old OWNER for all that it holds. Say what the new
+    owner will apply with --chart, --checkout or --manifests.
+
+    The old owner lets go, and the command pauses (exit 3). Add the objects to the new owner, remove them from
+    the old one, and run it again, or run `resume`.
     """
     from faros_migrate.operations.transfer import command
     from faros_migrate.operations.transfer.plan import Request

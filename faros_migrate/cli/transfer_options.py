@@ -29,18 +29,18 @@ amendable = commandline.options(
         multiple=True,
         type=MANIFESTS,
         metavar="FILE|DIR|-",
-        help="All the manifests that the old HelmRelease will render afterwards. Needed to resume it.",
+        help="All that the old HelmRelease will render afterwards. Needed to resume it.",
     ),
     click.option(
         "--keep-records",
         is_flag=True,
-        help="Keep the stored revisions of a release after all of its objects have moved.",
+        help="Keep a release's history after all its objects have moved.",
     ),
     click.option(
         "--within",
         callback=options.duration,
         metavar="DURATION",
-        help="How long after its beginning the transfer is overdue. The default is 24h.",
+        help="When the transfer is overdue, from its beginning. Default: 24h.",
     ),
 )
 """A transfer can take these after it has begun, too."""

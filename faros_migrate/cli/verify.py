@@ -1,9 +1,7 @@
 from functools import partial
 from typing import Any
 
-import click
-
-from faros_migrate.cli import calling, options, transfer_options
+from faros_migrate.cli import calling, help_page, options, transfer_options
 from namespacecheck.commands import commandline
 
 _EPILOG = """\b
@@ -13,7 +11,7 @@ Examples:
 """
 
 
-@click.command(epilog=_EPILOG)
+@help_page.command(epilog=_EPILOG)
 @transfer_options.id_argument
 @options.accept
 @options.faros
@@ -21,6 +19,8 @@ Examples:
 @commandline.fleet_options
 def verify(transfer: str | None, faros: list[str], **given: Any) -> int:
     """Proves that the latest run or a transfer worked, and lost nothing.
+
+    ID is a transfer's, as `status` lists it.
 
     Changes nothing in the cluster. Where the state directory holds no run, it checks that the cluster is
     migrated past Faros 0.7.0, and compares no UIDs.

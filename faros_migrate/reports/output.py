@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from faros_migrate.reports.masking import masked_document
+from namespacecheck.commands.streams import print_fitted
 from namespacecheck.errors import CLEAN, CannotTell, Problem
 from namespacecheck.formats.output import print_data
 from namespacecheck.objects import Json
@@ -104,7 +105,7 @@ def show_page(page: Page, output_format: str, *, stderr: bool = False) -> None:
 
 
 def remark(message: str) -> None:
-    click.echo(plain(message), err=True)
+    print_fitted(message)
 
 
 def confirm(action: str, place: str, out_of_sight: Report | None) -> None:

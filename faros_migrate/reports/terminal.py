@@ -12,9 +12,9 @@ from rich.style import Style
 from rich.text import Text
 
 from faros_migrate.reports import terminal_text
-from faros_migrate.reports.terminal_text import fitted, text
+from faros_migrate.reports.terminal_text import text
 from namespacecheck.pages import trees
-from namespacecheck.pages.code_spans import wrapped
+from namespacecheck.pages.code_spans import fitted, wrapped
 from namespacecheck.pages.page import (
     Block,
     Box,

@@ -9,23 +9,12 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 
-from namespacecheck.pages.code_spans import SPAN, wrapped
+from namespacecheck.pages.code_spans import SPAN
 from namespacecheck.text import plain
 
 _COMMAND = re.compile(rf"{SPAN.pattern}[.,;:]?")
-_COMMAND_LINE = re.compile(r" +[^ A-Z]|.*: +(faros-migrate |[a-z]+ (\S+ )*-)")
-"""It is indented, or follows a colon."""
-_END_OF_SENTENCE = re.compile(r"\w[.:]$")
 _INDENT = "  "
 _serial = count()
-
-
-def fitted(line: str, width: int) -> list[str]:
-    """A sentence of advice is wrapped under its own indent. A command stays whole."""
-    line = plain(line)
-    if len(line) <= width or (_COMMAND_LINE.match(line) and not _END_OF_SENTENCE.search(line)):
-        return [line]
-    return wrapped(line, width, " " * (len(line) - len(line.lstrip())))
 
 
 def text(words: str, style: str = "") -> Text:

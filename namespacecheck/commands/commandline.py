@@ -5,6 +5,7 @@ Only click is imported at the top, so that --help is quick.
 
 import errno
 import gc
+import io
 import os
 import sys
 import threading
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 import click
 
 from namespacecheck.commands import streams
+from namespacecheck.commands.help_page import CONNECTION, OUTPUT, option_in
 from namespacecheck.errors import CANNOT_TELL, INTERRUPTED, CannotTell, Problem
 from namespacecheck.kube import DEFAULT_CONCURRENCY, DEFAULT_QPS
 
@@ -29,6 +31,7 @@ _LOWEST_QPS = 0.1
 FORMATS = ("table", "json", "yaml", "markdown", "html")
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 """What we build lives to the end and has few cycles, so Python's 700 only walks it again and again."""
+_connection, _output = option_in(CONNECTION), option_in(OUTPUT)
 
 
 def options(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -49,8 +52,8 @@ def _remember(context: click.Context, option: click.Parameter, value: Any) -> No
         context.meta[name] = value
 
 
-def shared_option(*names: str, **attributes: Any) -> Callable[[F], F]:
-    return click.option(*names, expose_value=False, callback=_remember, **attributes)
+def shared_option(*names: str, section: str = CONNECTION, **attributes: Any) -> Callable[[F], F]:
+    return option_in(section)(*names, expose_value=False, callback=_remember, **attributes)
 
 
 def setting(name: str) -> Any:
@@ -88,16 +91,17 @@ cluster_options = options(
     shared_option(
         "--kubeconfig",
         type=click.Path(),
-        help="The kubeconfig file. The default is $KUBECONFIG, ~/.kube/config or the pod's service account.",
+        metavar="FILE",
+        help="Default: $KUBECONFIG, ~/.kube/config or the pod's service account.",
     ),
-    shared_option("--context", metavar="NAME", help="The kubeconfig context to use."),
+    shared_option("--context", metavar="NAME", help="The kubeconfig's context."),
     shared_option(
         "--concurrency",
         type=click.IntRange(1, 64),
         default=DEFAULT_CONCURRENCY,
         show_default=True,
         metavar="N",
-        help="The maximum number of requests in flight.",
+        help="The most requests in flight.",
     ),
     shared_option(
         "--qps",
@@ -105,27 +109,27 @@ cluster_options = options(
         default=DEFAULT_QPS,
         show_default=True,
         metavar="N",
-        help="The maximum number of requests per second, or 0 for no limit.",
+        help="The most requests a second, or 0 for no limit.",
     ),
-    click.option(
+    _connection(
         "-v",
         "--verbose",
         is_flag=True,
         expose_value=False,
         callback=_start_logging,
-        help="Log each request to stderr.",
+        help="Log each request to stderr, with no header or body.",
     ),
 )
 
 
 fleet_options = options(
-    click.option(
+    _connection(
         "--contexts",
         multiple=True,
         metavar="GLOB",
-        help="Read every kubeconfig context whose name matches, and report one row for each. Repeatable.",
+        help="Read every context that matches, and report one row for each. Repeatable.",
     ),
-    click.option(
+    _connection(
         "--context-timeout",
         type=click.IntRange(1),
         default=120,
@@ -158,19 +162,29 @@ def _compile_filter(context: click.Context, _option: click.Parameter, expression
 def output_options(*formats: str) -> Callable[[F], F]:
     """Passes `output_format`, the compiled `jq_filter` and `unfolded`."""
     return options(
-        click.option(
+        _output(
             "-o",
             "--format",
             "output_format",
             type=click.Choice(formats),
             default="table",
             show_default=True,
-            help="The format of the report.",
+            metavar="FORMAT",
+            help=f"One of {', '.join(formats)}.",
         ),
-        click.option(
-            "--jq", "jq_filter", metavar="EXPR", callback=_compile_filter, help="Filter the JSON with jq."
+        _output(
+            "--jq",
+            "jq_filter",
+            metavar="EXPR",
+            callback=_compile_filter,
+            help="Filter the JSON. Strings get no quotes, and the exit code stays.",
         ),
-        click.option("--all", "unfolded", is_flag=True, help="Do not fold the long parts of the report."),
+        _output(
+            "--all",
+            "unfolded",
+            is_flag=True,
+            help="Show all that a report folds. It changes no action, and JSON and YAML are always whole.",
+        ),
     )
 
 
@@ -215,7 +229,7 @@ def run(command: click.Command, name: str) -> NoReturn:
     try:
         code = command.main(_as_kubectl_reads(sys.argv[1:]), prog_name=name, standalone_mode=False)
     except click.ClickException as error:
-        error.show()
+        _show_misuse(error)
         code = CANNOT_TELL
     except click.Abort:
         click.echo("Interrupted.", err=True)
@@ -236,9 +250,16 @@ def run(command: click.Command, name: str) -> NoReturn:
     sys.exit(code or 0)
 
 
-def _report(problem: Problem) -> None:
-    from namespacecheck.text import plain
+def _show_misuse(error: click.ClickException) -> None:
+    error.show(shown := io.StringIO())
+    for line in shown.getvalue().splitlines():
+        if line.startswith("Error: "):
+            streams.print_fitted(line)
+        else:
+            click.echo(line, err=True)
 
+
+def _report(problem: Problem) -> None:
     # Lines of our own come as notes: a line break inside the message may be a user's.
     for line in (f"Error: {problem}", *getattr(problem, "__notes__", ())):
-        click.echo(plain(line), err=True)
+        streams.print_fitted(line)

@@ -30,6 +30,14 @@ def guard() -> Outlet:
     return outlet
 
 
+def print_fitted(line: str) -> None:
+    """To standard error, and wrapped on a terminal. Elsewhere it stays one line, for grep."""
+    from namespacecheck.pages.code_spans import fitted
+
+    columns = os.get_terminal_size(sys.stderr.fileno()).columns if sys.stderr.isatty() else 0
+    print(*fitted(line, columns or sys.maxsize), sep="\n", file=sys.stderr)
+
+
 def _guarded(descriptor: int, usual: TextIO | None) -> tuple[TextIO, Outlet]:
     if usual is None:
         # It is closed. Writes to this fail likewise, and no journal or socket can get its number.

@@ -21,6 +21,7 @@ CONFIGURATIONS = [
 """Each has a `file`'s name, its `text`, and the `password` in that."""
 
 COMMANDS = {"namespacecheck": check_cli.command, **cli.command.commands}
+del COMMANDS["explain"]  # It reads no cluster and no file of the user's.
 
 
 def marker(place):

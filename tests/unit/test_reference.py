@@ -1,35 +1,22 @@
-"""The reference has every flag and id, and the manual's links lead somewhere."""
+"""The reference is what the code gives, and the manual's links lead somewhere."""
 
 import re
 
 import pytest
 
-from faros_migrate import cli
-from faros_migrate.operations import NAMES, find_operation
-from namespacecheck import cli as check_cli
+from tests.running import reference
 from tests.running.commands import ROOT
 
-COMMANDS = {**cli.command.commands, "faros-migrate": cli.command, "namespacecheck": check_cli.command}
-MANUAL = "\n".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md")))
+
+def test_the_reference_is_not_stale():
+    assert reference.PAGE.read_text() == reference.current_page(), "Run `make reference`."
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_each_flag_is_in_the_reference(name):
-    text = (ROOT / "docs/namespacecheck.md").read_text() if name == "namespacecheck" else MANUAL
-    flags = [flag for option in COMMANDS[name].params for flag in option.opts if re.match(r"--|-\w$", flag)]
-    assert flags
-    assert [flag for flag in flags if not re.search(rf"(?<![\w-]){flag}(?![\w-])", text)] == []
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_the_manual_has_each_id_and_says_whether_it_can_be_accepted(name):
-    notices = find_operation(name).notices
-    rows = {}
-    for key, verdict in re.findall(r"^\| `([\w-]+)` \|.*?(?:\| (yes|no|warning) )?\|$", MANUAL, re.M):
-        rows.setdefault(key, set()).add(verdict)
-    assert [key for key in sorted(notices.acceptable) if "yes" not in rows.get(key, ())] == []
-    assert [key for key in sorted(notices.absolute) if "no" not in rows.get(key, ())] == []
-    assert [key for key in sorted(notices.only_warning | notices.later) if f"`{key}`" not in MANUAL] == []
+@pytest.mark.parametrize("name", reference.COMMANDS)
+def test_each_flag_is_in_the_reference_even_if_the_help_has_no_row_for_it(name):
+    text = reference.PAGE.read_text()
+    flags = [flag for option in reference.COMMANDS[name].params for flag in option.opts if flag[:2] == "--"]
+    assert [flag for flag in flags if not re.search(rf"{flag}(?![\w-])", text)] == []
 
 
 @pytest.mark.parametrize(

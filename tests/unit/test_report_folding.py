@@ -65,9 +65,11 @@ def test_a_terminal_folds_the_objects_of_a_takeover_but_not_the_fields_that_it_c
             assert len(tables.changes_table(objects, "objects")[0].rows) == 400
 
 
-def test_every_command_takes_all():
+def test_every_command_with_a_report_takes_all():
     commands = [check_cli.command, *cli.command.commands.values()]
-    assert [each.name for each in commands if not any("--all" in param.opts for param in each.params)] == []
+    assert [each.name for each in commands if not any("--all" in param.opts for param in each.params)] == [
+        "explain"
+    ]
 
 
 def test_each_summary_in_the_help_says_what_the_command_does():

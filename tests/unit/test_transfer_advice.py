@@ -10,11 +10,11 @@ from faros_migrate.operations.transfer.operation import OPERATION
 from faros_migrate.operations.transfer.owners import Owners
 from faros_migrate.operations.transfer.plan import Move, Moved, Request, Side
 from faros_migrate.owners.names import with_slashes
-from faros_migrate.reports.terminal_text import fitted
 from faros_migrate.tools.records import Records
 from faros_migrate.tools.registry import parse_owner
 from namespacecheck.kube.resource import CONFIG_MAP
 from namespacecheck.objects import ObjectId
+from namespacecheck.pages.code_spans import fitted
 from tests.sandbox.manifests import config_map
 
 
