@@ -28,8 +28,8 @@ command = partial(click.command, cls=Command)
 
 
 class Group(help_page.Command, click.Group):
-    def __init__(self, *args: Any, jobs: Mapping[str, Sequence[click.Command]], **attributes: Any) -> None:
-        super().__init__(*args, commands=[each for job in jobs.values() for each in job], **attributes)
+    def __init__(self, *, jobs: Mapping[str, Sequence[click.Command]], **attributes: Any) -> None:
+        super().__init__(commands=[each for job in jobs.values() for each in job], **attributes)
         self.jobs = jobs
 
     def list_commands(self, ctx: click.Context) -> list[str]:

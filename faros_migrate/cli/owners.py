@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from faros_migrate.cli import calling, options
+from faros_migrate.cli import calling, help_page, options
 from namespacecheck.commands import commandline
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ Examples:
 """
 
 
-@click.command(short_help="Shows who holds each object, and what a removal deletes.", epilog=_EPILOG)
+@help_page.command(short_help="Shows who holds each object, and what a removal deletes.", epilog=_EPILOG)
 @click.argument("objects", nargs=-1, metavar="[OBJECT]...")
 @click.option(
     "-n",
