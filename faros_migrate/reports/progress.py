@@ -185,7 +185,7 @@ class Bar(_Steps):
             self._count(what, done, total)
 
     def note(self, message: str) -> None:
-        from faros_migrate.reports.terminal_text import fitted
+        from namespacecheck.pages.code_spans import fitted
 
         self._console.print("\n".join(fitted(message, self._console.width)), soft_wrap=True)
 
