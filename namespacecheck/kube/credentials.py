@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from namespacecheck.errors import CannotTell
-from namespacecheck.kube import kubeconfig, plugin, providers
+from namespacecheck.kube import kubeconfig, oidc, plugin, providers
 from namespacecheck.objects import Json
 
 _TOKEN_FILE_LIFETIME = timedelta(minutes=1)
@@ -29,13 +29,13 @@ class Credentials:
             chosen = chosen or providers.in_cluster(self.context)
         except ValueError as error:
             raise self._unusable(error) from error
-        self._cluster, self._user = chosen.cluster, chosen.user
+        self._cluster, self._user, self._user_source = chosen.cluster, chosen.user, chosen.user_source
         self.namespace = chosen.namespace
         self._grant = plugin.Grant()
         self.renew()
 
     def renew(self) -> None:
-        """Runs the plugin, or reads the token file, again."""
+        """Runs the plugin or reads the token file again, or refreshes an OIDC token that has expired."""
         try:
             self._grant = self._log_in(self._user)
         except (OSError, ValueError) as error:
@@ -47,6 +47,8 @@ class Credentials:
             return plugin.Grant(self._token_from_file(), expiration_timestamp=expiry)
         if "token" in user or "username" in user:
             return plugin.Grant(user.get("token"))
+        if user.get("auth-provider", {}).get("name") == "oidc" and self._user_source:
+            return oidc.grant(user["auth-provider"], *self._user_source)
         if "auth-provider" in user:
             return plugin.Grant(providers.token_of(user["auth-provider"]))
         if "exec" in user and not kubeconfig.has(user, "client-certificate"):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +29,8 @@ _EXCLUSIVE_IN_USER = (
     ("tokenFile", "username"),
     ("exec", "auth-provider"),
 )
+WHOLE = threading.Lock()
+"""Held while a file is read or written, so that no context of a fleet reads half of another's write."""
 
 
 class Context(NamedTuple):
@@ -37,6 +40,8 @@ class Context(NamedTuple):
     cluster: Json
     user: Json
     namespace: str = ""
+    user_source: tuple[Path, str] | None = None
+    """The file that defines the user, and the user's name there."""
 
 
 class _Variable(msgspec.Struct):
@@ -108,9 +113,10 @@ def find_files(explicit: str | None) -> list[Path]:
     return [Path(name) for name in listed.split(os.pathsep) if name and os.path.exists(name)]
 
 
-def _read(file: Path) -> Json:
+def read(file: Path) -> Json:
     try:
-        data = file.read_bytes()
+        with WHOLE:
+            data = file.read_bytes()
         text = data.decode(json.detect_encoding(data))
         config: Json = next(yaml_data.documents(text, yaml_data.Rules(repeated_key="wins")), {}) or {}
         msgspec.convert(config, _File)
@@ -123,12 +129,15 @@ def _read(file: Path) -> Json:
     return config
 
 
-def _merged(files: list[Path]) -> tuple[dict[str, dict[str, Json]], str | None]:
-    """The entries by section and name, and the current context. The first file to define a name wins."""
+def _merged(files: list[Path]) -> tuple[dict[str, dict[str, Json]], str | None, dict[str, Path]]:
+    """The entries by section and name, the current context, and each user's file.
+
+    The first file to define a name wins.
+    """
     named: dict[str, dict[str, Json]] = {section: {} for section in _SECTIONS}
-    context = None
+    context, user_files = None, dict[str, Path]()
     for file in files:
-        config = _read(file)
+        config = read(file)
         context = context or config.get("current-context")
         for section, key in _SECTIONS.items():
             names = set()
@@ -139,12 +148,13 @@ def _merged(files: list[Path]) -> tuple[dict[str, dict[str, Json]], str | None]:
                     )
                 names.add(entry["name"])
                 named[section].setdefault(entry["name"], _anchored(entry.get(key) or {}, file.parent))
-    return named, context
+        user_files = dict.fromkeys(named["users"], file) | user_files
+    return named, context, user_files
 
 
 def servers(files: list[Path]) -> dict[str, str]:
     """The address of each context's server."""
-    named, _ = _merged(files)
+    named, *_ = _merged(files)
     clusters = {
         name: named["clusters"].get(entry.get("cluster", ""), {}) for name, entry in named["contexts"].items()
     }
@@ -153,7 +163,7 @@ def servers(files: list[Path]) -> dict[str, str]:
 
 def select(files: list[Path], context: str | None) -> Context | None:
     """The chosen context, or None if the files define nothing."""
-    named, current = _merged(files)
+    named, current, user_files = _merged(files)
     context = context or current
     if not any(named.values()):
         return None
@@ -179,7 +189,8 @@ def select(files: list[Path], context: str | None) -> Context | None:
         # kubectl takes a bare HOST:PORT for plain HTTP, and then does not log in.
         cluster = cluster | {"server": f"http://{cluster['server']}"}
         user = {key: value for key, value in user.items() if key in ("as", *_NEED_AS)}
-    return Context(context, cluster, user, chosen.get("namespace", ""))
+    source = (user_files[chosen["user"]], chosen["user"]) if user else None
+    return Context(context, cluster, user, chosen.get("namespace", ""), source)
 
 
 def has(entry: Json, key: str) -> bool:

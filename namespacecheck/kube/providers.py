@@ -1,4 +1,4 @@
-"""A pod's service account, and `auth-provider`. Each raises ValueError with the reason for a failure.
+"""A pod's service account, and auth-providers other than OIDC. Each raises ValueError with its reason.
 
 The `kubernetes` package is imported late, since it takes longer to load than most commands take to run.
 """
@@ -22,7 +22,6 @@ def in_cluster(name: str) -> Context:
 
 
 def token_of(provider: Json) -> str:
-    """An OIDC token is not refreshed: that would spend the refresh token, and so log kubectl out."""
     saved = provider.get("config") or {}
     if provider["name"] == "gcp" and saved.get("cmd-path"):
         return _from_gcloud(provider)

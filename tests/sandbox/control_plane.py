@@ -42,13 +42,13 @@ class ControlPlane(control_plane.ControlPlane):
     The user limited has no rights until a test binds some.
     """
 
-    def __init__(self, version, directory, *, checks_owner_rights=True):
+    def __init__(self, version, directory, *, checks_owner_rights=True, apiserver_flags=()):
         """Under that admission plugin, which OpenShift has, a new CRD costs a migration up to 30 s."""
         directory = Path(directory).resolve()
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         super().__init__(binaries.exactly(version), directory, USERS)
         plugin = {"enable-admission-plugins": "OwnerReferencesPermissionEnforcement"}
-        self._flags = _FLAGS | (plugin if checks_owner_rights else {})
+        self._flags = _FLAGS | (plugin if checks_owner_rights else {}) | dict(apiserver_flags)
         self._audit_start = 0
         self._managers = {}
         self._collector_kinds = set()
