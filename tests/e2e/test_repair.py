@@ -213,9 +213,10 @@ def test_the_plan_leads_with_volumes_and_workloads_and_folds(plane_of, tmp_path)
     selected = ("--rule", "cross-namespace", "--rule", "name-mismatch")
 
     page = user.run("repair", *selected, "--dry-run").expect(0).out
-    order = [page.index(f"- {line}") for line in ("1 PersistentVolumeClaim", "1 Deployment", "120 ConfigMap")]
-    assert order == sorted(order) and order[-1] < page.index("Changes")
-    assert len(page.splitlines()) < 160 and max(map(len, page.partition("Rehearse:")[0].splitlines())) <= 80
+    said = " ".join(page.split())
+    order = [said.index(words) for words in ("1 PersistentVolumeClaim", "1 Deployment", "120 ConfigMap")]
+    assert order == sorted(order) and order[-1] < said.index("Changes")
+    assert len(page.splitlines()) < 70 and max(map(len, page.partition("Rehearse:")[0].splitlines())) <= 80
     assert "Add --all, or see .repairs" in page and "Add --all, or see .writes" in page
     whole = user.run("repair", *selected, "--dry-run", "--all").expect(0).out
     assert whole.count("patch ConfigMap a/child-") == 120 and "not shown" not in whole
@@ -225,3 +226,26 @@ def test_the_plan_leads_with_volumes_and_workloads_and_folds(plane_of, tmp_path)
     assert len(patched(requests)) == 122 and user.references("b/unselected")
     by_name = [each.path for each in requests if each.method == "GET" and "/namespaces/a/" in each.path]
     assert 1 <= len(by_name) < 12 and {path.rpartition("/")[2] for path in by_name} == {"owner"}
+
+
+def test_a_plan_is_short_and_says_which_objects_and_owners_are_terminating(plane_of, tmp_path):
+    plane = plane_of("1.17.5", collector=False)
+    user = Repairer(plane, tmp_path)
+    user.namespaces("a", "b")
+    owner = user.add("a/owner")
+    user.add("b/stray", owner)
+    page = user.run("repair", "--out", "plan.json").expect(0).out
+    assert len(page.splitlines()) <= 20 and "terminating" not in page, page
+
+    user.add("a/child", owner)
+    user.add("a/orphan", absent("gone"))
+    for name in ("owner", "orphan"):
+        plane.api.patch("ConfigMap", name, "a", {"metadata": {"finalizers": ["example.com/backup"]}})
+        plane.api.delete("ConfigMap", name, "a")
+    warnings = [each for each in user.repair("--dry-run")["warnings"] if each["id"] == "terminating"]
+    said = {obj["name"]: each["message"] for each in warnings for obj in each["objects"]}
+    assert said["orphan"].startswith("ConfigMap a/orphan is terminating, held up by example.com/backup. No")
+    assert said["stray"].startswith("ConfigMap a/owner is terminating") and "outlive" in said["stray"]
+    assert said["child"].startswith("ConfigMap a/owner is terminating") and "may follow" in said["child"]
+    user.run("repair", "--yes").expect(0)
+    assert "ConfigMap a/orphan is terminating" in user.run("repair").expect(0).text

@@ -13,6 +13,7 @@ OnlyWarning = Literal[
     "faros-objects",
     "owner-refused",
     "still-endangered",
+    "terminating",
 ]
 Later = Literal[of_runs.Later, "unrepaired"]
 

@@ -71,7 +71,12 @@ class Outlook:
             for each in self.findings
         ]
         lost = self._trace(worst) if self.unverified_owners else self.forecast
-        return trace_under_way(self.snapshot, self.findings, self.snapshot.minor) | lost
+        return self.under_way | lost
+
+    @cached_property
+    def under_way(self) -> dict[ObjectId, Loss]:
+        """The objects that are terminating, and what goes with them."""
+        return trace_under_way(self.snapshot, self.findings, self.snapshot.minor)
 
     @cached_property
     def misnamed(self) -> dict[str, ObjectId]:

@@ -7,13 +7,14 @@ from faros_migrate.runs.pages import plan as plan_page
 from faros_migrate.runs.pages import verification
 from faros_migrate.runs.pages.plan import Outline
 from namespacecheck.objects import Json
-from namespacecheck.pages.folding import bullets, first, folded, left_out
+from namespacecheck.pages.folding import bullets, first, folded, in_short, left_out
 from namespacecheck.pages.page import Block, Figure, Page, Section, Table
 from namespacecheck.pages.wording import name_of
 from namespacecheck.text import count
 
 _ROWS = 25
-_KINDS = 8
+_ROWS_IN_SHORT = 8
+_KINDS = 4
 _ACTIONS = {
     "strip": "strip the reference to",
     "correct": "correct the reference to",
@@ -32,7 +33,7 @@ def outline(plan: Json) -> Outline:
         "repair",
         [*_saves(saved), *_changes(repairs)] if repairs else [],
         [
-            Section("Saved", _saved(saved)),
+            Section("Saved objects", _saved(saved), is_detail=True),
             Section("Repairs", _repairs(repairs)),
             Section("Left as it is", _skipped(skipped)),
         ],
@@ -59,17 +60,17 @@ def _saves(saved: list[Json]) -> list[Figure]:
         return []
     fates = Counter(each["fate"] for each in saved)
     lost = " and ".join(f"{fates[fate]:,} would be {words}" for fate, words in _FATES.items() if fates[fate])
-    detail = f"Without the repair, {lost}."
     kinds = [f"{number:,} {kind}" for kind, number in Counter(s["object"]["kind"] for s in saved).items()]
-    return [Figure("Saves", count(len(saved), "object"), detail, "good", folded(kinds, _KINDS))]
+    detail = f"{', '.join(folded(kinds, _KINDS))}. Without the repair, {lost}."
+    return [Figure("Saves", count(len(saved), "object"), detail, "good")]
 
 
 def _changes(repairs: list[Json]) -> list[Figure]:
     actions = Counter(repair["action"] for repair in repairs)
-    items = [f"{number:,} to {action}" for action, number in sorted(actions.items())]
-    figures = [Figure("Changes", count(len(repairs), "reference"), "No other field is touched.", items=items)]
+    detail = ", ".join(f"{number:,} to {action}" for action, number in sorted(actions.items()))
+    figures = [Figure("Changes", count(len(repairs), "reference"), f"{detail}. No other field is touched.")]
     if stripped := {repair["object"]["uid"] for repair in repairs if repair["action"] == "strip"}:
-        detail = "Where a reference is stripped, the object will no longer be cleaned up with that owner."
+        detail = "Deleting that owner will no longer delete the object."
         figures.append(Figure("Loses an owner", count(len(stripped), "object"), detail, "warn"))
     if linked := {repair["object"]["uid"] for repair in repairs if repair["action"] in ("repoint", "relink")}:
         detail = "From now on, deleting that owner deletes the object too."
@@ -85,12 +86,12 @@ def _repairs(repairs: list[Json]) -> list[Block]:
         + (f" ({each['rule']})" if each["rule"] else "")
         for each in repairs
     ]
-    return bullets(lines, _ROWS, "repairs")
+    return bullets(lines, _ROWS_IN_SHORT if in_short() else _ROWS, "repairs")
 
 
 def _skipped(skipped: list[Json]) -> list[Block]:
     lines = [f"{name_of(s['object'])}, owner {name_of(s['owner'])}: {s['reason']}" for s in skipped]
-    return bullets(lines, _ROWS, "skipped")
+    return bullets(lines, _ROWS_IN_SHORT if in_short() else _ROWS, "skipped")
 
 
 def _saved(saved: list[Json]) -> list[Block]:

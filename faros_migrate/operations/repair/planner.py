@@ -11,6 +11,7 @@ from faros_migrate.operations.repair.proposals import OF_FAROS, namesake, propos
 from faros_migrate.operations.repair.safety import Schedule, schedule
 from faros_migrate.operations.repair.steps.verify_references import VerifyReferences
 from faros_migrate.operations.repair.steps.write_references import RepairReferences, resources_for
+from faros_migrate.operations.repair.terminating import warnings_of_terminating
 from faros_migrate.runs.notices import Objection, add_objections
 from faros_migrate.runs.plan import Cluster
 from faros_migrate.runs.plan_id import digest
@@ -50,6 +51,7 @@ def plan_repair(
         plan.steps = [Preflight(), write, VerifyReferences()]
     add_objections(plan, _unmatched(request, now, backup) if backup else ())
     add_objections(plan, [*_unseen(plan, now, backup), *_warnings(plan, now, safe.outcome, backup)])
+    add_objections(plan, warnings_of_terminating(plan, now, safe.outcome, backup))
     plan.reason = _reason(plan)
     return plan, safe
 
