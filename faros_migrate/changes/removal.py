@@ -1,4 +1,4 @@
-"""The document of `owners --if-removed`: what goes with an owner, and why."""
+"""The document of `owners --if-removed`: what goes with an owner or an object, and why."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,7 @@ from faros_migrate.manifests.metadata import CRD
 from faros_migrate.owners.inventory import as_claim, unseen_owners
 from faros_migrate.owners.kubernetes_made import CLAIM, VOLUME
 from faros_migrate.owners.ownership import Ownership
+from faros_migrate.tools import generated
 from faros_migrate.tools.holds import OwnerId, merged
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED
@@ -36,6 +37,7 @@ class Outcome(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
 class Removal(msgspec.Struct, rename="camel"):
     source: str
     owner: str
+    """Empty where it is an object that is deleted."""
     complete: bool
     gaps: list[Gap]
     notes: list[str]
@@ -43,6 +45,7 @@ class Removal(msgspec.Struct, rename="camel"):
     """Volumes first, here and below."""
     kept: list[Outcome]
     unknown: list[Outcome]
+    object: ObjectId | None = None
 
     @property
     def exit_code(self) -> int:
@@ -51,42 +54,48 @@ class Removal(msgspec.Struct, rename="camel"):
         return CLEAN if self.complete and not self.unknown else CANNOT_TELL
 
 
-def foresee(ownership: Ownership, owner: OwnerId) -> Removal:
-    changes = Forecast(ownership).if_removed(owner)
+def foresee(ownership: Ownership, removed: OwnerId | ObjectId) -> Removal:
+    forecast = Forecast(ownership)
+    if isinstance(removed, OwnerId):
+        changes = forecast.if_removed(removed)
+    else:
+        changes = forecast.if_deleted({removed: "It is the object that is deleted."})
     outcomes: dict[Action, list[Outcome]] = {"deletes": [], "keeps": [], "unknown": []}
     for identity, fate in changes.fates.items():
-        outcomes[fate.action].append(_outcome(ownership, owner, changes, identity, fate))
+        outcomes[fate.action].append(_outcome(ownership, removed, changes, identity, fate))
     outcomes["unknown"] += [*_listed_but_unseen(ownership, changes), *_unseen_volumes(ownership, changes)]
     for listed in outcomes.values():
         listed.sort(key=lambda outcome: (outcome.object.group_kind not in (CLAIM, VOLUME), outcome.object))
     gaps = [*ownership.gaps, *_unseen_records(ownership, changes)]
     notes = [
-        *_comebacks(ownership, owner, changes),
+        *_comebacks(ownership, removed, changes),
         *_undumped_contents(ownership, changes),
         *ownership.notes,
     ]
     return Removal(
         ownership.source,
-        str(owner),
+        str(removed) if isinstance(removed, OwnerId) else "",
         not gaps,
         gaps,
         notes,
         outcomes["deletes"],
         outcomes["keeps"],
         outcomes["unknown"],
+        removed if isinstance(removed, ObjectId) else None,
     )
 
 
 def _outcome(
-    ownership: Ownership, owner: OwnerId, changes: ChangeSet, identity: ObjectId, fate: Fate
+    ownership: Ownership, removed: OwnerId | ObjectId, changes: ChangeSet, identity: ObjectId, fate: Fate
 ) -> Outcome:
     meta = ownership.objects.get(identity)
-    if fate.is_safe or not meta or owner in ownership.declared_by.get(identity, ()):
+    if fate.is_safe or not meta or removed in ownership.declared_by.get(identity, ()):
         return Outcome(identity, fate.cause, fate.via, warning=fate.warning)
     others = [
         str(hold.owner)
         for hold in merged(ownership.holds_on(identity))
         if hold.exists is not False and changes.removed.isdisjoint((hold.owner, hold.through))
+        if identity != removed  # Its own owners are named in a note, and are no surprise.
     ]
     return Outcome(identity, fate.cause, fate.via, ownership.records.is_marked_to_keep(meta), others)
 
@@ -137,19 +146,20 @@ def _undumped_contents(ownership: Ownership, changes: ChangeSet) -> Iterator[str
         yield f"The dumps hold no objects of {some(definitions, 3)}. Any in the cluster would go too."
 
 
-def _comebacks(ownership: Ownership, owner: OwnerId, changes: ChangeSet) -> list[str]:
-    """Whatever declares the owner may bring it back, but not the data that was lost."""
-    unit = ownership.records.units.get(owner)
-    above = {
-        hold.owner
-        for identity, _ in ownership.holdings(owner)
-        for hold in ownership.holds_on(identity)
-        if hold.through == owner
-    }
-    if unit and unit.object in ownership.objects:
-        above |= {hold.owner for hold in merged(ownership.holds_on(unit.object)) if hold.contends}
-    return [
-        f"{parent} holds {owner}, and may create it again."
-        for parent in sorted(above - changes.removed)
-        if ownership.records.tools[parent.tool].how_to_suspend
-    ]
+def _comebacks(ownership: Ownership, removed: OwnerId | ObjectId, changes: ChangeSet) -> Iterator[str]:
+    """Whatever declares it may bring it back, but not the data that was lost."""
+    above, declared = set[OwnerId](), None
+    if isinstance(removed, OwnerId):
+        held = (hold for identity, _ in ownership.holdings(removed) for hold in ownership.holds_on(identity))
+        above = {hold.owner for hold in held if hold.through == removed}
+        declared = unit.object if (unit := ownership.records.units.get(removed)) else None
+    identity = removed if isinstance(removed, ObjectId) else declared
+    if identity and identity in ownership.objects:
+        above |= {hold.owner for hold in merged(ownership.holds_on(identity)) if hold.contends}
+        if maker := generated.generator(ownership.objects[identity]):
+            yield f"Kubernetes made {identity} from {maker.kind} {maker.name}, and may create it again."
+    for parent in sorted(above - changes.removed):
+        if ownership.records.tools[parent.tool].how_to_suspend:
+            yield f"{parent} holds {removed}, and may create it again."
+        elif identity == removed:
+            yield f"{parent} holds {removed}, and creates it again when it next applies it."

@@ -1,55 +1,92 @@
-"""What `owners --if-removed` shows: the volumes that go, then every loss under its cause."""
+"""What `owners --if-removed` shows: the volumes that go, what should stay, then the other losses."""
 
 from collections import Counter
 
 from faros_migrate.owners.inventory_page import VOLUMES, WORKLOADS, facets, folded_after, gaps, tree
 from namespacecheck.objects import Json
 from namespacecheck.pages import folding
-from namespacecheck.pages.page import Node, Page, Section, Tone
+from namespacecheck.pages.page import Block, Node, Page, Section, Tone
 from namespacecheck.pages.wording import grouped, name_of
 from namespacecheck.text import count, some
 
 _FEW = 10
+_NAMED = 5
 _DEEPEST = 12
 """A chain of references may be far longer than a page is wide."""
 
 
 def page(removal: Json) -> Page:
-    deleted = removal["deleted"]
-    volumes = [_node(each, "bad") for each in deleted if each["object"]["kind"] in VOLUMES]
-    unwanted = [_node(each, "bad") for each in deleted if _objection(each)]
-    unknown = [_node(each, "warn") for each in removal["unknown"]]
-    kept = [_node(each, "warn" if "warning" in each else "plain") for each in removal["kept"]]
+    """A short report has each loss once. The tree of their causes is the detail."""
+    deleted, subject = removal["deleted"], removal["owner"] or name_of(removal["object"])
+    volumes = [each for each in deleted if each["object"]["kind"] in VOLUMES]
+    unwanted = [each for each in deleted if _objection(each)]
+    others = [each for each in deleted if each["object"]["kind"] not in VOLUMES]
+    rest = [each for each in others if not _objection(each) and each["object"] != removal["object"]]
     losses = loss_tree(deleted)
+    act = f"{'removing' if removal['owner'] else 'deleting'} {subject}"
     return Page(
-        f"If {removal['owner']} were removed",
-        *_verdict(removal, len(volumes), len(unwanted)),
+        f"If {subject} were {'removed' if removal['owner'] else 'deleted'}",
+        *_verdict(removal, act, len(volumes), len(unwanted)),
         " ".join(removal["notes"]),
         [("Read from", removal["source"])],
         [],
         [
-            Section("Volumes that are deleted", tree(volumes)),
-            Section("Deleted, though marked to be kept or held by another", tree(unwanted, _FEW)),
+            Section("Volumes that are deleted", tree([_node(each, "bad") for each in volumes])),
+            Section("Deleted, though it should stay", _chief(list(filter(_objection, others)), "bad")),
             Section("Not seen", gaps(removal)),
-            Section("Deleted", tree(losses and [Node(removal["owner"], children=losses)])),
-            Section("May be deleted", tree(unknown, _FEW)),
-            Section("Kept", tree(kept, _FEW)),
+            Section(
+                "Also deleted" if volumes or unwanted else "Deleted",
+                _chief(rest, "plain") * folding.in_short(),
+            ),
+            Section(
+                "Each loss under its cause",
+                tree([Node(subject, children=losses)] if losses and removal["owner"] else losses),
+                is_detail=True,
+            ),
+            Section("May be deleted", _chief(removal["unknown"], "warn")),
+            Section(
+                "Kept, but still at risk",
+                _chief([each for each in removal["kept"] if "warning" in each], "warn"),
+            ),
+            Section("Kept", _chief([each for each in removal["kept"] if "warning" not in each], "plain")),
         ],
     )
 
 
+def _chief(outcomes: list[Json], tone: Tone) -> list[Block]:
+    """Names every volume and workload, and a few of the others. The rest are counted by kind."""
+    ordered = sorted(outcomes, key=lambda each: each["object"]["kind"] not in (*VOLUMES, *WORKLOADS))
+    shown = max(_NAMED, sum(each["object"]["kind"] in (*VOLUMES, *WORKLOADS) for each in ordered))
+    return tree(_counted_after(shown, [_node(each, tone) for each in ordered]))
+
+
+def _counted_after(shown: int, nodes: list[Node]) -> list[Node]:
+    fewer = folded_after(shown, nodes, "object")
+    if len(fewer) < len(nodes):
+        kinds = Counter(node.text.partition(" ")[0] for node in nodes[shown:]).most_common()
+        others = sum(number for _, number in kinds[3:])
+        counts = [
+            *(f"{number:,} {kind}" for kind, number in kinds[:3]),
+            *[count(others, "other")] * bool(others),
+        ]
+        fewer[-1].remark = ", ".join(counts)
+    return fewer
+
+
 def loss_tree(deleted: list[Json]) -> list[Node]:
-    return _Losses(deleted, folding.shows_all()).below(None, 0)[0]
+    return _Losses(deleted).below(None, 0)[0]
 
 
-def _verdict(removal: Json, volumes: int, unwanted: int) -> tuple[str, Tone]:
+def _verdict(removal: Json, act: str, volumes: int, unwanted: int) -> tuple[str, Tone]:
     unknown = len(removal["unknown"])
     if not removal["deleted"] and unknown:
-        return f"Cannot tell: removing {removal['owner']} may delete {count(unknown, 'object')}", "warn"
+        return f"Cannot tell: {act} may delete {count(unknown, 'object')}", "warn"
     if not removal["deleted"] and not removal["complete"]:
-        return f"Cannot tell what removing {removal['owner']} deletes", "warn"
+        return f"Cannot tell what {act} deletes", "warn"
     objects = count(len(removal["deleted"]), "object") if removal["deleted"] else "nothing"
-    verdict = f"Removing {removal['owner']} deletes {objects}"
+    if [each["object"] for each in removal["deleted"]] == [removal["object"]]:
+        objects, volumes = "nothing else", 0
+    verdict = f"{act[0].upper()}{act[1:]} deletes {objects}"
     if volumes:
         verdict += f", {volumes:,} of them storage"
     if unknown:
@@ -62,7 +99,7 @@ def _verdict(removal: Json, volumes: int, unwanted: int) -> tuple[str, Tone]:
 
 
 def _objection(outcome: Json) -> str:
-    words = ["It is marked to be kept."] if outcome.get("markedToKeep") else []
+    words = ["It has a keep annotation."] if outcome.get("markedToKeep") else []
     words += [f"It is held by {some(outcome['heldBy'])}."] if outcome.get("heldBy") else []
     return " ".join(words)
 
@@ -81,11 +118,10 @@ class _Losses:
 
     _VOLUME, _UNWANTED, _WORKLOAD, _OTHER = range(4)
 
-    def __init__(self, deleted: list[Json], unfolded: bool) -> None:
+    def __init__(self, deleted: list[Json]) -> None:
         lost = {_key(each["object"]) for each in deleted}
         # A cause that was not seen itself, such as a Namespace that dumps lack, is not in the list.
         self._effects = grouped(deleted, lambda each: key if (key := _key(each.get("via"))) in lost else None)
-        self._unfolded = unfolded
 
     def below(self, cause: Json | None, depth: int) -> tuple[list[Node], int]:
         """The nodes of what a loss takes with it, and the rank of the most important of them all."""
@@ -96,11 +132,7 @@ class _Losses:
         ranked = sorted((self._ranked(each, depth) for each in effects), key=lambda pair: pair[0])
         nodes = [node for _, node in ranked]
         shown = max(sum(rank != self._OTHER for rank, _ in ranked), _FEW // 2 if depth else _FEW)
-        if not self._unfolded and len(nodes) > shown + 1:
-            kinds = Counter(node.text.partition(" ")[0] for node in nodes[shown:])
-            nodes = folded_after(shown, nodes, "object")
-            nodes[-1].remark = some((f"{number:,} {kind}" for kind, number in kinds.most_common()), 3)
-        return nodes, ranked[0][0] if ranked else self._OTHER
+        return _counted_after(shown, nodes), ranked[0][0] if ranked else self._OTHER
 
     def _ranked(self, outcome: Json, depth: int) -> tuple[int, Node]:
         kind = outcome["object"]["kind"]

@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 _EPILOG = """\b
 Examples:
   faros-migrate owners -n shop -n billing
-  faros-migrate owners svc/gateway -n platform
+  faros-migrate owners pvc/data -n shop
   faros-migrate owners --if-removed helm:shop/web
+  faros-migrate owners --if-removed namespace/shop
   faros-migrate owners --from dumps/ -o html > owners.html
 """
 
@@ -40,8 +41,8 @@ Examples:
 @click.option(
     "--if-removed",
     "removed",
-    metavar="OWNER",
-    help="Show what would be deleted if this owner were uninstalled or deleted.",
+    metavar="OWNER|OBJECT",
+    help="Show what would go with this owner or object, if it were uninstalled or deleted.",
 )
 @options.dumps
 @options.common
@@ -58,12 +59,12 @@ def owners(
 ) -> int:
     """Shows who holds each object: conflicts, dead owners and what nobody manages, then each owner.
 
-    An OBJECT is written as for kubectl, such as svc/gateway. An OWNER is written as this command prints it,
-    such as helm:shop/web or argocd:till.
+    Name an OBJECT as for kubectl, such as pvc/data, to learn who holds it and what would delete it. An OWNER
+    is written as this command prints it, such as helm:shop/web, or as web where only one has that name.
 
     Changes nothing, and needs no Faros. Exits 1 on a conflict, or if the removal would delete an object that
-    is marked to be kept or that another owner holds. Exits 2 if neither was found, but something could not be
-    seen.
+    has a keep annotation or that another owner holds. Exits 2 if neither was found, but something could not
+    be seen.
     """
     from faros_migrate import api
     from faros_migrate.changes import removal_page
@@ -73,7 +74,8 @@ def owners(
 
     if removed is not None and (objects or owner or only):
         raise click.UsageError(
-            "--if-removed shows all that a removal deletes, so it takes no OBJECT, --owner or --only."
+            "--if-removed shows all that a removal deletes, so it takes no --owner, --only or second name. "
+            "Write an object as KIND/NAME, such as --if-removed pvc/data."
         )
 
     def report_of(source: "Client | tuple[str, ...]") -> Report:

@@ -53,6 +53,23 @@ def without_managers(body: Json, is_taken: Callable[[Json], bool]) -> Json:
     return pruned
 
 
+def held_by(body: Json, is_chosen: Callable[[Json], bool]) -> Json:
+    """Only the fields that the chosen entries of the object's managedFields hold."""
+
+    def part(value: Any, held: Json) -> Any:
+        if held.keys() == {"."}:
+            return value
+        if isinstance(value, dict):
+            return {
+                name: part(child, held[f"f:{name}"]) for name, child in value.items() if f"f:{name}" in held
+            }
+        items = _items(held)
+        return [part(item, node) for item in value if (node := _node_of(item, items))] if items else None
+
+    found: Json = part(body, fields_of(body, is_chosen))
+    return found
+
+
 def fields_of(body: Json, is_chosen: Callable[[Json], bool]) -> Json:
     entries = body["metadata"].get("managedFields") or []
     return _union(entry.get("fieldsV1") or {} for entry in entries if is_chosen(entry))

@@ -1,4 +1,4 @@
-"""The document of `owners`: each object with its claims."""
+"""The document of `owners`: each object with its owners."""
 
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -7,13 +7,14 @@ from typing import Literal
 import msgspec
 
 from faros_migrate.manifests.metadata import ObjectMeta
+from faros_migrate.owners.contests import Contest
 from faros_migrate.owners.kubernetes_made import is_made_by_kubernetes
+from faros_migrate.owners.lookup import objects_named, owner_named
 from faros_migrate.owners.moving import Moving
-from faros_migrate.owners.names import parse_object
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.runs.transfers import Transfer
 from faros_migrate.tools.holds import Hold, Role
-from faros_migrate.tools.registry import TOOLS, parse_owner
+from faros_migrate.tools.registry import TOOLS
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.errors import CANNOT_TELL, CLEAN, FAILED, CannotTell
 from namespacecheck.objects import ObjectId
@@ -31,6 +32,10 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
     objects: tuple[str, ...] = ()
     owner: str | None = None
     only: Only | None = None
+
+    def named_in(self, ownership: Ownership) -> list[ObjectId]:
+        found = (each for text in self.objects for each in objects_named(ownership, text, self.namespaces))
+        return list(dict.fromkeys(found))
 
 
 class OwnerClaim(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
@@ -60,6 +65,25 @@ class Entry(msgspec.Struct, rename="camel", gc=False):
     """The id of the one in which it is on the move."""
 
 
+class Deleter(msgspec.Struct, omit_defaults=True):
+    """What the removal of an owner, or the deletion of another object, does to an object."""
+
+    deletes: bool | None
+    cause: str
+    owner: str = ""
+    object: ObjectId | None = None
+    warning: str = ""
+
+
+class Answer(msgspec.Struct):
+    """For an object that was asked about by name."""
+
+    object: ObjectId
+    entry: ObjectId
+    """The object itself, or the one from which Kubernetes made it, whose entry has the owners."""
+    deleters: list[Deleter]
+
+
 class Inventory(msgspec.Struct, rename="camel"):
     source: str
     """The server, or the dumps."""
@@ -73,6 +97,9 @@ class Inventory(msgspec.Struct, rename="camel"):
     """Those that objects name, and whose records were not seen. Any of them may hide a conflict."""
     transfers: list[Transfer] = []
     """Those in which the objects are."""
+    answers: list[Answer] = []
+    contests: list[Contest] = []
+    """One for each conflict."""
 
     @property
     def exit_code(self) -> int:
@@ -102,8 +129,7 @@ def take_inventory(
     """`claims_on` gives an object's claims, each with its owner's removal followed to the end."""
     roots = {identity: ownership.root_of(identity) for identity in ownership.objects}
     if selection.objects:
-        names = map(parse_object, selection.objects)
-        asked = {roots[each] for name in names for each in ownership.named(name, selection.namespaces)}
+        asked = {roots[each] for each in selection.named_in(ownership)}
         roots = {identity: root for identity, root in roots.items() if root in asked}
     elif selection.namespaces:
         within = set(selection.namespaces)
@@ -125,8 +151,9 @@ def take_inventory(
         if identity != root:
             entries[root].generated.append(identity)
     chosen = list(entries.values())
-    if selection.owner:
-        held = ownership.objects_of(ownership.resolve(parse_owner(selection.owner), selection.namespaces))
+    owner = selection.owner and owner_named(ownership, selection.owner, selection.namespaces)
+    if owner:
+        held = ownership.objects_of(owner)
         chosen = [entries[identity] for identity in held if identity in entries]
     # Before `only`, which goes by the very claims that are in doubt.
     unseen = unseen_owners(ownership, (claim for entry in chosen for claim in entry.claims))
@@ -146,14 +173,14 @@ def take_inventory(
         return _ORDER.index(entry.standing), entry.object.namespace, entry.object.kind, entry.object.name
 
     # An owner no longer holds what it has let go of, but it is suspended for that.
-    transfers = moving.named({e.transfer for e in chosen if e.transfer}, selection.owner)
+    transfers = moving.named({e.transfer for e in chosen if e.transfer}, str(owner) if owner else None)
     gaps, notes = [*ownership.gaps, *moving.gaps], [*ownership.notes, *_absent_owners(chosen)]
     if not ownership.snapshot.live:
         # A cluster lacks the records of a tool that runs elsewhere. Dumps lack what was left out.
         gaps += [Gap(owner, "Objects name it, but the dumps lack its record.") for owner in unseen]
     elif unseen:
         notes.insert(
-            0, f"The records of {some(unseen, 3)} were not seen, so claims may be missing or out of date."
+            0, f"The records of {some(unseen, 3)} were not seen, so owners may be missing or out of date."
         )
     return Inventory(
         ownership.source, not gaps, gaps, notes, selection, sorted(chosen, key=order), unseen, transfers

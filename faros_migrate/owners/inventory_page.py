@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from faros_migrate.owners import answer_page, contest_page
+from faros_migrate.owners.answer_page import REMOVAL, trouble
 from faros_migrate.runs.pages import transfers
 from namespacecheck.objects import Json
 from namespacecheck.pages import folding, trees
@@ -13,8 +15,9 @@ from namespacecheck.text import count, some
 VOLUMES = ("PersistentVolumeClaim", "PersistentVolume")
 WORKLOADS = ("StatefulSet", "Deployment", "DaemonSet", "CronJob", "Namespace", "CustomResourceDefinition")
 
-_REMOVAL = {True: "deletes it", False: "keeps it", None: "may delete it"}
 _FEW = 10
+_CONFLICTS = 3
+"""Each takes several lines."""
 _LINES_FOR_OWNERS = 45
 """What is left of a screen of 60 lines, less what the sections before the owners take."""
 _LINES_A_SECTION = 3
@@ -23,14 +26,16 @@ _LINES_A_SECTION = 3
 def page(inventory: Json) -> Page:
     entries, selection, unfolded = inventory["objects"], inventory["selection"], folding.shows_all()
     standing = grouped(entries, lambda entry: entry["standing"])
-    if selection["objects"]:
-        sections = [Section("Objects", tree([_object(entry, folded=False) for entry in entries]))]
+    contests = {_key(each["object"]): each for each in inventory["contests"]}
+    verdict, tone = _verdict(standing, inventory)
+    if inventory["answers"]:
+        verdict, sections = _answers(inventory, contests)
+        tone = "plain" if tone == "good" else tone
     else:
         listed = unfolded or bool(selection["owner"] or selection["only"])
-        sections = _Overview(standing, listed=listed, unfolded=unfolded).sections()
+        sections = _Overview(standing, contests, listed=listed, unfolded=unfolded).sections()
     sections.insert(1, Section("Not seen", gaps(inventory)))
     sections.insert(2, Section("On the move", transfers.blocks(inventory["transfers"])))
-    verdict, tone = _verdict(standing, inventory)
     alarm = transfers.alarm(inventory["transfers"])
     chosen = [
         ("Namespaces", ", ".join(selection["namespaces"])),
@@ -44,7 +49,7 @@ def page(inventory: Json) -> Page:
         "bad" if alarm else tone,
         " ".join(inventory["notes"]),
         [("Read from", inventory["source"]), *((label, value) for label, value in chosen if value)],
-        [] if narrow else _figures(standing),
+        [] if narrow or folding.for_terminal() else _figures(standing),
         sections,
     )
 
@@ -70,10 +75,49 @@ def facets(obj: Json) -> tuple[tuple[str, str], ...]:
     return ("Namespace", obj["namespace"] or CLUSTER_SCOPE), ("Kind", obj["kind"])
 
 
+def _key(obj: Json) -> tuple[str, ...]:
+    return tuple(obj.values())
+
+
+def _answers(inventory: Json, contests: dict[tuple[str, ...], Json]) -> tuple[str, list[Section]]:
+    """The verdict, and the sections. Of one object, the verdict says who holds it."""
+    entries, answers = {_key(each["object"]): each for each in inventory["objects"]}, inventory["answers"]
+    doubt = "" if inventory["complete"] and not inventory["unseenOwners"] else ", as far as could be seen"
+    nodes = []
+    for answer in answers:
+        entry, contest = entries[_key(answer["entry"])], contests.get(_key(answer["entry"]))
+        deleters, writers = answer_page.deleters(answer), answer_page.writers(contest) if contest else []
+        headline = answer_page.headline(answer, entry, contest)
+        if len(answers) == 1:
+            verdict = headline + doubt
+            sections = [
+                Section("What would delete it", tree(deleters)),
+                Section("Who writes it", tree(writers)),
+            ]
+        nodes.append(
+            Node(headline, "", "bad" if contest else "plain", deleters + writers, facets=_facets(entry))
+        )
+    if len(answers) > 1:
+        conflicts = (
+            f", {sum(node.tone == 'bad' for node in nodes):,} with more than one owner" if contests else ""
+        )
+        verdict = f"Found {len(answers):,} objects{conflicts}{doubt}"
+        nodes.sort(key=lambda node: node.tone != "bad")
+        sections = [Section("Who holds each, and what would delete it", tree(nodes, _FEW))]
+    details = [_object(entry, folded=False) for entry in inventory["objects"]]
+    return verdict, [
+        *sections,
+        Section("Generated objects and field managers", tree(details), is_detail=True),
+    ]
+
+
 def _verdict(standing: dict[str, list[Json]], inventory: Json) -> tuple[str, Tone]:
     total = len(inventory["objects"])
     if conflicts := len(standing["conflict"]):
-        return f"{count(conflicts, 'object')} with more than one owner", "bad"
+        moving = sum(each["changesHands"] is True for each in inventory["contests"])
+        which = f"{moving:,}" if moving < conflicts else "It" if moving == 1 else "They"
+        fought = f". {which} {'keeps' if moving == 1 else 'keep'} changing hands" if moving else ""
+        return f"{count(conflicts, 'object')} with more than one owner{fought}", "bad"
     if not inventory["complete"]:
         return "Cannot tell: part of the cluster could not be seen", "warn"
     doubt = ", as far as could be seen" if inventory["unseenOwners"] else ""
@@ -96,26 +140,33 @@ def _figures(standing: dict[str, list[Json]]) -> list[Figure]:
     return [
         figure("Conflicts", "conflict", "Objects that several owners write.", "bad"),
         figure("Orphaned", "orphaned", "Objects whose owner is gone, or whose release is stuck.", "warn"),
-        figure("Unmanaged", "unmanaged", "Objects that no tool claims."),
+        figure("Unmanaged", "unmanaged", "Objects that no tool holds."),
         figure("Managed", "managed", f"Objects of {count(len(owners), 'owner')}."),
     ]
 
 
 class _Overview:
-    def __init__(self, standing: dict[str, list[Json]], *, listed: bool, unfolded: bool) -> None:
-        """`listed` gives each object a line. `unfolded` also shows its claims and what it generated."""
+    def __init__(
+        self,
+        standing: dict[str, list[Json]],
+        contests: dict[tuple[str, ...], Json],
+        *,
+        listed: bool,
+        unfolded: bool,
+    ) -> None:
+        """`listed` gives each object a line. `unfolded` also shows its owners and what it generated."""
         self._standing = standing
+        self._contests = contests
         self._listed = listed
         self._unfolded = unfolded
         self._few = None if listed else _FEW
 
     def sections(self) -> list[Section]:
         standing = self._standing
-        conflicts = [_object(entry, folded=False, brief=not self._unfolded) for entry in standing["conflict"]]
         dead = self._by_owner(standing["orphaned"], dead=True)
         unmanaged = [self._line(entry) for entry in sorted(standing["unmanaged"], key=_weight)]
         sections = [
-            Section("Conflicts", tree(conflicts, self._few)),
+            Section("Conflicts", tree(self._conflicts(), self._few and _CONFLICTS, "conflict")),
             Section("Dead and stuck owners", tree(dead, self._few, "owner")),
             Section("Managed by nobody", tree(unmanaged, self._few)),
             Section("Kept by a removal, but still at risk", tree(self._warnings())),
@@ -140,18 +191,42 @@ class _Overview:
             )
         return [*sections, Section("Owners", blocks)]
 
+    def _conflicts(self) -> list[Node]:
+        """Those that keep changing hands first. Objects of which the same would be said share their lines."""
+        nodes = []
+        for entry in self._standing["conflict"]:
+            node, contest = (
+                _object(entry, folded=False, brief=not self._unfolded),
+                self._contests[_key(entry["object"])],
+            )
+            for child, claim in zip(node.children, entry["claims"], strict=False):
+                removal = (
+                    child.remark
+                    if self._unfolded or "warning" in claim or trouble(claim)
+                    else f"Removal {REMOVAL[claim['removalDeletes']]}."
+                )
+                child.remark = f"{contest_page.writing(contest, claim['owner'])} {removal}".strip()
+            node.children[len(entry["claims"]) : len(entry["claims"])] = contest_page.differences(contest)
+            node.remark = ", ".join(filter(None, (contest_page.STATES[contest["changesHands"]], node.remark)))
+            nodes.append((list(contest_page.STATES).index(contest["changesHands"]), _weight(entry), node))
+        ordered = [node for *_, node in sorted(nodes, key=lambda each: each[:2])]
+        if self._listed or folding.can_be_opened():
+            return ordered
+        groups = grouped(ordered, lambda node: (node.remark, *((c.text, c.remark) for c in node.children)))
+        for first, *others in groups.values():
+            first.text = some((node.text for node in (first, *others)), _CONFLICTS)
+        return [first for first, *_ in groups.values()]
+
     def _line(self, entry: Json, claim: Json | None = None) -> Node:
         node = _object(entry, folded=not self._unfolded)
-        said = (
-            f"removal {_REMOVAL[claim['removalDeletes']]}" if claim and claim["exists"] is not False else ""
-        )
+        said = f"removal {REMOVAL[claim['removalDeletes']]}" if claim and claim["exists"] is not False else ""
         node.remark = ", ".join(filter(None, (said, node.remark)))
         return node
 
     def _by_owner(self, entries: list[Json], *, dead: bool = False) -> list[Node]:
         pairs = [(entry, claim) for entry in entries for claim in entry["claims"]]
         if dead:
-            pairs = [(entry, claim) for entry, claim in pairs if _trouble(claim)]
+            pairs = [(entry, claim) for entry, claim in pairs if trouble(claim)]
         nodes = []
         for owner, held in grouped(pairs, lambda pair: pair[1]["owner"]).items():
             held.sort(key=lambda pair: _weight(pair[0]))
@@ -197,21 +272,14 @@ def _weight(entry: Json) -> tuple[bool, bool]:
     return entry["object"]["kind"] not in VOLUMES, entry["object"]["kind"] not in WORKLOADS
 
 
-def _trouble(claim: Json) -> str:
-    if claim["exists"] is False:
-        return "no longer exists"
-    state = claim.get("state", "suspended")
-    return "" if state == "suspended" else f"its release is {state}"
-
-
 def _summary(claims: list[Json]) -> str:
-    objects, state = count(len(claims), "object"), _trouble(claims[0]) or claims[0].get("state")
+    objects, state = count(len(claims), "object"), trouble(claims[0]) or claims[0].get("state")
     if claims[0]["exists"] is False or ":" not in claims[0]["owner"]:
         return "; ".join(filter(None, (state, objects)))
     fates = Counter(claim["removalDeletes"] for claim in claims)
     fate = True if fates[True] else None if fates[None] else False
     share = "all" if fates[fate] == len(claims) else f"{fates[fate]:,}"
-    removal = f"removal {_REMOVAL[fate].removesuffix('it')}{share}"
+    removal = f"removal {REMOVAL[fate].removesuffix('it')}{share}"
     return "; ".join(filter(None, (state, f"{objects}, {removal}")))
 
 
@@ -221,11 +289,11 @@ def _facets(entry: Json) -> tuple[tuple[str, str], ...]:
 
 
 def _object(entry: Json, *, folded: bool, brief: bool = False) -> Node:
-    """With its claims, its volumes and what else was generated from it."""
+    """With its owners, its volumes and what else was generated from it."""
     children = [_claim(claim) for claim in entry["claims"]]
     if not (children or folded):
         children.append(
-            Node("Kubernetes made it." if entry["standing"] == "kubernetes" else "No tool claims it.")
+            Node("Kubernetes made it." if entry["standing"] == "kubernetes" else "No tool holds it.")
         )
     generated = sorted(entry["generated"], key=lambda made: made["kind"] not in VOLUMES)
     if not brief:
@@ -250,12 +318,12 @@ def _generated(generated: Iterable[Json]) -> str:
 
 
 def _claim(claim: Json) -> Node:
-    trouble = _trouble(claim)
+    wrong = trouble(claim)
     words = [claim["cause"], claim.get("warning")]
     if claim["exists"] is not False:
         words = [
-            trouble and f"{trouble.capitalize()}.",
-            f"Removal {_REMOVAL[claim['removalDeletes']]}.",
+            wrong and f"{wrong.capitalize()}.",
+            f"Removal {REMOVAL[claim['removalDeletes']]}.",
             *words,
         ]
-    return Node(claim["owner"], " ".join(filter(None, words)), "warn" if trouble else "plain")
+    return Node(claim["owner"], " ".join(filter(None, words)), "warn" if wrong else "plain")

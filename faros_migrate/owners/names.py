@@ -83,10 +83,15 @@ def parse_placed(text: str, namespace: str) -> tuple[ObjectName, str]:
     return parse_object(text, "as in svc/shop/gateway"), namespace
 
 
+def is_owner(word: str) -> bool:
+    """Whether it is TOOL:NAME, or a tool whose one owner has no name. An object's name may have colons."""
+    tool = TOOLS.get(word.strip())
+    return ":" in word.partition("/")[0] or bool(tool and re.fullmatch(tool.name_pattern, ""))
+
+
 def owners_among(words: Sequence[str]) -> list[OwnerId]:
-    """Returns the owners that the words name, or none for objects, whose names may have colons."""
-    bare = {name for name, tool in TOOLS.items() if re.fullmatch(tool.name_pattern, "")}
-    owners = [word for word in words if word in bare or ":" in word.partition("/")[0]]
+    """Returns the owners that the words name, or none for objects."""
+    owners = list(filter(is_owner, words))
     if owners and len(owners) < len(words):
         raise CannotTell(f"{owners[0]} is an owner. Name either objects or owners, and not both.")
     return list(dict.fromkeys(map(parse_owner, owners)))

@@ -91,7 +91,7 @@ class Ownership:
         if found := self.find(name, namespaces):
             return found
         where = f"namespace {some(namespaces)} of " if namespaces else ""
-        raise CannotTell(f"No {name} was found in {where}{self.source}.", *self._not_seen())
+        raise CannotTell(f"No {name} was found in {where}{self.source}.", *self.not_seen())
 
     def the_one(self, name: ObjectName, namespaces: Collection[str]) -> ObjectId:
         # Old servers have some objects under two groups.
@@ -103,7 +103,7 @@ class Ownership:
             )
         return found
 
-    def _not_seen(self) -> list[str]:
+    def not_seen(self) -> list[str]:
         return [f"Not seen: {gap.resource}: {gap.reason}" for gap in self.gaps[:3]]
 
     def resolve(self, owner: OwnerId, namespaces: Collection[str] = ()) -> OwnerId:
@@ -126,7 +126,7 @@ class Ownership:
         raise CannotTell(
             f"No owner {owner} was found in {self.source}.",
             *([f"Did you mean {' or '.join(close)}?"] if close else []),
-            *self._not_seen(),
+            *self.not_seen(),
         )
 
     def objects_of(self, owner: OwnerId) -> list[ObjectId]:
@@ -142,6 +142,17 @@ class Ownership:
                 return current.id
             current = parent
         return identity
+
+    def parents_of(self, identity: ObjectId) -> list[ObjectId]:
+        """The objects that its owner references name, and the one to which a controller ties it."""
+        if not (meta := self.objects.get(identity)):
+            return []
+        origin = self._origins.of(meta)
+        parents = [
+            *(self._by_uid.get(each.uid) for each in meta.owners),
+            origin and self.by_key.get(origin.parent),
+        ]
+        return [parent.id for parent in parents if parent]
 
     def holdings(self, owner: OwnerId) -> Sequence[tuple[ObjectId, Hold]]:
         """By the tool's own rules alone."""

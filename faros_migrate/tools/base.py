@@ -29,6 +29,14 @@ class IgnoreRule(NamedTuple):
     """The fields of one object that it covers."""
 
 
+class Rewrites(NamedTuple):
+    """When an owner writes an object again that another has changed."""
+
+    by_itself: bool | None
+    when: str
+    """A whole sentence."""
+
+
 class Tool(ABC):
     """Which records to read, and which owners they show. An instance knows those of one cluster."""
 
@@ -48,6 +56,8 @@ class Tool(ABC):
     """What to do where a new owner's manifest has the label or annotation of one of its owners."""
     absence_note: ClassVar[str] = ""
     """What a report should say of dead owners of this tool, with a place for their names."""
+    manifest_annotation: ClassVar[str] = ""
+    """The one in which it leaves the manifest that it last applied."""
     applier: ClassVar["type[Applier] | None"] = None
     """The class of its owners, if they can be given objects."""
 
@@ -90,6 +100,10 @@ class Tool(ABC):
     def declared_by(self, body: Json) -> "Applier | None":
         """Returns the owner that an object declares, as that object has it and not the cluster."""
         return None
+
+    def rewrites(self, hold: Hold, meta: ObjectMeta) -> Rewrites:
+        """Goes by the owner's settings, which do not show whether its controller runs."""
+        return Rewrites(None, "When it writes again is not known.")
 
     def really_holds(self, owner: OwnerId, meta: ObjectMeta) -> bool:
         """Whether more speaks for the owner than a label or annotation, which may have been copied."""

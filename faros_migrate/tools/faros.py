@@ -13,6 +13,7 @@ class Faros(UnlistingTool):
     name, example = "faros", "faros:GitTrack gitops/shop"
     name_pattern = r"\w+ \S+"
     reads, how_to_suspend = (), "Scale Faros to zero."
+    manifest_annotation = faros.LAST_APPLIED
 
     def holds(self, meta: ObjectMeta, found: Sequence[Hold]) -> Iterator[Hold]:
         for reference in meta.owners:

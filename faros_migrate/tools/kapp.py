@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from faros_migrate.manifests.metadata import ObjectMeta, key_from
-from faros_migrate.tools.base import UnlistingTool
+from faros_migrate.tools.base import Rewrites, UnlistingTool
 from faros_migrate.tools.holds import Evidence, Hold, OwnerId, Read, Unit, by_metadata
 from namespacecheck.analysis.snapshot import Gap
 from namespacecheck.objects import ObjectId
@@ -63,6 +63,9 @@ class Kapp(UnlistingTool):
         orphaned = self.is_marked_to_keep(meta)
         cause = "Its delete strategy is orphan." if orphaned else "It has the app's label."
         yield Hold(owner, exists or None, not orphaned, cause, "applies" if is_own else "installed")
+
+    def rewrites(self, hold: Hold, meta: ObjectMeta) -> Rewrites:
+        return Rewrites(False, "It writes again only at a `kapp deploy`.")
 
     def units(self) -> Iterator[Unit]:
         return map(Unit, self._by_label.values())

@@ -7,7 +7,7 @@ from faros_migrate.manifests import dialects
 from faros_migrate.manifests.folders import apply_words
 from faros_migrate.manifests.metadata import Key, ObjectMeta
 from faros_migrate.manifests.sources import KUSTOMIZATION_FILES
-from faros_migrate.tools.base import Applier, RecordlessOwner, UnlistingTool
+from faros_migrate.tools.base import Applier, RecordlessOwner, Rewrites, UnlistingTool
 from faros_migrate.tools.dry_runs import DryRuns, Outcome, unknown_fields
 from faros_migrate.tools.holds import BY_HAND, Evidence, Hold, OwnerId, Unit
 from faros_migrate.tools.last_applied import (
@@ -93,6 +93,9 @@ class _Kubectl(UnlistingTool):
 
     def is_marked_to_keep(self, meta: ObjectMeta) -> bool:
         return False
+
+    def rewrites(self, hold: Hold, meta: ObjectMeta) -> Rewrites:
+        return Rewrites(False, "It writes again only at a `kubectl apply`.")
 
     def owner(self, owner: OwnerId) -> ByHand:
         return ByHand(owner, self.evidence)

@@ -101,11 +101,19 @@ def test_a_removal_shows_volumes_first_and_never_folds_a_workload_away(tmp_path,
         "Volumes that are",
         "PersistentVolume pv-1",
         "erases",
+        "StatefulSet vault/db",
+        "Namespace vault  ",
+    ]
+    order += ["48 more objects"]
+    assert sorted(order, key=report.index) == order and len(report.splitlines()) <= 22
+    whole = shown(api.if_removed(file, "helm:shop/web"), unfolded=True)
+    order = [
         "─ Namespace vault",
         "─ PersistentVolumeClaim",
+        "─ PersistentVolume pv-1",
+        "─ StatefulSet vault/db",
     ]
-    order += ["─ PersistentVolume pv-1", "─ StatefulSet vault/db", "47 more objects"]
-    assert sorted(order, key=report.index) == order and len(report.splitlines()) < 35
+    assert sorted(order, key=whole.index) == order
 
 
 def test_the_filters_narrow_the_report(large):
@@ -135,7 +143,7 @@ def test_the_filters_narrow_the_report(large):
             lambda file: api.owners(file, ["cm/ledger"], namespaces=["other"]),
             "No cm/ledger was found in namespace",
         ),
-        (lambda file: api.if_removed(file, "helm:pier"), "written like helm:shop/web"),
+        (lambda file: api.if_removed(file, "helm:h5/pier/x"), "written like helm:shop/web"),
         (lambda file: api.if_removed(file, "helm3:h5/pier"), "Write TOOL:NAME"),
         (lambda file: api.if_removed(file, "helm:h5/peir"), "Did you mean helm:h5/pier"),
     ],
@@ -152,7 +160,12 @@ def test_both_documents_fit_the_schema_and_it_names_every_key(shown):
         definition["additionalProperties"] = False
     for case, answers in ANSWERS.items():
         file, owner = CASES / f"{case}.json", next(iter(answers.values()))[0][0]
-        for result in (api.owners(file), api.if_removed(file, owner)):
+        name = next(iter(answers))
+        for result in (
+            api.owners(file),
+            api.owners(file, [name]),
+            *(api.if_removed(file, each) for each in (owner, name)),
+        ):
             jsonschema.Draft202012Validator(strict).validate(json.loads(shown(result, "json")))
     assert SCHEMA["$defs"]["claim"]["properties"]["tool"]["enum"] == list(TOOLS)
 

@@ -8,8 +8,9 @@ from faros_migrate.manifests.metadata import CRD, Key, ObjectMeta
 from faros_migrate.tools.argocd import metadata
 from faros_migrate.tools.argocd.owner import Application
 from faros_migrate.tools.argocd.spec import APPLICATION, Declaration, Resource, places_of
-from faros_migrate.tools.base import Redeclared, Tool
+from faros_migrate.tools.base import Redeclared, Rewrites, Tool
 from faros_migrate.tools.holds import Evidence, Hold, OwnerId, Read, Role, Unit, by_metadata, named_release
+from faros_migrate.tools.last_applied import LAST_APPLIED
 from namespacecheck.objects import Json, ObjectId
 
 
@@ -34,6 +35,7 @@ class Applications(Tool):
         Read(("", "ConfigMap"), "", f"metadata.name={metadata.SETTINGS}", APPLICATION, reveals_claims=False),
     )
     how_to_suspend, ownership_metadata = "Turn its automated sync off.", (metadata.TRACKING_ID,)
+    manifest_annotation = LAST_APPLIED
     if_named = (
         "Take that out of the manifest. If it is a label that must stay, have Argo CD track by annotation "
         "and sync, or first delete the Application without a cascade."
@@ -125,6 +127,28 @@ class Applications(Tool):
         )
         declaration = self.evidence.body_of(known.id) if known else {}
         return Application(owner, self.evidence, declaration, instances, self._tracking)
+
+    def rewrites(self, hold: Hold, meta: ObjectMeta) -> Rewrites:
+        if not (application := self._applications.get(hold.owner)):
+            return super().rewrites(hold, meta)
+        spec, status = application.declared.spec, application.declared.status
+        policy, listed = spec.sync_policy, application.resources.get(meta.key)
+        if status.sync.status == "Unknown":
+            return Rewrites(None, "It cannot compare itself with its source just now.")
+        if listed and listed.requires_pruning:
+            return Rewrites(False, "Its source no longer has the object.")
+        if not policy.is_automated:
+            return Rewrites(False, "It writes again only at a sync by hand.")
+        if not (policy.automated or {}).get("selfHeal") or hold.role == "hook":
+            return Rewrites(False, "It writes again at its next sync, as after a commit.")
+        if (
+            status.operation_state.phase in ("Failed", "Error")
+            or "FailOnSharedResource=true" in policy.sync_options
+        ):
+            return Rewrites(None, "It heals itself, but its last sync failed or its next one may.")
+        if spec.ignore_differences:
+            return Rewrites(None, "It heals itself, except where it ignores differences.")
+        return Rewrites(True, "It heals itself, so it writes again after each change.")
 
     def _read(self, identity: ObjectId, declared: Declaration) -> _Known:
         homes = {declared.status.controller_namespace} - {""} or self._tracking.namespaces

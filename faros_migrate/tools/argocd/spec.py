@@ -33,6 +33,7 @@ class _Result(msgspec.Struct, frozen=True):
 
 
 class _Operation(msgspec.Struct, rename="camel", frozen=True):
+    phase: str = ""
     sync_result: _Result = _Result()
 
 
@@ -67,6 +68,7 @@ class _Policy(msgspec.Struct, rename="camel", frozen=True):
 class _Spec(msgspec.Struct, rename="camel", frozen=True):
     destination: _Destination = _Destination()
     sync_policy: _Policy = _Policy()
+    ignore_differences: tuple[Any, ...] = ()
 
 
 class _Metadata(msgspec.Struct, frozen=True):

@@ -33,3 +33,7 @@ def is_only_created(meta: ObjectMeta) -> bool:
 
 def is_kept(meta: ObjectMeta) -> bool:
     return bool(opt_out(meta)) or is_set(meta, "prune", "disabled")
+
+
+def may_drift(meta: ObjectMeta) -> bool:
+    return meta.label_or_annotation(f"{HELM}/driftDetection") == "disabled"

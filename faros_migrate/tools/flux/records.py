@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from faros_migrate.manifests.metadata import CRD, Key, ObjectMeta
-from faros_migrate.tools.base import Applier, Redeclared, Tool
+from faros_migrate.tools.base import Applier, Redeclared, Rewrites, Tool
 from faros_migrate.tools.flux import metadata
 from faros_migrate.tools.flux.owner import HelmRelease, Kustomization
 from faros_migrate.tools.flux.spec import (
@@ -74,6 +74,26 @@ class _Flux(Tool):
     def named_by(self, meta: ObjectMeta) -> list[OwnerId]:
         labelled = self._labelled(meta.labels)
         return [labelled] if labelled and labelled in self._declared else []
+
+    def rewrites(self, hold: Hold, meta: ObjectMeta) -> Rewrites:
+        if hold.owner not in self._declared:
+            return super().rewrites(hold, meta)
+        identity, declaration = self._declared[hold.owner]
+        spec, conditions = declaration.spec, declaration.status.conditions if declaration.status else []
+        again = f"It writes again {f'every {spec.interval}' if spec.interval else 'at each interval'}"
+        if spec.suspend:
+            return Rewrites(False, "It is suspended, and writes again once it is resumed.")
+        if identity.group_kind == HELM_RELEASE:
+            is_watched = spec.drift_detection.get("mode") == "enabled" and not metadata.may_drift(meta)
+            if not is_watched or hold.role == "hook":
+                return Rewrites(False, "It writes again only at an upgrade.")
+            if spec.drift_detection.get("ignore"):
+                return Rewrites(None, f"{again}, except where its rules ignore drift.")
+        elif metadata.opt_out(meta) or metadata.is_only_created(meta):
+            return Rewrites(False, "A label or annotation tells it not to update the object.")
+        if any((each.get("type"), each.get("status")) == ("Ready", "False") for each in conditions):
+            return Rewrites(None, "It is not Ready, so it may not get as far as writing again.")
+        return Rewrites(True, f"{again}.")
 
     def _labelled(self, labels: dict[str, str]) -> OwnerId | None:
         namespace, name = map(labels.get, self.ownership_metadata)

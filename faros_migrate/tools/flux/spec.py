@@ -24,6 +24,8 @@ class Spec(msgspec.Struct, rename="camel", frozen=True):
     release_name: str = ""
     target_namespace: str = ""
     storage_namespace: str = ""
+    interval: Any = None
+    drift_detection: Json = {}
 
     @property
     def cascades(self) -> bool:
@@ -52,6 +54,7 @@ class _Snapshot(msgspec.Struct, rename="camel"):
 
 
 class _Status(msgspec.Struct, rename="camel"):
+    conditions: list[Json] = []
     inventory: _Inventory | None = None
     storage_namespace: str = ""
     history: list[_Snapshot] = []

@@ -21,7 +21,7 @@ from faros_migrate.releases.records import (
     revision_of,
     selector,
 )
-from faros_migrate.tools.base import Redeclared, Tool
+from faros_migrate.tools.base import Redeclared, Rewrites, Tool
 from faros_migrate.tools.helm.owner import PlainRelease, TillerRelease
 from faros_migrate.tools.holds import Evidence, Hold, OwnerId, Read, Release, Unit, by_metadata, named_release
 from namespacecheck.analysis.snapshot import Gap
@@ -76,6 +76,9 @@ class _Releases(Tool):
 
     def redeclared(self, live: Json, synced: Json) -> Redeclared | None:
         return None
+
+    def rewrites(self, hold: Hold, meta: ObjectMeta) -> Rewrites:
+        return Rewrites(False, "It writes again only at an upgrade or a rollback.")
 
     def _read(self, history: History) -> Release:
         last = history.last
