@@ -37,7 +37,7 @@ def run_tasks(tasks: Sequence[Task], journal: Journal, progress: Progress) -> No
     def end(task: Task, event: Event, message: str, lines: Sequence[str] = ()) -> None:
         details = {"lines": [redact(line) for line in lines]} if lines else {}
         try:
-            journal.append(event, task.name, redact(message), **details)
+            journal.append(event, task.name, redact(str(message)), **details)
         finally:
             progress.end(message if event == "done" else event)
 
