@@ -160,7 +160,8 @@ def adopt(**given: Any) -> int:
     Name releases as OWNERs, or the objects of one namespace, or kubectl with -n. With none, it lists what
     could be adopted.
 
-    It changes nothing in the cluster. What is blocked gets no file, and the exit code is then 1.
+    It needs git, helm for a release, and flux for Flux. It changes nothing in the cluster. What is blocked
+    gets no file, and the exit code is then 1.
     """
     from faros_migrate.adopt import command
     from faros_migrate.adopt.proposal import Request

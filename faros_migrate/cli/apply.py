@@ -31,6 +31,8 @@ def apply(plan_path: Path | None, **given: Any) -> int:
     PLAN is a file from --out on `plan`, `transfer`, `repair` or `adopt`. Without one, it plans the Faros
     upgrade, shows that and asks for confirmation. You can add --faros-image, --create-gittracks or
     --copy-deploy-keys when you resume.
+
+    Exit 3 is a pause for your decision, and `rollback` goes back from any point.
     """
     from faros_migrate.adopt.cut_over.plan import CutOverPlan
     from faros_migrate.operations import find_operation

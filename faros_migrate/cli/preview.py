@@ -73,6 +73,8 @@ def preview(
     upgrading a chart, or by applying manifests. Give all of an owner's manifests, since what they lack counts
     as dropped.
 
+    It runs your helm, flux and kustomize, as the owners would.
+
     It changes nothing. Exits 1 if applying would delete data, change who owns an object, delete another
     owner's, or fail. Exits 2 if none of that was found, but something could not be seen.
     """

@@ -18,10 +18,8 @@ Examples:
 def status(transfer: str | None, **given: Any) -> int:
     """Says where the latest run or a transfer stands, and what is next.
 
-    ID is a transfer's.
-
-    It also lists the transfers that are open in the cluster, if that is in reach. Exits 0 when nothing is
-    open, 3 when all that is open is paused, and 1 otherwise.
+    It also lists the transfers that are open in the cluster, if that is in reach, each with its ID. Exits 0
+    when nothing is open, 3 when all that is open is paused, and 1 otherwise.
     """
     from faros_migrate.operations import find_operation
     from faros_migrate.runs.looking import report_status
