@@ -12,7 +12,7 @@ from namespacecheck.analysis import gaps, rules
 
 _ACCEPTABLE = "A blocker of {commands}. `--accept {id}` passes it."
 _ABSOLUTE = "A blocker of {commands}. `--accept` does not pass it."
-_LATER = "It can stop {commands} after the run has begun. `--accept {id}` passes it."
+_LATER = "It can stop a run that has begun. `--accept {id}` passes it."
 _WARNING = "A warning of {commands}. It blocks nothing."
 _ERROR = "An error of {commands}."
 _GAP = "A cause of a gap in {commands}. `--waive-gap` takes the gap's name, and not its cause."

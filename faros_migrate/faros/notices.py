@@ -18,7 +18,7 @@ Acceptable = Literal[
 Absolute = Literal[
     of_runs.Absolute, "name-taken", "no-controller", "paused-deployment", "track-deleting", "update-partition"
 ]
-OnlyWarning = Literal[of_runs.OnlyWarning, "about-dumps", "collector-active", "unowned"]
+OnlyWarning = Literal[of_runs.OnlyWarning, "collector-active", "locked", "unowned"]
 Later = Literal[of_runs.Later, "old-faros-loses-objects", "track-rewritten", "write-refused"]
 
 OLD_FAROS_GATE: Later = "old-faros-loses-objects"

@@ -11,7 +11,7 @@ BlockerId = TypeVar("BlockerId", bound=str)
 WarningId = TypeVar("WarningId", bound=str)
 
 Absolute = Literal["missing-permission"]
-OnlyWarning = Literal["locked", "not-checked"]
+OnlyWarning = Literal["not-checked"]
 Later = Literal["changed-specs", "changed-uids", "stranded-objects"]
 """Each operation's ids include these."""
 STRANDED: Later = "stranded-objects"

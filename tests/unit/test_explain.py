@@ -62,7 +62,7 @@ def test_entries_name_only_ids_that_accept_takes():
         ("difference", "A blocker of `handoff` and `transfer`. `--accept difference` passes it."),
         ("secret-in-file", "A blocker of `handoff`. `--accept secret-in-file` passes it."),
         ("secret-in-file", "A blocker of `adopt`. `--accept` does not pass it."),
-        ("moved-on", "It can stop `transfer` after the run has begun. `--accept moved-on` passes it."),
+        ("moved-on", "It can stop a run that has begun. `--accept moved-on` passes it."),
         ("pods", "A check of a verification. `--accept changed-uids` makes it a warning."),
         ("dormant-track", "A warning of a migration. It blocks nothing."),
     ],

@@ -28,6 +28,7 @@ Absolute = Literal[
 ]
 OnlyWarning = Literal[
     of_faros.OnlyWarning,
+    "about-dumps",
     "checkout-unused",
     "dormant-track",
     "helm-release",

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Collection, Iterator
 
 from faros_migrate.faros.installation import Installation
-from faros_migrate.faros.notices import warning
 from faros_migrate.faros.preflight import access, controllers, tracks
 from faros_migrate.faros.preflight.given import PreflightInput
 from faros_migrate.faros.preflight.probe import Probe
 from faros_migrate.faros.track_ownership import TrackOwnership
 from faros_migrate.operations.migrate import controller_checks, track_checks
 from faros_migrate.operations.migrate.git.checks import with_checkout_in_mind
+from faros_migrate.operations.migrate.notices import warning
 from faros_migrate.operations.migrate.plan import MigrationPlan
 from faros_migrate.runs.notices import Objection, add_objections
 
