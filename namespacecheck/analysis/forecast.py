@@ -1,4 +1,4 @@
-"""What the garbage collector will do about the findings. docs/rules.md has the table behind this."""
+"""What the garbage collector will do about the findings. docs/owner-references.md has the rules."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence

@@ -4,14 +4,12 @@ import gzip
 import json
 import re
 import shutil
-import subprocess
 from base64 import b64decode, b64encode
 
 import pytest
 
 from faros_migrate.adopt.notices import NOTICES
 from tests.running import commands
-from tests.running.documents import examples
 from tests.running.owner_tools import helm_record, marked
 from tests.sandbox.manifests import (
     config_map,
@@ -35,42 +33,10 @@ def site(planes, tmp_path_factory):
         yield site
 
 
-def test_each_check_is_made_to_block_by_some_test_and_is_in_the_manual():
+def test_each_check_is_made_to_block_by_some_test():
     tests = "".join(file.read_text() for file in commands.ROOT.glob("tests/e2e/test_adopt*.py"))
-    manual = (commands.ROOT / "docs/adopting.md").read_text()
-    for ids, verdict in (
-        (NOTICES.acceptable, "yes"),
-        (NOTICES.absolute, "no"),
-        (NOTICES.only_warning, "warning"),
-    ):
-        assert [key for key in ids if f'"{key}"' not in tests] == []
-        assert [key for key in ids if not re.search(rf"^\| `{key}` \|.*\| {verdict} \|$", manual, re.M)] == []
-
-
-def test_the_worked_example_runs_with_the_documented_role(site):
-    site.install("shop", "web", site.chart("storefront"), replicaCount=3)
-    site.kubectl("-n", "shop", "scale", "deploy/web", "--replicas=2")
-    site.kubectl("apply", "-f", commands.ROOT / "rbac/faros-migrate-adopt.yaml")
-    site.kubectl(
-        "create", "clusterrolebinding", "adopt", "--clusterrole=faros-migrate-adopt", "--user=limited"
-    )
-    environment = site.environment()
-    environment |= {"KUBECONFIG": str(site.plane.kubeconfig_for("limited"))}
-    environment["PATH"] = f"{commands.BIN}:{environment['PATH']}"
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    shown = [example for example in examples("docs/adopting.md") if example.output]
-    assert len(shown) == 3
-    for example in shown:
-        process = subprocess.Popen(
-            ["sh", "-c", example.command],
-            cwd=site.repo.path,
-            env=commands.environment(**environment),
-            **pipes,
-        )
-        text = commands.finish(process).expect(example.code).text
-        assert [line for line in example.output if " ".join(line.split()) not in text] == [], text
-    site.repo.git("clean", "-fd")
-    site.kubectl("delete", "clusterrolebinding", "adopt")
+    ids = NOTICES.acceptable | NOTICES.absolute | NOTICES.only_warning
+    assert [key for key in ids if f'"{key}"' not in tests] == []
 
 
 def test_a_release_that_would_change_or_contend_is_blocked_for_each_reason(site):

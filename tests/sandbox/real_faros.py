@@ -1,4 +1,12 @@
-"""Upstream's Faros as a process on loopback, in place of the stand-in."""
+"""Upstream's Faros as a process on loopback, in place of the stand-in.
+
+The image's tag picks the program. It runs with the pod's flags, as the pod's service account, and logs to a
+`faros-<version>-*` folder in the control plane's directory. Its work queues, in the metrics on loopback, tell
+when it has settled. Where a test asks for a pass over every object, the node restarts the process.
+
+Tracks name an `http://` URL, which a proxy on loopback answers from the local repository. No server checks a
+deploy key, so a test that needs an SSH or HTTPS fetch to succeed needs the stand-in.
+"""
 
 import os
 import re

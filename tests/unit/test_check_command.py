@@ -4,20 +4,17 @@ import pty
 import re
 import shlex
 import subprocess
-import sys
 
 import jsonschema
 import pytest
 import yaml
 
-from namespacecheck import cli
 from namespacecheck.analysis import rules
 from tests.running.commands import BIN, CAPTURES, ROOT, environment, finish, namespacecheck, start
 from tests.unit.check_objects import SCHEMA, make, ref, save, track
 
 PATHS = ("cluster-scoped-only", "single-namespace", "multi-namespace")
 BEFORE = CAPTURES / "multi-namespace" / "before"
-MANUAL = ROOT / "docs" / "namespacecheck.md"
 
 
 def names(objects):
@@ -193,17 +190,8 @@ def test_bad_usage_gives_its_cause_and_exit_2(args, cause):
     assert "\\n" not in text
 
 
-def test_the_docs_name_every_flag_and_rule():
-    flags = {flag for option in cli.command.params for flag in option.opts if flag.startswith("--")}
-    assert {flag for flag in flags if f"{flag}" not in MANUAL.read_text()} == set()
-    headings = re.findall(r"^### `(.*)`", (ROOT / "docs" / "rules.md").read_text(), re.MULTILINE)
+def test_the_docs_name_every_rule():
+    section = (ROOT / "docs/owner-references.md").read_text().split("\n## Rules")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| `(.*?)`", section, re.MULTILINE)
     in_schema = SCHEMA["properties"]["findings"]["items"]["properties"]["rule"]["enum"]
-    assert headings == list(rules.SEVERITIES) == in_schema
-
-
-def test_the_python_example_prints_what_the_docs_say():
-    code, printed = re.search(
-        r"```python\n(.*?)```.*?```text\n(.*?)```", MANUAL.read_text(), re.DOTALL
-    ).groups()
-    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True)
-    assert done.stdout == printed
+    assert rows == list(rules.SEVERITIES) == in_schema

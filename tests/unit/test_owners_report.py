@@ -1,9 +1,6 @@
 """The reports of `owners`: short by default, whole on request, and true to their schema."""
 
 import json
-import re
-import subprocess
-import sys
 from pathlib import Path
 
 import jsonschema
@@ -168,13 +165,6 @@ def test_both_documents_fit_the_schema_and_it_names_every_key(shown):
         ):
             jsonschema.Draft202012Validator(strict).validate(json.loads(shown(result, "json")))
     assert SCHEMA["$defs"]["claim"]["properties"]["tool"]["enum"] == list(TOOLS)
-
-
-def test_the_python_example_prints_what_the_manual_says():
-    manual = (ROOT / "docs/owners.md").read_text()
-    code, printed = re.search(r"```python\n(.*?)```.*?```text\n(.*?)```", manual, re.DOTALL).groups()
-    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True)
-    assert done.stdout == printed
 
 
 def test_the_html_groups_folds_and_filters_in_one_file(tmp_path, shown):

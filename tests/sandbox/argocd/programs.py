@@ -1,4 +1,16 @@
-"""Upstream's controllers as processes on loopback, in place of the stand-ins."""
+"""Upstream's controllers as processes on loopback, in place of the stand-ins.
+
+ARGOCD_BINARIES names a folder with these files of upstream's:
+
+- `argocd-application-controller`. Upstream serves its metrics on every interface, which the fixture refuses,
+  so build it with `127.0.0.1` in place of `0.0.0.0` in `controller/appcontroller.go`.
+- `argocd-applicationset-controller` and `argocd-repo-server`. All three may be links to one `argocd`.
+- `git-verify-wrapper.sh`, which the repo server runs for every commit.
+- `crds/*.yaml` and `argocd-cm.yaml`, which are installed with a project `default` that allows everything.
+
+Redis and kustomize come from conda-forge, and the logs are in `argocd.directory`. Git URLs must be at
+`https://git.example.com`, which a proxy on loopback answers from the local repositories.
+"""
 
 import os
 import re

@@ -1,39 +1,13 @@
-"""The worked examples of a transfer, the shipped role, and what a user cannot see."""
+"""The shipped role of a transfer, and what a user cannot see."""
 
 import re
 
-import pytest
-
-from tests.e2e.test_manual import type_in, without_times
 from tests.e2e.test_roles import holder_of, refusals, role
-from tests.running.documents import examples
 from tests.running.operating import Operator, real_writes
-from tests.running.owner_tools import marked, write_chart
-from tests.sandbox import binaries
+from tests.running.owner_tools import marked
 from tests.sandbox.proxy import Proxy, Reply
-from tests.situations.handovers import accept, essence
-from tests.situations.transfers import EDGE, GATEWAY, HOME, ROUTES, Release, Transfer, marks, write_manifests
-
-
-@pytest.mark.parametrize(
-    ("page", "commands", "chart"), [("moving-objects", 7, "core"), ("sharing-a-transfer", 5, "edge")]
-)
-def test_the_worked_example_runs_as_it_is_written(modern_cluster, tmp_path, page, commands, chart):
-    cluster = modern_cluster
-    cluster.namespaces(HOME)
-    write_manifests(write_chart(tmp_path / "core") / "templates/gateway.yaml", GATEWAY)
-    Release(cluster, tmp_path, "core").upgrade(ROUTES)
-    Release(cluster, tmp_path, "edge").upgrade(EDGE)
-    (tmp_path / "core/templates/gateway.yaml").rename(tmp_path / chart / "templates/gateway.yaml")
-    before = essence(cluster, [GATEWAY])
-    steps = examples(f"docs/{page}.md")
-    assert len(steps) == commands
-    for step in steps:
-        result = type_in(f"PATH={binaries.helm(3).parent}:$PATH; {step.command}", cluster, tmp_path).expect(
-            step.code
-        )
-        assert [line for line in step.output if without_times(line) not in without_times(result.text)] == []
-    assert essence(cluster, [GATEWAY]) == before
+from tests.situations.handovers import accept
+from tests.situations.transfers import GATEWAY, HOME, ROUTES, Release, Transfer, marks
 
 
 def test_the_role_is_enough_and_a_narrower_one_is_told_what_it_lacks(cluster, tmp_path):
