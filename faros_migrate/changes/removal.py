@@ -162,4 +162,4 @@ def _comebacks(ownership: Ownership, removed: OwnerId | ObjectId, changes: Chang
         if ownership.records.tools[parent.tool].how_to_suspend:
             yield f"{parent} holds {removed}, and may create it again."
         elif identity == removed:
-            yield f"{parent} holds {removed}, and creates it again when it next applies it."
+            yield f"{parent} holds {removed}, and may create it again when it next applies."

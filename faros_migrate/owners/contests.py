@@ -27,6 +27,9 @@ from namespacecheck.kube.resource import amount_of
 from namespacecheck.objects import Json, ObjectId
 
 Known = Literal["manifest", "held-fields", "nothing"]
+_UNSET: tuple[Any, ...] = (None, [], {})
+_MERGED = {("metadata", "finalizers"), ("metadata", "ownerReferences")}
+"""Each owner adds its own entries to these."""
 _OF_QUANTITIES = {"requests", "limits", "hard", "capacity"}
 
 
@@ -73,7 +76,8 @@ def contests_among(
     """`read_whole` gives those of the objects that it can. A survey has only their metadata."""
     if not conflicts:
         return []
-    bodies, judge = read_whole(conflicts), _Judge(ownership)
+    bodies = {each: body for each, body in read_whole(conflicts).items() if _has_sound_fields(body)}
+    judge = _Judge(ownership)
     sides = {each: judge.sides(ownership.objects[each], bodies.get(each)) for each in conflicts}
     disclosure = Disclosure([*bodies.values(), *judge.stored_manifests()])
     return [judge.contest(ownership.objects[each], sides[each], disclosure) for each in conflicts]
@@ -172,6 +176,16 @@ class _Judge:
         return manifest
 
 
+def _has_sound_fields(body: Json) -> bool:
+    """A dump may have been edited."""
+    try:
+        for entry in body["metadata"].get("managedFields") or []:
+            held_by(body, entry.__eq__)
+    except (AttributeError, TypeError, ValueError):
+        return False
+    return True
+
+
 def _latest(body: Json | None, managers: Sequence[str]) -> str:
     return max((str(entry.get("time") or "") for entry in _entries(body, managers)), default="")
 
@@ -196,7 +210,11 @@ def _differences(sides: list[_Side], disclosure: Disclosure) -> list[Difference]
 def _in_common(one: Any, other: Any, names: tuple[str, ...] = ()) -> tuple[Any, Any]:
     """Both, cut down to the fields that both set, and with one spelling for equal quantities."""
     if isinstance(one, dict) and isinstance(other, dict):
-        shared = (name for name in one if one[name] is not None and other.get(name) is not None)
+        shared = [
+            name
+            for name in one
+            if one[name] not in _UNSET and other.get(name) not in _UNSET and (*names, name) not in _MERGED
+        ]
         both = {name: _in_common(one[name], other[name], (*names, name)) for name in shared}
         return {name: pair[0] for name, pair in both.items()}, {name: pair[1] for name, pair in both.items()}
     if all(isinstance(each, list) and each and isinstance(each[0], dict) for each in (one, other)):

@@ -45,7 +45,8 @@ def page(inventory: Json) -> Page:
     narrow = selection["objects"] or selection["only"] or len(standing["kubernetes"]) == len(entries)
     return Page(
         "Who manages each object",
-        verdict + alarm,
+        # The answer for an object may fill the first line.
+        f"{alarm.removeprefix('; ')}; {verdict}" if alarm and inventory["answers"] else verdict + alarm,
         "bad" if alarm else tone,
         " ".join(inventory["notes"]),
         [("Read from", inventory["source"]), *((label, value) for label, value in chosen if value)],
@@ -178,7 +179,9 @@ class _Overview:
             if isinstance(block, Tree)
         )
         limit = self._few and max(_FEW, _LINES_FOR_OWNERS - used - 1)
-        owners = folded_after(limit, self._folded_by_kind(self._by_owner(standing["managed"])), "owner")
+        # An owner's one line counts what it shares too, since its removal may delete that.
+        held = [*standing["managed"], *(() if self._listed else standing["conflict"])]
+        owners = folded_after(limit, self._folded_by_kind(self._by_owner(held)), "owner")
         if made := standing["kubernetes"]:
             lines = [self._line(entry) for entry in made]
             owners.append(

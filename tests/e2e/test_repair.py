@@ -44,7 +44,7 @@ def test_every_row_of_the_collector_table_is_repaired(plane_of, tmp_path, versio
     assert living(plane) == before
 
     result, requests = user.intercepted("repair", "--repoint", "--yes")
-    assert "no longer be cleaned up" in result.expect(0).text
+    assert "will no longer delete the object" in result.expect(0).text
     assert re.search(r"^Verified: \d checks passed$", result.out, re.M)
     assert sorted(patched(requests)) == sorted(RULES)
     assert json.loads((user.state / "state.json").read_text())["formatVersion"] == 3
@@ -92,7 +92,7 @@ def test_a_running_collector_is_not_set_off_by_the_repair_or_its_rollback(plane,
     result, requests = user.intercepted("repair", "--yes", after=let_it_react)
     assert [name for name in patched(requests) if "link" in name] == ["link-3", "link-2", "link-1"]
     assert set(patched(requests)) == {"link-1", "link-2", "link-3", "moved"}
-    assert result.expect(0).out.splitlines()[-1].split()[:2] == ["faros-migrate", "plan"]
+    assert result.expect(0).out.splitlines()[-1].startswith("Next: faros-migrate plan")
     assert user.uids() == before
     assert "Nothing can be repaired" in user.run("repair", "--yes").expect(1).out
 

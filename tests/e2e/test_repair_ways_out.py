@@ -44,7 +44,7 @@ def test_each_report_of_a_narrowed_repair_claims_only_what_was_done(plane_of, tm
 
     user.add("b/later", ref(owner))
     advice = shlex.split(user.run("verify").expect(1).out.splitlines()[-1])
-    assert advice[:4] == ["faros-migrate", "repair", "--namespace", "b"]
+    assert advice[:5] == ["Next:", "faros-migrate", "repair", "--namespace", "b"]
 
     plane.api.delete("ConfigMap", "third", "b")
     assert "--accept changed-uids" in user.run("rollback", "--yes").expect(1).text

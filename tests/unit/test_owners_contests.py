@@ -44,6 +44,7 @@ def test_what_two_real_kustomizations_list_keeps_changing_hands_and_the_last_wri
     result = faros_migrate("owners", "--from", "1-both-list-them.json", cwd=KUSTOMIZATIONS).expect(1)
     assert result.out.startswith("2 objects with more than one owner. They keep changing hands\n")
     assert "Not known: the fields that flux-kustomization:flux-system/old would write." in result.text
+    assert "flux-system/new 2 objects, removal deletes all" in result.text
     assert len(result.out.splitlines()) <= 28 and result.text.count("It wrote last.") == 1, result.out
 
 
@@ -131,3 +132,10 @@ def test_differing_secrets_and_settings_are_named_but_never_shown(tmp_path, form
     said = faros_migrate("owners", "--from", "dump.json", "--all", "-o", form, cwd=tmp_path).expect(1).text
     assert "data.pin" in said and "data.greeting" in said
     assert not [part for part in ("tapir", "okapi", "7391", "8264", "NzM5MQ", "ODI2NA") if part in said]
+
+
+@pytest.mark.parametrize("fields", [{"f:data": 5}, {"f:metadata": {"f:finalizers": {"v:{": {}}}}])
+def test_managed_fields_that_were_edited_in_a_dump_tell_nothing(tmp_path, fields):
+    live = marked(applied_by_flux(config_map("shop", "rates", vat="1"), fields), finalizers=["a"])
+    file = write_dump(tmp_path, helm_record("shop", "web", text(RATES)), kustomization("apps", RATES), live)
+    assert [each.known for each in contest_of(file, "cm/rates").writers] == ["manifest", "nothing"]

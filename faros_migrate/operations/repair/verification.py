@@ -176,4 +176,5 @@ def _others(now: Outlook, plan: RepairPlan, reported: set[ObjectId], *, finished
         f"Invalid references are left on {count(len(invalid), 'object')}. "
         "`faros-migrate repair` mends them, or says why it cannot.",
         excused=not (finished and new),
+        notable=bool(plan.request.scope),
     )
