@@ -59,6 +59,8 @@ def _in_sentences(row: Json) -> list[Block]:
     """For names as long as those of EKS and GKE."""
     said = Paragraph(" ".join([sentence(row["verdict"]), *fleet.details(row)]))
     cells = _cells(row)
+    if row["blockers"] is None:  # Only a plan's verdict leaves out what is at risk.
+        cells["At risk"] = ""
     figures = "   ".join(f"{name}: {cells[name]}" for name in _FIGURES if cells[name] != "")
     lines = [line for line in (figures, row["next"] and f"Next: {row['next']}") if line]
     return [said, Bullets(lines, wrap=False)] if lines else [said]

@@ -90,6 +90,18 @@ def test_an_old_owner_is_resumed_once_every_transfer_from_it_is_ready(cluster, f
 
 
 @pytest.mark.parametrize("notes", ["kept", "stripped"])
+def test_status_of_a_finished_transfer_says_that_another_is_open(cluster, tmp_path):
+    Release(cluster, tmp_path, "core").upgrade(GATEWAY, ROUTES, REST)
+    finished = Transfer(cluster, tmp_path / "one", "svc/gateway", "kubectl", GATEWAY)
+    finished.begin()
+    kubectl_apply(cluster, tmp_path, GATEWAY)
+    finished.run().expect(0)
+    other = Transfer(cluster, tmp_path / "other", "cm/routes", "kubectl", ROUTES).begin()
+    status = finished.command("status").expect(3).out
+    assert status.startswith("Done: the transfer is finished; 1 transfer is still open\n")
+    assert f"Next: faros-migrate status {other}" in status
+
+
 def test_a_rollback_leaves_the_suspension_to_the_transfer_that_still_needs_it(cluster, flux, tmp_path, notes):
     split = Split(cluster, flux, tmp_path)
     if notes == "stripped":

@@ -73,6 +73,9 @@ def _with_transfers(shown: Page, status: Json) -> Page:
     listed = status.get("transfers") or []
     if alarm := transfers.alarm([e for e in listed if (e["id"], "lost") != (status["id"], status["state"])]):
         shown.verdict, shown.tone = shown.verdict + alarm, "bad"
+    elif listed and status["state"] in ("done", "ended", "abandoned"):  # They decide the exit code.
+        shown.verdict += f"; {count(len(listed), 'transfer is', 'transfers are')} still open"
+        shown.tone = "warn"
     unseen = [Paragraph(f"Could not look for them. {status['unseen']}")] if status.get("unseen") else []
     if blocks := [*transfers.blocks(listed), *unseen]:
         is_news = unseen or any(each["id"] != status["id"] or each["overdue"] for each in listed)
