@@ -89,7 +89,6 @@ def test_an_old_owner_is_resumed_once_every_transfer_from_it_is_ready(cluster, f
     assert essence(cluster, [GATEWAY, ROUTES]) == split.before
 
 
-@pytest.mark.parametrize("notes", ["kept", "stripped"])
 def test_status_of_a_finished_transfer_says_that_another_is_open(cluster, tmp_path):
     Release(cluster, tmp_path, "core").upgrade(GATEWAY, ROUTES, REST)
     finished = Transfer(cluster, tmp_path / "one", "svc/gateway", "kubectl", GATEWAY)
@@ -102,6 +101,7 @@ def test_status_of_a_finished_transfer_says_that_another_is_open(cluster, tmp_pa
     assert f"Next: faros-migrate status {other}" in status
 
 
+@pytest.mark.parametrize("notes", ["kept", "stripped"])
 def test_a_rollback_leaves_the_suspension_to_the_transfer_that_still_needs_it(cluster, flux, tmp_path, notes):
     split = Split(cluster, flux, tmp_path)
     if notes == "stripped":
