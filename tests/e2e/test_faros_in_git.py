@@ -190,7 +190,7 @@ def test_a_push_to_a_fork_is_rolled_back_and_a_track_that_leaves_git_is_not_kept
 
     blocked = operator.run("rollback", "--yes").expect(1).text
     assert "in root/faros.yaml: Give StatefulSet" in blocked and "Replace ClusterGitTrack" not in blocked
-    planned = operator.run("rollback", *clone.flag).text
+    planned = operator.run("rollback", *clone.flag, "--all").text
     assert "Set the image, flags and replicas" in planned
     assert [
         words for words in ("scale-down", "strip", "ClusterGitTrack", "is down for") if words in planned

@@ -175,7 +175,7 @@ def test_an_upgrade_that_was_still_rendering_leaves_the_object(cluster, tmp_path
         with open(gate, "w"):
             transfer.run().expect(3)
             kubectl_apply(cluster, tmp_path, GATEWAY)
-            assert "They keep helm.sh/resource-policy: keep" in transfer.run().expect(0).text
+            assert "The objects still have helm.sh/resource-policy: keep" in transfer.run().expect(0).text
         upgrading.result()
     assert live(cluster, control) is None and essence(cluster, [GATEWAY]) == before
     assert "no-old-claim" in transfer.command("verify").expect(1).text
