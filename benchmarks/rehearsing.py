@@ -37,6 +37,7 @@ def rehearsal(bench, size, large, runs, large_runs):
         ((name, big),) = take_turns(large_runs, {f"{_COPY}, {large:,}": partial(_copy, bench, large)}).items()
     stamps = re.findall(r"^(\S+Z) ", bench.errors, re.MULTILINE)
     seconds = [time.mktime(time.strptime(each, "%Y-%m-%dT%H:%M:%SZ")) for each in stamps]
+    silences = [later - earlier for earlier, later in pairwise(seconds)]
     markdown.costs(small | {name: big})
     markdown.targets(
         markdown.at_most(
@@ -46,7 +47,7 @@ def rehearsal(bench, size, large, runs, large_runs):
             f"{large:,} against {size:,}", big.seconds / small[_COPY].seconds, 1.2 * large / size
         ),
         markdown.under("Our two processes together", big.megabytes, 400),
-        markdown.within("The longest silence", max(b - a for a, b in pairwise(seconds)), 10),
+        markdown.within("The longest silence", max(silences, default=big.seconds), 10),
     )
 
 

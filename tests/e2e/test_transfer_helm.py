@@ -63,8 +63,8 @@ def test_a_moved_service_outlives_all_that_its_old_release_does(cluster, tmp_pat
         "Service", "control", HOME, {"metadata": {"annotations": {"meta.helm.sh/release-name": "edge"}}}
     )
     new.upgrade(EDGE, GATEWAY, adopted, control)
-    verified = to_release.run().expect(0).text
-    assert "Verified: every check passed" in verified and "There were no pods to compare." in verified
+    verified = to_release.run("--all").expect(0).text
+    assert "Verified: 11 checks passed" in verified and "There were no pods to compare." in verified
     record = to_release.record()
     assert record["to"] == {
         "owner": "helm:platform/edge",

@@ -66,7 +66,7 @@ def test_manifests_are_typed_or_piped_and_a_refused_rollback_names_the_way_back(
 
     refused = transfer.rollback().expect(1)
     back = last_line(refused.out)
-    assert "Steps" not in refused.out and "finish" not in refused.text.lower()
+    assert "What it does" not in refused.out and "finish" not in refused.text.lower()
     assert "transfer service/gateway -n platform --to helm:platform/core --manifests FILE" in back
     paused = in_bash(transfer, back.replace("FILE", "<(cat moving.yaml)") + " --yes --keep-records").expect(3)
     assert "/dev/fd" not in paused.err

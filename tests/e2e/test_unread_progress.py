@@ -6,7 +6,7 @@ from tests.sandbox import scenarios
 
 def test_a_migration_piped_to_a_reader_that_leaves_runs_to_its_end(operator):
     uids = scenarios.build(operator.cluster, "cluster-scoped-only").uids()
-    with operator.start("apply", *UNATTENDED) as process:
+    with operator.start("apply", *UNATTENDED, "--all") as process:
         assert any(b"strip" in line for line in process.stderr)
         process.stdout.close()
         process.stderr.close()

@@ -157,8 +157,7 @@ def test_objects_that_git_lost_in_the_window_can_be_deleted_or_accepted_one_show
     wait_for(lambda: not cluster.api.get("ConfigMap", "rates", "billing"), "the workload to go too")
     assert any(line.startswith("faros-migrate apply") and "--accept changed-uids" in line for line in lines)
     done = operator.run(*quickly, *STRANDED, "--accept", "changed-uids").expect(0)
-    assert "5 of 7 checks passed" in done.err
-    assert "Checks passed 5 of 7" in done.text
+    assert "Verified, with 2 warnings 5 checks passed and none failed" in done.text
     assert "Next: faros-migrate verify" in operator.check().out
 
 
