@@ -4,7 +4,6 @@ import shlex
 import unicodedata
 from collections.abc import Iterable
 
-from namespacecheck.secrecy.quotations import without_quotations
 from namespacecheck.secrecy.redaction import MASK as MASK
 from namespacecheck.secrecy.redaction import masked_at
 from namespacecheck.secrecy.redaction import redact as redact
@@ -29,6 +28,8 @@ def excerpt(message: object, limit: int = 300) -> str:
 
     Pass each one through this where it is read, whole and before it joins a sentence of ours.
     """
+    from namespacecheck.secrecy.quotations import without_quotations  # Most runs never need its patterns.
+
     # Redacted first, since a cut could hide that something is a URL.
     text = without_quotations(redact(str(message)))
     spans = ((each.at, each.at + len(each.text)) for each in well_known(text))

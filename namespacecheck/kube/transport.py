@@ -5,13 +5,13 @@ import ssl
 import threading
 import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, cast
 from urllib.parse import unquote, urlencode
 
 import msgspec
-import tenacity
 import urllib3
 
 from namespacecheck.errors import CannotTell
@@ -33,13 +33,8 @@ _PATIENCE = 90.0
 _SHORT_PATIENCE = 2.0
 """For a server that has never answered, and for callers that can do without an answer."""
 _LONGEST_RETRY_AFTER = 30.0
-_backoff = tenacity.wait_exponential(multiplier=0.1, max=3) + tenacity.wait_random(0, 0.05)
-_worth_retrying = tenacity.retry_if_exception_type(Unavailable)
-
-
-def _delay(state: tenacity.RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
-    return max(_backoff(state), error.retry_after if isinstance(error, ApiError) else 0)
+_NO_RETRIES = urllib3.Retry(False)
+_Pool = urllib3.HTTPConnectionPool | urllib3.PoolManager
 
 
 def _parsed(url: str, role: str, schemes: tuple[str, ...]) -> urllib3.util.Url:
@@ -59,6 +54,8 @@ class Transport:
         self._lock = threading.Lock()
         self._answered = self._hurried = False
         self._readiness = Readiness(self._health)
+        self._login: list[tuple[str, str]] | None = None
+        """The headers of the credentials, which change only together with the pool."""
         self._pool = self._new_pool()
         self._headers = {"User-Agent": f"faros-migrate/{__version__}"}
         # On loopback, compressing a page takes longer than sending it.
@@ -92,21 +89,39 @@ class Transport:
         if payload is not None:
             sent["Content-Type"] = "application/json"
         sent |= headers or {}
+        attempt, started = partial(self._attempt, method, target, payload, sent, what), time.monotonic()
+        try:
+            return attempt()
+        except Unavailable as error:
+            return self._retried(attempt, error, started, patient=patient)
+
+    def _retried(
+        self, attempt: Callable[[], bytes], first: Unavailable, started: float, *, patient: bool
+    ) -> bytes:
+        """Apart from the first try, since tenacity would be a tenth of the work of each request."""
+        import tenacity
+
+        backoff = tenacity.wait_exponential(multiplier=0.1, max=3) + tenacity.wait_random(0, 0.05)
+
+        def failure(state: tenacity.RetryCallState) -> Unavailable:
+            return cast(Unavailable, state.outcome and state.outcome.exception())
 
         def out_of_patience(state: tenacity.RetryCallState) -> bool:
-            error = state.outcome.exception() if state.outcome else None
-            throttled = isinstance(error, ApiError) and error.status == 429
-            waits = (throttled or (patient and self._answered)) and not self._hurried
-            next_try = (state.seconds_since_start or 0) + state.upcoming_sleep
+            waits = (failure(state).status == 429 or (patient and self._answered)) and not self._hurried
+            next_try = time.monotonic() - started + state.upcoming_sleep
             return next_try > (_PATIENCE if waits else _SHORT_PATIENCE)
 
-        retrying = tenacity.Retrying(
-            retry=_worth_retrying,
-            wait=_delay,
+        for each in tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Unavailable),
+            wait=lambda state: max(backoff(state), failure(state).retry_after),
             stop=out_of_patience,
             reraise=True,
-        )
-        return retrying(self._attempt, method, target, payload, sent, what)
+        ):
+            with each:
+                if each.retry_state.attempt_number == 1:
+                    raise first
+                answer = attempt()
+        return answer
 
     def _attempt(
         self, method: str, target: str, body: bytes | None, sent: dict[str, str], what: str
@@ -139,7 +154,7 @@ class Transport:
     def _health(self) -> int:
         return self._exchange("GET", "/healthz", None, self._headers, "reach the API server").status
 
-    def _renew(self, stale: urllib3.PoolManager) -> None:
+    def _renew(self, stale: _Pool) -> None:
         """New connections too, since a client certificate belongs to a connection."""
         with self._lock:
             if stale is self._pool:  # Otherwise another thread has renewed them already.
@@ -150,16 +165,20 @@ class Transport:
         self, method: str, target: str, body: bytes | None, sent: dict[str, str], what: str
     ) -> urllib3.BaseHTTPResponse:
         self._throttle.wait()
-        headers = urllib3.HTTPHeaderDict(sent)
         with self._lock:
-            # Like kubectl, we send no token over a network in clear text.
-            private = self._url.scheme == "https" or (self._on_loopback and not self._proxy)
-            headers.extend(self._credentials.headers(with_login=private))
-        server = self._credentials.server
+            if self._login is None:
+                # Like kubectl, we send no token over a network in clear text.
+                private = self._url.scheme == "https" or (self._on_loopback and not self._proxy)
+                self._login = self._credentials.headers(with_login=private)
+            pool, login, server = self._pool, self._login, self._credentials.server
+            url = (server if self._proxy else (self._url.path or "")) + target
+        headers: Mapping[str, str] = sent | dict(login)
+        if len(headers) < len(sent) + len(login):  # Only this slower kind can repeat a name, as groups do.
+            headers = urllib3.HTTPHeaderDict([*sent.items(), *login])
         started = time.monotonic()
         try:
-            response = self._pool.urlopen(
-                method, server + target, body=body, headers=headers, redirect=False, retries=False
+            response = pool.urlopen(
+                method, url, body=body, headers=headers, redirect=False, retries=_NO_RETRIES
             )
         except urllib3.exceptions.HTTPError as error:
             cause = error.__cause__ or error.__context__ or error
@@ -184,7 +203,7 @@ class Transport:
             message = f"{refuser} denied the request. Its reason is left out, as it may quote the Secret."
         return f"{excerpt(message, 500)} ({status})"
 
-    def _new_pool(self) -> urllib3.PoolManager:
+    def _new_pool(self) -> _Pool:
         self._url = _parsed(self._credentials.server, "server", ("https", "http"))
         scheme, host = str(self._url.scheme), str(self._url.host)
         self._on_loopback = proxies.is_loopback(host)
@@ -197,8 +216,9 @@ class Transport:
             warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
         proxy = self._credentials.proxy or proxies.from_environment(scheme, host, self._url.port)
         self._proxy = None
+        self._login = None
         if not proxy:
-            return urllib3.PoolManager(**options)
+            return urllib3.PoolManager(**options).connection_from_url(self._credentials.server)
         proxy = proxy if "://" in proxy else f"http://{proxy}"
         address = _parsed(proxy, "proxy", ("http", "https", "socks5", "socks5h"))
         self._proxy = address._replace(auth=None).url
