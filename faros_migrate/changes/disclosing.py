@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -49,7 +50,7 @@ class SecretsBeside:
                 str(error),
                 "To keep the data of Secrets hidden, --show-values has to read them. Or leave it out.",
             ) from error
-        return Disclosure([*filter(None, read), *secrets], show_values=show_values)
+        return Disclosure(chain(filter(None, read), secrets), show_values=show_values)
 
     @cached_property
     def _listed(self) -> list[Json]:

@@ -78,11 +78,12 @@ def _of_chart(invocation: Invocation, owner: OwnerId, chart: ChartFlags, depth: 
 
 
 def _of_files(invocation: Invocation, owner: OwnerId, request: Request) -> Preview:
-    rendered = read_manifests(request.paths, applier_class(owner).dialect)
+    # In a list, so that they are handed over: `foresee` makes its own of them.
+    rendered = [read_manifests(request.paths, applier_class(owner).dialect)]
     records = read_records(invocation.connect())
     to = records.applier(owner)
     found, (doubts, notes) = (
-        foresee(records, to, rendered, request.namespace, request.depth),
+        foresee(records, to, rendered.pop(), request.namespace, request.depth),
         doubts_of_files(to),
     )
     found.notes += notes

@@ -32,7 +32,7 @@ Rendered = Sequence[tuple[str, Json]]
 """Objects as their files have them, each after the name of its file."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Wanted:
     """An object as its new owner would send it."""
 
@@ -122,11 +122,11 @@ def _in_file(
     path: str, content: bytes, dialect: dialects.Dialect, budget: dialects.AliasBudget
 ) -> Iterator[tuple[str, Json]]:
     try:
-        text = content.decode(json.detect_encoding(content))
+        text, file = content.decode(json.detect_encoding(content)), label(path)
         for document in dialects.documents(text, dialect, path, budget):
             if not dialects.is_renderer_output(document):
                 objects = dialects.objects_in(dialects.with_generated_name(document))
-                yield from ((label(path), obj) for obj in objects)
+                yield from ((file, obj) for obj in objects)
     except UnicodeDecodeError as error:
         raise CannotTell(f"Cannot read {label(path)}: it is neither UTF-8 nor UTF-16 text.") from error
     except dialects.Unreadable as error:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import msgspec
+
 from faros_migrate.manifests.metadata import CRD, ObjectMeta, is_custom, key_of
 from faros_migrate.owners.kubernetes_made import CLAIM, STATEFUL_SET, WHOLE_KINDS, Origins
 from faros_migrate.owners.ownership import Ownership
@@ -11,7 +13,7 @@ from namespacecheck import faros
 from namespacecheck.analysis.snapshot import Gap, Snapshot
 from namespacecheck.kube.errors import ApiError
 from namespacecheck.kube.resource import NAMESPACE, Resource
-from namespacecheck.objects import GroupKind, Json, ObjectId, group_of
+from namespacecheck.objects import Details, GroupKind, Json, Obj, ObjectId, OwnerRef, group_of
 
 
 class _Parent(NamedTuple):
@@ -23,23 +25,28 @@ class _Parent(NamedTuple):
     """Where an owner reference names it."""
 
 
-def around(records: Records, bodies: Iterable[Json]) -> Ownership:
+def around(records: Records, bodies: Iterable[Json], *, keep_bodies: bool = True) -> Ownership:
     """The objects and their ancestors. An ancestor that cannot be read is a gap of the snapshot."""
     ancestry, client = _Ancestry(records), records.evidence.reader.client
-    found: dict[str, Json] = {}
+    found: dict[str, Obj] = {}
     asked: set[_Parent] = set()
-    while new := {ObjectId.of(b).uid: b for b in bodies if ObjectId.of(b).uid not in found}:
+    while True:
+        new, parents = dict[str, Obj](), set[_Parent]()
+        for body in (each for each in bodies if ObjectId.of(each).uid not in found):
+            new[ObjectId.of(body).uid] = faros.reduce_whole(body) if keep_bodies else ancestry.reduced(body)
+            parents.update(each for each in ancestry.parents(body) if each not in asked)
+        if not new:
+            break
         found |= new
-        known = {key_of(ObjectId.of(body)) for body in found.values()}
-        parents = {parent for body in new.values() for parent in ancestry.parents(body)} - asked
         asked |= parents
+        known = {key_of(obj.id) for obj in found.values()}
         lacking = [
             each
             for each in sorted(parents)
             if (each.uid not in found if each.uid else (*each.kind, each.namespace, each.name) not in known)
         ]
         bodies = [body for answer in client.each(ancestry.read, lacking) for body in answer]
-    ancestry.snapshot.objects = list(map(faros.reduce_whole, found.values()))
+    ancestry.snapshot.objects = list(found.values())
     return Ownership(ancestry.snapshot, records, client.server)
 
 
@@ -50,6 +57,15 @@ class _Ancestry:
         self.snapshot = Snapshot([], set(), minor=reader.client.minor, live=True)
         for resource in reader.served:
             self.snapshot.served.setdefault(resource.api_version, []).append(resource)
+        self._references: dict[tuple[OwnerRef, ...], tuple[OwnerRef, ...]] = {}
+
+    def reduced(self, body: Json) -> Obj:
+        """To what a survey keeps of it. Siblings share their references."""
+        obj = faros.reduce_whole(body)
+        obj.owners = self._references.setdefault(obj.owners, obj.owners)
+        if obj.id.group_kind not in WHOLE_KINDS:
+            obj.body, obj.details = None, msgspec.convert(body["metadata"], Details)
+        return obj
 
     def parents(self, body: Json) -> Iterator[_Parent]:
         meta = ObjectMeta.of(body)

@@ -64,6 +64,8 @@ class Ownership:
         seen.dead_uids |= frozenset(dead)
         self.records = evidence if isinstance(evidence, Records) else Records(evidence)
         self._holds: dict[ObjectId, list[Hold]] = {}
+        self._alike: dict[tuple[Hold, ...], list[Hold]] = {}
+        """One list for all the objects that are held alike."""
 
     @property
     def gaps(self) -> list[Gap]:
@@ -194,7 +196,7 @@ class Ownership:
             holds = self.records.holds(meta)
             if any(not hold.by_reference for hold in holds) and (inherited := set(self._inherited(meta))):
                 holds = self.records.holds(meta, inherited)
-            self._holds[identity] = holds
+            self._holds[identity] = self._alike.setdefault(tuple(holds), holds)
         return self._holds[identity]
 
     def _inherited(self, meta: ObjectMeta) -> Iterator[OwnerId]:

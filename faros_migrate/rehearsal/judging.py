@@ -36,7 +36,7 @@ class Judge:
         apply_gates(entries, gates, allowed)
         for (effect, outcome), entry in zip(found, entries, strict=True):
             outcome.fails_on = outcome.fails_on or list(entry.fails_on)
-            outcome.held_by = entry.taken_from if effect.is_lost else []
+            outcome.held_by = list(entry.taken_from) if effect.is_lost else []
             outcome.cause = entry.cause or outcome.cause
 
     def _acting_owners(self, effects: Sequence[Effect]) -> set[OwnerId]:

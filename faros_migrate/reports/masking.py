@@ -1,6 +1,7 @@
 """Masks what is secret by its place in a result. What is secret by its wording, `to_document` has masked."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -12,6 +13,7 @@ from namespacecheck.text import MASK
 
 _SCRIPT_FLAG = re.compile(r"-[eulx]*+c[eux]*+")
 _QUOTES_A_FILE = "Object 'Kind' is missing in '"
+_ITEMS_A_LOOK = 2000
 _SIGNS = (
     *(b'"annotations":', b'"env":', b'"httpHeaders":', b'"command":', b'"args":', b'-configuration":'),
     b'"volumes":',
@@ -44,7 +46,7 @@ def _mask(data: Any, key: str = "") -> Any:
         if key == "initContainers" or (key == "containers" and _runs_a_script(data)):
             data = data | _program_alone(data)
         return {name: _mask(value, name) for name, value in data.items()}
-    if isinstance(data, list | tuple) and _may_hold_secrets({key: data}):
+    if isinstance(data, list | tuple) and _may_hold_secrets(key, data):
         if key in ("command", "args"):
             return without_credentials_in(data)
         return [_mask(item, key) for item in data]
@@ -63,7 +65,8 @@ def _program_alone(container: Json) -> Json:
     return masked | ({"command": [command[0], MASK]} if len(command) > 1 else {})
 
 
-def _may_hold_secrets(data: Json) -> bool:
+def _may_hold_secrets(key: str, items: Sequence[Any]) -> bool:
     """Far quicker than walking and copying a list of 100,000 findings."""
-    text = msgspec.json.encode(data)
-    return any(sign in text for sign in _SIGNS)
+    starts = range(0, len(items) or 1, _ITEMS_A_LOOK)
+    texts = (msgspec.json.encode({key: items[start : start + _ITEMS_A_LOOK]}) for start in starts)
+    return any(sign in text for text in texts for sign in _SIGNS)

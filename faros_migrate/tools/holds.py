@@ -1,5 +1,6 @@
 """What was read of the tools' records, and what it says of who holds an object."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, NoReturn, TypeVar
@@ -35,7 +36,7 @@ class OwnerId(msgspec.Struct, frozen=True, order=True, gc=False, cache_hash=True
     name: str = ""
 
     def __str__(self) -> str:
-        return f"{self.tool}:{self.name}" if self.name else self.tool
+        return sys.intern(f"{self.tool}:{self.name}") if self.name else self.tool
 
 
 BY_HAND = OwnerId("kubectl")

@@ -1,5 +1,6 @@
 """Writes a result to stdout as JSON or YAML, or through a jq filter."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +15,7 @@ from namespacecheck.text import plain
 SCHEMA_VERSION = 1
 _NEIGHBOURS = 50
 """So many items of a list are searched for signs at once."""
+_ITEMS_A_WRITE = 2000
 _SIGNS_IN_JSON = (b'"-', *(msgspec.json.encode(sign)[1:-1] for sign in SIGNS))
 
 
@@ -68,9 +70,26 @@ def print_data(document: Json, output_format: str, jq_filter: Any = None) -> Non
         if isinstance(value, str):
             click.echo("\n".join("\t".join(map(plain, line.split("\t"))) for line in value.split("\n")))
         else:
-            # As bytes, and apart from the line break, since each copy of a large report counts.
-            click.echo(_ascii_json(value), nl=False)
+            for piece in _in_pieces(value):
+                click.echo(piece, nl=False)
             click.echo(b"")
+
+
+def _in_pieces(value: Any) -> Iterator[bytes]:
+    """A report's JSON, with its long lists cut up, since each copy of a large report counts."""
+    if not (value and isinstance(value, dict)):
+        yield _ascii_json(value)
+        return
+    for position, (key, item) in enumerate(value.items()):
+        yield b",\n" if position else b"{\n"
+        if not (isinstance(item, list) and len(item) > _ITEMS_A_WRITE):
+            yield _ascii_json({key: item}).removeprefix(b"{\n").removesuffix(b"\n}")
+            continue
+        for start in range(0, len(item), _ITEMS_A_WRITE):
+            _, opening, items = _ascii_json({key: item[start : start + _ITEMS_A_WRITE]}).split(b"\n", 2)
+            yield (b"," if start else opening) + b"\n" + items.removesuffix(b"\n  ]\n}")
+        yield b"\n  ]"
+    yield b"\n}"
 
 
 def to_json(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import Any
 
 
@@ -20,6 +21,7 @@ _INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(0[0-7]
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 
 
+@lru_cache(maxsize=4096)  # Keys and kinds recur, and so share their memory too.
 def resolve(text: str, *, yaml_1_1: bool = True) -> Any:
     """`0644` is 420, and a timestamp stays text. Without `yaml_1_1`, as in Kustomize, so does `yes`."""
     words = _WORDS_OF_1_1 if yaml_1_1 else _WORDS

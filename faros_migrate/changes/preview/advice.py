@@ -1,6 +1,6 @@
 """What the new owner would get wrong later: deleting what must stay, and undoing what a controller writes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from faros_migrate.changes.cascade import Forecast
 from faros_migrate.changes.preview.verdicts import Controlled, Previewed
@@ -19,20 +19,24 @@ _STATEFUL = {("", "PersistentVolumeClaim"), ("", "PersistentVolume"), ("apps", "
 _SHARED = {("", "Namespace"), CRD}
 
 
-def add_later_deletions(
-    entries: Mapping[Key, Previewed], wanted: Sequence[Wanted], to: Applier, forecast: Forecast
-) -> None:
-    declared = ((each.key, ObjectMeta.of(each.manifest)) for each in wanted)
-    policies = {key: to.keep_annotations(meta) if to.deletes_later(meta) else {} for key, meta in declared}
+def later_deletions(wanted: Iterable[Wanted], to: Applier, forecast: Forecast) -> set[Key]:
+    """What a later prune of these, or their owner's removal, would delete."""
     known = forecast.ownership.by_key
-    pruned = {known[key].id: "It is pruned." for key, policy in policies.items() if policy and key in known}
-    lost = set(map(key_of, forecast.if_deleted(pruned).losses))
-    for each in wanted:
-        if entry := entries.get(each.key):
-            entry.removal_deletes = each.key in lost
-            shared = each.id.group_kind in _SHARED or any(claim.role == "shares" for claim in entry.claims)
-            if entry.verdict != "generated" and (shared or each.id.group_kind in _STATEFUL):
-                entry.keep_policy = policies[each.key]
+    pruned = {
+        known[each.key].id: "It is pruned." for each in wanted if each.key in known and _policy(each, to)
+    }
+    return set(map(key_of, forecast.if_deleted(pruned).losses))
+
+
+def add_keep_policy(entry: Previewed, wanted: Wanted, to: Applier) -> None:
+    shared = wanted.id.group_kind in _SHARED or any(claim.role == "shares" for claim in entry.claims)
+    if entry.verdict != "generated" and (shared or wanted.id.group_kind in _STATEFUL):
+        entry.keep_policy = _policy(wanted, to)
+
+
+def _policy(wanted: Wanted, to: Applier) -> dict[str, str]:
+    meta = ObjectMeta.of(wanted.manifest)
+    return to.keep_annotations(meta) if to.deletes_later(meta) else {}
 
 
 def autoscalers(wanted: Sequence[Wanted], client: Client, gaps: list[Gap]) -> dict[Key, ObjectId]:

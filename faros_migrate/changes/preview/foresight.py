@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import chain, count, islice
 
 from faros_migrate.changes.cascade import Forecast
 from faros_migrate.changes.disclosing import RenderedSecrets, SecretsBeside
@@ -10,7 +10,7 @@ from faros_migrate.changes.preview import advice, dropped, ignored, together
 from faros_migrate.changes.preview.applies import Apply, Depth
 from faros_migrate.changes.preview.dropped import Cause
 from faros_migrate.changes.preview.judging import judge, replaces_hook
-from faros_migrate.changes.preview.trying import listed_among, tried
+from faros_migrate.changes.preview.trying import Tried, listed_among, tried
 from faros_migrate.changes.preview.verdicts import Preview, Previewed
 from faros_migrate.changes.rendered import Rendered, Wanted, place
 from faros_migrate.changes.trial import Trial
@@ -42,6 +42,7 @@ def foresee(
     """For one owner as it is declared now. With None for the manifests, only its record is looked at."""
     to.refuse_impossible_name()
     wanted = None if rendered is None else place(rendered, to, records.evidence.reader.served, namespace)
+    del rendered  # A caller that has kept no other reference frees them.
     pending = records.redeclared(to.declaration, to.declaration) if to.declaration else None
     apply = Apply(to, wanted, pending and pending.uninstalls)
     foresight = Foresight(records, [apply], depth or Depth(), secrets)
@@ -75,27 +76,24 @@ class Foresight:
     def preview(self, followed: Collection[OwnerId] = ()) -> Preview:
         """In a merge, `followed` are the owners whose new declarations were rendered."""
         client, wanted = self._client, [each for _, each in self._wanted]
-        trials = iter(tries := self._tried())
+        waiting = iter(tries := self._tried())
         lacking = dropped.read_dropped(self._applies, self._records.evidence.reader, self.gaps)
-        bodies = [
-            *(each.live or _placeholder(each.id) for each, _ in tries),
-            *(b for own in lacking for b in own),
-        ]
-        self._forecast = Forecast(ancestry.around(self._records, bodies))
+        bodies = (each.live or _placeholder(each.id) for each in map(Tried.trial, tries))
+        self._forecast = Forecast(ancestry.around(self._records, chain(bodies, *lacking), keep_bodies=False))
         self._autoscalers = advice.autoscalers(wanted, client, self.gaps)
-        read = [
-            self._secrets.as_secret() if self._secrets else None,
-            *(body for each, _ in tries for body in (each.manifest, each.live)),
-        ]
+        read = chain(
+            [self._secrets.as_secret() if self._secrets else None],
+            (body for each in map(Tried.trial, tries) for body in (each.manifest, each.live)),
+        )
         beside = self._secrets.everywhere if self._secrets else SecretsBeside(client, (e.id for e in wanted))
         self._disclosure = beside.disclosure(read, show_values=self._depth.show_values)
 
         found: list[Previewed] = []
         for apply, its_lacking in zip(self._applies, lacking, strict=True):
-            own = [] if apply.only_drops else [(each, *next(trials)) for each in apply.wanted or ()]
+            own = [] if apply.only_drops else list(islice(waiting, len(apply.wanted or ())))
             entries = self._judged(apply, own, its_lacking)
-            self._note_deletions(apply, entries, [trial for _, trial, _ in own])
-            for _, trial, _ in own:
+            self._note_deletions(apply, entries, own)
+            for trial in map(Tried.trial, own):
                 self.gaps += self._out_of_sight(trial, followed)
             self.gaps += (Gap(str(apply.to.id), reason) for reason in self._doubts(apply))
             for entry in entries.values():
@@ -122,7 +120,7 @@ class Foresight:
             transfers=moving.named({each.transfer for each in joined.values() if each.transfer}),
         )
 
-    def _tried(self) -> list[tuple[Trial, bool]]:
+    def _tried(self) -> list[Tried]:
         listed = listed_among(self._records.evidence, [each for _, each in self._wanted])
         keys, done = {each.key for _, each in self._wanted}, count(1)
 
@@ -130,45 +128,46 @@ class Foresight:
         keys |= {(*NAMESPACE.group_kind, "", each.to.namespace) for each in self._applies}
         is_all = all(each.wanted is not None for each in self._applies)
 
-        def try_one(pair: tuple[Apply, Wanted]) -> tuple[Trial, bool]:
+        def try_one(pair: tuple[Apply, Wanted]) -> Tried:
             apply, each = pair
             self._advance("objects", next(done), len(self._wanted))
-            return tried(
+            trial, is_new = tried(
                 each,
-                listed.get(each.key),
+                listed.pop(each.key, None),
                 keys,
                 apply.to,
                 dry_runs=self._depth.dry_runs and apply.dry_runs,
                 is_all=is_all,
             )
+            return Tried.of(each, trial, is_new)
 
         return self._client.each(try_one, self._wanted)
 
-    def _judged(
-        self, apply: Apply, own: list[tuple[Wanted, Trial, bool]], lacking: list[Json]
-    ) -> dict[Key, Previewed]:
+    def _judged(self, apply: Apply, own: list[Tried], lacking: list[Json]) -> dict[Key, Previewed]:
         to, entries = apply.to, dict[Key, Previewed]()
-        for each, trial, is_new in own:
+        lost_later = advice.later_deletions((each.wanted for each in own), to, self._forecast)
+        for each, trial, is_new in ((one.wanted, one.trial(), one.is_new) for one in own):
             if trial.outcome.unknown:
                 self.gaps.append(Gap(str(each.id), trial.outcome.unknown))
             # Of an object that could not be read, not even a verdict is known.
             if trial.live or is_new:
                 entry = entries[each.key] = judge(each, trial, self._forecast, self._disclosure)
                 advice.add_controlled(entry, each, trial.live, self._autoscalers.get(each.key), to)
-        advice.add_later_deletions(entries, [each for each, _, _ in own], to, self._forecast)
+                advice.add_keep_policy(entry, each, to)
+                entry.removal_deletes = each.key in lost_later
         for meta in map(ObjectMeta.of, lacking):
             entry = dropped.judge_dropped(meta, self._forecast.claims(meta.id), to)
             if entry.is_lost or not apply.only_drops:
                 entries[meta.key] = entry
                 entry.cause = f"{_TOO_EARLY} {entry.cause}" if apply.only_drops else entry.cause
-        ignored.apply_rules(entries, {each.key: trial for each, trial, _ in own}, to)
+        ignored.apply_rules(entries, map(Tried.trial, own), to)
         for identity, cause in ({} if apply.only_drops else to.obstacles()).items():
             unplaced = Previewed(object=identity, verdict="keeps", previewed=False)
             known = entries.get(key_of(identity)) or entries.get((*identity.group_kind, "", identity.name))
             (known or entries.setdefault(key_of(identity), unplaced)).failure = cause
         return entries
 
-    def _note_deletions(self, apply: Apply, entries: dict[Key, Previewed], trials: list[Trial]) -> None:
+    def _note_deletions(self, apply: Apply, entries: dict[Key, Previewed], tries: list[Tried]) -> None:
         """What the apply deletes by itself, or has a controller delete. An owner's own reason comes first."""
         to, records = apply.to, self._records
         own = {key: entry.cause for key, entry in entries.items() if entry.is_lost}
@@ -176,10 +175,10 @@ class Foresight:
             own |= dropped.uninstalled(
                 apply.uninstalls[0], f"It is uninstalled, as {apply.uninstalls[1]}.", records
             )
-        if to.uninstalls_on_failure and trials:
+        if to.uninstalls_on_failure and tries:
             own |= self._after_a_failure(apply, entries)
         others: dict[Key, str] = {}
-        for each in trials:
+        for each in map(Tried.trial, tries):
             key = key_of(each.id)
             if each.live and (expected := each.expected):
                 with suppress(BadRecord), reading():  # The server refuses what is malformed.

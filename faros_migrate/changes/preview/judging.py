@@ -1,5 +1,7 @@
 """The verdict on one object that an owner applies."""
 
+from functools import lru_cache
+
 from faros_migrate.changes.cascade import Forecast
 from faros_migrate.changes.preview.verdicts import Previewed, Verdict
 from faros_migrate.changes.rendered import Wanted
@@ -7,7 +9,7 @@ from faros_migrate.changes.trial import Trial
 from faros_migrate.manifests.differences import changes
 from faros_migrate.manifests.disclosure import Disclosure
 from faros_migrate.manifests.metadata import ObjectMeta
-from faros_migrate.owners.inventory import as_claim
+from faros_migrate.owners.inventory import OwnerClaim, as_claim
 from faros_migrate.owners.ownership import Ownership
 from faros_migrate.releases import metadata as helm
 from faros_migrate.tools import generated
@@ -19,19 +21,19 @@ from namespacecheck.text import some
 def judge(wanted: Wanted, trial: Trial, forecast: Forecast, disclosure: Disclosure) -> Previewed:
     to, live, outcome = trial.to, trial.live, trial.outcome
     faults = f"It has {some(outcome.faults)}." if outcome.faults else ""
-    entry = Previewed(object=wanted.id, verdict="creates", file=wanted.file, caveats=outcome.caveats)
+    entry = Previewed(object=wanted.id, verdict="creates", file=wanted.file, caveats=tuple(outcome.caveats))
     entry.failure = "" if outcome.recreates else outcome.refusal or faults
     entry.hook, entry.previewed = bool(trial.hook), outcome.synced is not None
-    entry.encrypted = outcome.encrypted
+    entry.encrypted = tuple(outcome.encrypted)
     if not live:
         return entry
     meta, ownership = ObjectMeta.of(live), forecast.ownership
     holds = forecast.claims(meta.id)
-    entry.object, entry.claims = meta.id, list(map(as_claim, holds))
+    entry.object, entry.claims = ownership.objects.get(meta.id, meta).id, _claims(*holds)
     own = [hold for hold in holds if to.is_behind(hold)]
     is_updated = to.follows == "by comparing" or to.replaces_definitions
     if trial.skipped or (own and all(hold.role == "installed" for hold in own) and not is_updated):
-        entry.verdict, entry.failure, entry.caveats, entry.previewed = "keeps", "", [], True
+        entry.verdict, entry.failure, entry.caveats, entry.previewed = "keeps", "", (), True
         entry.cause = f"{to.title} leaves it as it is: {trial.skipped or 'it only ever creates it'}."
         return entry
 
@@ -43,7 +45,7 @@ def judge(wanted: Wanted, trial: Trial, forecast: Forecast, disclosure: Disclosu
     is_own = (bool(own) and not is_only_listed) or is_promised
     if is_promised:
         rivals = [hold for hold in rivals if not _has_let_go(hold, meta, ownership)]
-    entry.taken_from = [str(hold.owner) for hold in rivals]
+    entry.taken_from = tuple(str(hold.owner) for hold in rivals)
     entry.verdict, entry.cause = _verdict(meta, holds, rivals, is_own=is_own)
     entry.changes_owner = not is_own or entry.verdict == "takes"
     entry.changes = changes(live, outcome.synced, disclosure) if outcome.synced else []
@@ -57,6 +59,12 @@ def judge(wanted: Wanted, trial: Trial, forecast: Forecast, disclosure: Disclosu
     elif outcome.recreates:
         entry.verdict, entry.cause = "deletes", f"It is deleted and created again. {outcome.refusal}"
     return entry
+
+
+@lru_cache(maxsize=1024)
+def _claims(*holds: Hold) -> tuple[OwnerClaim, ...]:
+    """One copy for all the objects that are held alike."""
+    return tuple(map(as_claim, holds))
 
 
 def _has_applied(owner: OwnerId, meta: ObjectMeta, ownership: Ownership) -> bool:

@@ -9,14 +9,17 @@ from namespacecheck.text import some
 
 
 def joined(entries: Iterable[Previewed], *, is_merge: bool) -> dict[Key, Previewed]:
+    first: dict[Key, Previewed] = {}
     rivals: dict[Key, list[Previewed]] = {}
     for entry in entries:
         # A merge does not answer for a conflict that is there without it.
         if is_merge and entry.verdict == "takes" and _is_held(entry, entry.owner):
             entry.verdict, entry.changes_owner = "keeps", False
             entry.cause = f"It is held by {some(entry.taken_from)} too, with or without this merge."
-        rivals.setdefault(key_of(entry.object), []).append(entry)
-    return {key: _worst(each) for key, each in rivals.items()}
+        if (earlier := first.setdefault(key := key_of(entry.object), entry)) is not entry:
+            rivals.setdefault(key, [earlier]).append(entry)
+    first.update((key, _worst(each)) for key, each in rivals.items())
+    return first
 
 
 def add_returns(entries: dict[Key, Previewed], applies: Iterable[Apply]) -> None:

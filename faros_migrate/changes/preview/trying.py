@@ -1,8 +1,11 @@
 """Reads the objects that owners apply, and tries each manifest whether or not its object exists."""
 
+import zlib
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
+
+import msgspec
 
 from faros_migrate.changes.preview.creation import preview_creation
 from faros_migrate.changes.rendered import Wanted
@@ -19,42 +22,68 @@ from namespacecheck.objects import Json, ObjectId
 
 _WORTH_A_LIST = 20
 """Objects of one kind in one namespace. For fewer, a list may bring far more than is needed."""
+_decode = msgspec.json.Decoder(tuple[Json | None, Outcome]).decode
 
 
-def listed_among(evidence: Evidence, wanted: list[Wanted]) -> dict[Key, Json]:
-    """Returns those that are among the records, or share their kind and namespace with many."""
+class Tried(msgspec.Struct, gc=False):
+    """A trial that waits to be judged. It is packed, since there may be 100,000."""
+
+    wanted: Wanted
+    to: Applier
+    is_new: bool
+    """Whether the object was seen not to exist."""
+    _packed: bytes
+
+    @staticmethod
+    def of(wanted: Wanted, trial: Trial, is_new: bool) -> "Tried":
+        return Tried(wanted, trial.to, is_new, _packed((trial.live, trial.outcome)))
+
+    def trial(self) -> Trial:
+        live, outcome = _decode(zlib.decompress(self._packed))
+        return Trial(self.wanted.id, self.to, self.wanted.manifest, live, outcome)
+
+
+def _packed(value: object) -> bytes:
+    return zlib.compress(msgspec.json.encode(value), 1)
+
+
+def listed_among(evidence: Evidence, wanted: list[Wanted]) -> dict[Key, bytes]:
+    """Returns, packed, those that are among the records, or share their kind and namespace with many."""
     reader, versions = evidence.reader, {each.key: each.id.api_version for each in wanted}
     records = (
         (ObjectId.of(body), body) for kind, bodies in evidence.bodies.items() if kind[0] for body in bodies
     )
-    known = {key_of(at): body for at, body in records if versions.get(key_of(at)) == at.api_version}
+    known = {key_of(at): _packed(body) for at, body in records if versions.get(key_of(at)) == at.api_version}
     names: dict[tuple[Resource, str], set[str]] = defaultdict(set)
     for each in wanted:
         if each.resource and each.key not in known:
             names[each.resource, each.id.namespace].add(each.id.name)
 
-    def bodies(place: tuple[Resource, str]) -> list[Json]:
+    def listed(place: tuple[Resource, str]) -> list[tuple[Key, bytes]]:
+        resource, namespace = place
+
+        def kept(raw: msgspec.Raw) -> tuple[Key, bytes] | None:
+            body = msgspec.json.decode(raw) | {"apiVersion": resource.api_version, "kind": resource.kind}
+            is_wanted = body["metadata"]["name"] in names[place]
+            return (key_of(ObjectId.of(body)), _packed(body)) if is_wanted else None
+
         with suppress(ApiError):
-            return reader.client.bodies(
-                place[0],
-                lambda body: body["metadata"]["name"] in names[place],
-                namespace=place[1],
-                patient=False,
-            )
+            return reader.client.scan(
+                resource, kept, namespace=namespace, metadata_only=False, patient=False
+            ).items
         return []
 
     crowded = [place for place in names if len(names[place]) >= _WORTH_A_LIST]
-    return known | {
-        key_of(ObjectId.of(body)): body for each in reader.client.each(bodies, crowded) for body in each
-    }
+    return known | {key: data for each in reader.client.each(listed, crowded) for key, data in each}
 
 
 def tried(
-    wanted: Wanted, listed: Json | None, keys: set[Key], to: Applier, *, dry_runs: bool, is_all: bool
+    wanted: Wanted, listed: bytes | None, keys: set[Key], to: Applier, *, dry_runs: bool, is_all: bool
 ) -> tuple[Trial, bool]:
     """With whether the object was seen not to exist. `is_all` is whether all else is among `keys`."""
     reader, identity = to.evidence.reader, wanted.id
-    trial = try_out(to, identity, wanted.manifest, listed=listed, caveats=True, dry_runs=dry_runs)
+    body = msgspec.json.decode(zlib.decompress(listed)) if listed else None
+    trial = try_out(to, identity, wanted.manifest, listed=body, caveats=True, dry_runs=dry_runs)
     if wanted.resource:
         is_new = not (trial.live or trial.outcome.unknown)
         # What the owner decrypts or rewrites first, the server would refuse for no real fault.

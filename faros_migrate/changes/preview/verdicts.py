@@ -1,5 +1,6 @@
 """The document of `preview`: what applying some manifests does to each object, and to who owns it."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
@@ -35,7 +36,7 @@ class Controlled(msgspec.Struct):
     by: str
 
 
-class Previewed(msgspec.Struct, rename="camel", kw_only=True):
+class Previewed(msgspec.Struct, rename="camel", kw_only=True, gc=False):
     object: ObjectId
     owner: str = ""
     """The one whose apply this is."""
@@ -46,9 +47,9 @@ class Previewed(msgspec.Struct, rename="camel", kw_only=True):
     hook: bool = False
     file: str | None = None
     """None for an object that the manifests lack."""
-    claims: list[OwnerClaim] = []
+    claims: Sequence[OwnerClaim] = ()
     """As they are now."""
-    taken_from: list[str] = []
+    taken_from: Sequence[str] = ()
     """The owners, other than the one that applies, that write the object."""
     changes_owner: bool = False
     """Whether the object is not yet this owner's, and would be written or deleted all the same."""
@@ -61,19 +62,19 @@ class Previewed(msgspec.Struct, rename="camel", kw_only=True):
     fails_on: list[Gate] = []
     """The gates of --fail-on that it fails."""
     changes: list[Change] = []
-    ignored: list[Ignored] = []
-    encrypted: list[str] = []
+    ignored: Sequence[Ignored] = ()
+    encrypted: Sequence[str] = ()
     """The fields that were not compared."""
     previewed: bool = True
     """False where `changes` is empty only because no dry run succeeded."""
     failure: str = ""
     """Why the tool would fail on it."""
-    caveats: list[str] = []
+    caveats: tuple[str, ...] = ()
     removal_deletes: bool = False
     """Whether a later prune, or the owner's removal, would delete it."""
     keep_policy: dict[str, str] = {}
     """For what is stateful or shared, the annotations that prevent that."""
-    controlled: list[Controlled] = []
+    controlled: Sequence[Controlled] = ()
     ignore_rule: Json | None = None
     """What to add to the owner's declaration so that it leaves those fields alone."""
 
