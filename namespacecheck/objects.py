@@ -1,5 +1,6 @@
 """The little that is kept of a Kubernetes object: who it is and who owns it."""
 
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -8,6 +9,7 @@ Json = dict[str, Any]
 GroupKind = tuple[str, str]
 
 
+@lru_cache(maxsize=4096)
 def group_of(api_version: str) -> str:
     return api_version.rpartition("/")[0]
 

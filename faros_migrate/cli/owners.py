@@ -1,5 +1,6 @@
 """faros-migrate owners"""
 
+import gc
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -72,6 +73,7 @@ def owners(
     from faros_migrate.owners.names import with_slashes
     from faros_migrate.reports.output import Report
 
+    gc.disable()  # A survey keeps what it builds, so the search for garbage is a tenth of its work in vain.
     if removed is not None and (objects or owner or only):
         raise click.UsageError(
             "--if-removed shows all that a removal deletes, so it takes no --owner, --only or second name. "

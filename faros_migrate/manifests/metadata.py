@@ -70,8 +70,9 @@ class ObjectMeta(msgspec.Struct, frozen=True, gc=False):
     @staticmethod
     def of(body: Json) -> "ObjectMeta":
         metadata = body["metadata"]
-        owners = msgspec.convert(metadata.get("ownerReferences") or [], list[OwnerRef])
-        managers = msgspec.convert(metadata.get("managedFields") or [], list[Manager])
+        references, entries = metadata.get("ownerReferences"), metadata.get("managedFields")
+        owners = msgspec.convert(references, list[OwnerRef]) if references else []
+        managers = msgspec.convert(entries, list[Manager]) if entries else []
         details = Details(metadata.get("labels"), metadata.get("annotations"), managers)
         return ObjectMeta._of(ObjectId.of(body), owners, details)
 
@@ -86,15 +87,20 @@ class ObjectMeta(msgspec.Struct, frozen=True, gc=False):
 
     @staticmethod
     def _of(identity: ObjectId, owners: list[OwnerRef], details: Details) -> "ObjectMeta":
-        entries = details.managed_fields or ()
+        managers, appliers = set(), []
+        for entry in details.managed_fields or ():
+            if entry.manager:
+                managers.add(entry.manager)
+                if entry.operation != "Update" and not entry.subresource:
+                    appliers.append(entry.manager)
         return ObjectMeta(
             identity,
             key_of(identity),
             _texts(details.labels),
             _texts(details.annotations),
             owners,
-            sorted({entry.manager for entry in entries if entry.manager}),
-            [e.manager for e in entries if e.manager and e.operation != "Update" and not e.subresource],
+            sorted(managers),
+            appliers,
         )
 
     @staticmethod
@@ -103,7 +109,10 @@ class ObjectMeta(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def controller(self) -> OwnerRef | None:
-        return next((owner for owner in self.owners if owner.controller), None)
+        for owner in self.owners:
+            if owner.controller:
+                return owner
+        return None
 
     def label_or_annotation(self, name: str) -> str:
         return self.labels.get(name) or self.annotations.get(name, "")

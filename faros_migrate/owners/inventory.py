@@ -1,6 +1,7 @@
 """The document of `owners`: each object with its owners."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Literal
 
@@ -127,6 +128,9 @@ def take_inventory(
     ownership: Ownership, selection: Selection, claims_on: Callable[[ObjectId], list[Hold]]
 ) -> Inventory:
     """`claims_on` gives an object's claims, each with its owner's removal followed to the end."""
+    ahead = ThreadPoolExecutor(1)  # The server looks for transfers while the owners are worked out.
+    reading = ahead.submit(Moving, ownership.records.evidence)
+    ahead.shutdown(wait=False)
     roots = {identity: ownership.root_of(identity) for identity in ownership.objects}
     if selection.objects:
         asked = {roots[each] for each in selection.named_in(ownership)}
@@ -157,7 +161,7 @@ def take_inventory(
         chosen = [entries[identity] for identity in held if identity in entries]
     # Before `only`, which goes by the very claims that are in doubt.
     unseen = unseen_owners(ownership, (claim for entry in chosen for claim in entry.claims))
-    moving = Moving(ownership.records.evidence)
+    moving = reading.result()
     for entry in chosen:
         entry.transfer = moving.transfer_of(ownership.objects[entry.object])
         if (

@@ -221,7 +221,9 @@ class _Overview:
         return [first for first, *_ in groups.values()]
 
     def _line(self, entry: Json, claim: Json | None = None) -> Node:
-        node = _object(entry, folded=not self._unfolded)
+        node = _object(
+            entry, folded=not self._unfolded, brief=not (self._unfolded or folding.can_be_opened())
+        )
         said = f"removal {REMOVAL[claim['removalDeletes']]}" if claim and claim["exists"] is not False else ""
         node.remark = ", ".join(filter(None, (said, node.remark)))
         return node
@@ -233,7 +235,10 @@ class _Overview:
         nodes = []
         for owner, held in grouped(pairs, lambda pair: pair[1]["owner"]).items():
             held.sort(key=lambda pair: _weight(pair[0]))
-            lines = [self._line(entry, claim) for entry, claim in held]
+            if dead or self._listed or folding.can_be_opened():
+                lines = [self._line(entry, claim) for entry, claim in held]
+            else:
+                lines = [Node("")] * len(held)  # They stay folded away, and are only counted.
             remark = _summary([claim for _, claim in held])
             if dead:
                 nodes.append(Node(owner, remark, "warn", folded_after(self._few and 3, lines, "object")))

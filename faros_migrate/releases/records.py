@@ -50,7 +50,7 @@ class Revision:
 
 def revision_of(meta: ObjectMeta) -> Revision | None:
     """Returns the revision that a Secret or ConfigMap stores, if it is a record."""
-    if meta.key[:2] not in STORES or not ("owner" in meta.labels or "OWNER" in meta.labels):
+    if not ("owner" in meta.labels or "OWNER" in meta.labels) or meta.key[:2] not in STORES:
         return None
     labels = {name.lower(): value for name, value in meta.labels.items()}
     tool = _TOOLS.get(labels["owner"])

@@ -13,8 +13,11 @@ def generator(meta: ObjectMeta) -> OwnerRef | None:
     """The built-in object that this one was generated from, and whose labels it may carry."""
     if meta.id.kind not in _GENERATED_KINDS:
         return None
-    owners = [meta.controller] if meta.controller else meta.owners
-    return next((owner for owner in owners if group_of(owner.api_version) in BUILT_IN_GROUPS), None)
+    controller = meta.controller
+    for owner in [controller] if controller else meta.owners:
+        if group_of(owner.api_version) in BUILT_IN_GROUPS:
+            return owner
+    return None
 
 
 def may_be_generated_endpoints(meta: ObjectMeta) -> bool:

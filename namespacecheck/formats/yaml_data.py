@@ -51,8 +51,8 @@ class _Open:
 
 def documents(text: str, rules: Rules | None = None, budget: AliasBudget | None = None) -> Iterator[Any]:
     """Values that aliases repeat are shared, so change only a copy."""
-    events = yaml.parse(text, Loader=CSafeLoader)
     try:
+        events = iter(CSafeLoader(text).get_event, None)
         yield from _build(events, rules or Rules(), budget or AliasBudget(), len(text))
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in (error.problem or ""):  # libyaml reads ahead, and has a limit of its own.
@@ -78,13 +78,18 @@ def _build(events: Iterator[Any], rules: Rules, budget: AliasBudget, length: int
     anchors: dict[str, tuple[Any, int, int]] = {}  # Each value with its size and its height.
     size = aliased = 0
     limit = min(rules.max_aliased, budget.limit(length))
+    resolve, is_usual = yaml_scalars.resolve, rules.yaml_1_1 and not rules.unquoted_text
     for event in events:
         kind = type(event)
         if kind is yaml.ScalarEvent:
-            value, height = _scalar(event, rules), 0
-            size += VALUE_SIZE + len(event.value)
+            value, height = event.value, 0
+            its_size = VALUE_SIZE + len(value)
+            size += its_size
+            # Nearly every scalar is text that needs no more than this.
+            if event.tag or not (event.style or (is_usual and type(value := resolve(value)) is str)):
+                value = _scalar(event, rules)
             if event.anchor:
-                anchors[event.anchor] = value, VALUE_SIZE + len(event.value), 0
+                anchors[event.anchor] = value, its_size, 0
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
             if len(stack) == MAX_DEPTH:
                 raise BadDump(TOO_DEEP)
