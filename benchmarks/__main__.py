@@ -1,4 +1,12 @@
-"""python -m benchmarks [PART]..."""
+"""python -m benchmarks [PART]...
+
+The garbage collector runs in check, migration, repair and window. The parts survey, rehearsal, repository,
+transfer and adoption, and the first half of preview, run Kubernetes 1.34.3, and the others 1.17.5.
+
+startup, dump and the one changed release of repository make five times --runs. migration, repair, window and
+`kubectl diff` make one run. preview takes a twentieth of --objects, and the smaller transfer a tenth of
+--moved. The parts that use --large have manifests of 200 bytes.
+"""
 
 import tempfile
 import time
@@ -39,7 +47,7 @@ def _number(name, default, least, meaning):
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 @_number("--objects", 10_000, 100, "Tracked objects, objects of mixed kinds, or references to repair.")
 @_number("--manifest-bytes", 1500, 200, "The size of a manifest, except in the parts that use --large.")
-@_number("--large", 100_000, 100, "Objects in rehearsal, scale and dry-runs, and in the dumps of formats.")
+@_number("--large", 100_000, 100, "Objects in preview, rehearsal, scale, formats and dry-runs.")
 @_number("--window-objects", 150, 5, "Tracked objects in window, which runs at the real Faros's speed.")
 @_number("--releases", 100, 10, "HelmReleases in the repository, and releases in the larger adoption.")
 @_number("--moved", 2000, 100, "Objects in the larger transfer.")
@@ -77,6 +85,9 @@ def main(parts, objects, manifest_bytes, large, window_objects, releases, moved,
                     surveying.survey(bench, objects, runs)
                 if "preview" in parts:
                     previewing.preview(bench, objects // 20, runs)
+        if "preview" in parts:
+            with ControlPlane(DEFAULT_VERSION, bench.folder / "preview-plane") as bench.plane:
+                previewing.of_many(bench, large, large_runs)
         if "repository" in parts:
             with ControlPlane(mixed.VERSION, bench.folder / "flux-plane") as bench.plane:
                 merging.repository(bench, releases, runs)

@@ -1,4 +1,7 @@
-"""`adopt --everything`, with SOPS and a branch, at two sizes."""
+"""`adopt --everything`, with SOPS and a branch, at two sizes.
+
+Each release has a namespace, a password and a field that was changed by hand.
+"""
 
 import json
 import os

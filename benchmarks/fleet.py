@@ -1,4 +1,7 @@
-"""Many contexts beside one, over a slow network."""
+"""Many contexts beside one, over a slow network.
+
+The contexts all lead to one API server.
+"""
 
 import json
 from functools import partial

@@ -1,4 +1,9 @@
-"""Each format of the commands that only read, beside the same command's JSON."""
+"""Each format of the commands that only read, beside the same command's JSON.
+
+The large dumps are generated, and not saved from a cluster. The large clusters have no garbage collector. The
+migration stops after its strip, so its rollback has few writes to try. A dry run takes minutes there, so it
+runs only as JSON and with --all, which is its slowest format at 10,000 objects.
+"""
 
 from functools import partial
 

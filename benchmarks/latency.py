@@ -1,4 +1,7 @@
-"""A relay on loopback that holds back all that a client sends, as a network's round trip would."""
+"""A relay on loopback that holds back all that a client sends, as a network's round trip would.
+
+Each request takes that much longer, and so does each TLS handshake.
+"""
 
 import json
 import queue

@@ -1,4 +1,12 @@
-"""`preview --checkout` of a Flux repository, beside flux-local and beside its bare renders and requests."""
+"""`preview --checkout` of a Flux repository, beside flux-local and beside its bare renders and requests.
+
+The repository has a root Kustomization, and ten others with ten HelmReleases each. They install one chart of
+five objects from a Helm repository on loopback. A change is a new version of that chart.
+
+The floor runs the same `flux build`, `helm pull` and dry runs of `helm upgrade`, four at once, and then
+repeats the preview's successful requests. Memory is that of the command and its programs together, sampled
+four times a second.
+"""
 
 import json
 import subprocess

@@ -1,4 +1,16 @@
-"""One whole migration: its strip beside the runbook's and the floor, and how long Faros is down."""
+"""One whole migration: its strip beside the runbook's and the floor, and how long Faros is down.
+
+The strip is that step in the journal of a real `apply`, confirmation included. Its floor is the mean of one
+run before `apply` and one after it. The list of what to strip is made in `scale-down` and is not counted,
+while the runbook's `kubectl get` is; the runbook does not confirm. The runbook strips one namespace, a tenth
+of the objects, and is compared per object. Planning and preflight count only in the whole `apply`. The part
+stops if the stand-in finds an object to rewrite.
+
+The downtime runs from the write that scales Faros down until `apply` has seen every object owned again. Our
+share ends with the write that starts the new Faros. It includes the wait for the old pod to end, which takes
+longer on a real node. The stand-in adopts as fast as it can, so the downtime is also worked out at the real
+Faros's rate. That leaves out a real pod's stop and start, for which the plan allows 30 s.
+"""
 
 from contextlib import closing
 

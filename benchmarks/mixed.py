@@ -1,4 +1,9 @@
-"""A cluster without Faros: applications of the usual kinds, custom resources, and Helm releases."""
+"""A cluster without Faros: applications of the usual kinds, custom resources, and Helm releases.
+
+Each of its 200 applications has 50 objects: Deployments with their ReplicaSets and Pods, Services,
+ConfigMaps, Secrets, a role, a volume claim, custom resources of 100 CRDs, and one invalid reference. Each is
+a Helm release with 10 generated revisions. At larger sizes, the further applications are applied by kubectl.
+"""
 
 import base64
 import copy

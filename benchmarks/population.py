@@ -1,6 +1,9 @@
 """A large cluster, as Faros 0.6.1 leaves it: every GitTrack is in one namespace, and reaches into others.
 
 The stand-in would need minutes to create it, so its own functions shape the objects, and they go into etcd.
+
+Its 20 GitTracks own ConfigMaps in ten other namespaces, and 1% ClusterRoles. So every reference is invalid,
+and the migration's path is `single-namespace`.
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""`preview` beside `kubectl diff --server-side`, over a slow network."""
+"""`preview` beside `kubectl diff --server-side` over a slow network, and its memory for many manifests."""
 
 import json
 from functools import partial
@@ -8,6 +8,10 @@ import yaml
 from benchmarks import markdown, mixed
 from benchmarks.latency import ADDED_MILLISECONDS, far_away
 from benchmarks.measuring import MIGRATE, Costs, require, take_turns
+from benchmarks.population import store
+from benchmarks.repairing import wrongly_owned
+from benchmarks.scaling import MANIFEST_BYTES
+from tests.sandbox import manifests
 
 _OWNERS = ("flux-kustomization:flux-system/apps", "helm:team-0/apps")
 
@@ -45,4 +49,28 @@ def preview(bench, size, runs):
             markdown.at_least(f"{name}: speed against kubectl", diff.seconds / costs.seconds, 3)
             for name, costs in results.items()
         )
+    )
+
+
+def of_many(bench, size, runs):
+    """Each manifest changes a ConfigMap that another owner holds, so each has dry runs and a full entry."""
+    markdown.say(f"### Previewing {size:,} manifests")
+    bench.plane.reset(collector=False)
+    children = wrongly_owned(bench.plane, size, MANIFEST_BYTES)
+    store(bench.plane, children)
+    places = ((child["metadata"]["namespace"], child["metadata"]["name"]) for child in children)
+    edited = (manifests.config_map(*place, text=f"{place[1]:y<{MANIFEST_BYTES}}") for place in places)
+    file = bench.folder / "many.yaml"
+    file.write_text(yaml.dump_all(edited, Dumper=yaml.CSafeDumper))
+
+    def ours():
+        cost = bench.live(MIGRATE, "preview", file, "--as", _OWNERS[1], "-o", "json", code=1)
+        entries = json.loads(bench.output.read_text())["objects"]
+        require(sum(bool(each["changes"]) for each in entries) == size, "the preview is short")
+        return cost
+
+    results = take_turns(runs, {"`preview -o json`": ours})
+    markdown.costs(results)
+    markdown.targets(
+        *(markdown.under(f"{name}: peak memory", c.megabytes, 600) for name, c in results.items())
     )

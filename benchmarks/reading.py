@@ -1,4 +1,9 @@
-"""The commands that only read: starting up, checking a cluster and checking a dump."""
+"""The commands that only read: starting up, checking a cluster and checking a dump.
+
+The floor of --help only imports click, that of a dump only calls `json.loads`, and that of a cluster pages
+through the metadata of the four Faros kinds. The runbook's check is its three dumps, without the Go tool that
+reads them.
+"""
 
 import json
 import re

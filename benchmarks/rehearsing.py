@@ -1,4 +1,10 @@
-"""How long a copy of a cluster takes to be ready, beside an empty control plane and a bare list."""
+"""How long a copy of a cluster takes to be ready, beside an empty control plane and a bare list.
+
+A rehearsal is timed up to its report, so with the controllers' first pass over every object. Kubernetes'
+controllers have run on the source, which adds about 30% to its objects. The floors are the sandbox's start
+until its collector is at work, and a list of the whole objects. Memory is the sum of the peaks of our two
+processes.
+"""
 
 import json
 import math

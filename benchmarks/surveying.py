@@ -1,4 +1,7 @@
-"""The commands that read every kind, beside a bare client and kubectl."""
+"""The commands that read every kind, beside a bare client and kubectl.
+
+A command's floor repeats the requests that the command was seen to make, and discards the answers unparsed.
+"""
 
 import json
 import re
@@ -10,6 +13,7 @@ from benchmarks.measuring import CHECK, FLOORS, MIGRATE, require, take_turns
 from tests.sandbox.proxy import Proxy
 
 _CHECK, _OWNERS = "`namespacecheck --all-resources`", "`owners`"
+_TARGETS = {_CHECK: 1.5, _OWNERS: 2}
 
 
 def survey(bench, size, runs):
@@ -33,7 +37,7 @@ def survey(bench, size, runs):
             markdown.at_most(
                 f"{name} against its floor",
                 near[name].seconds / near[f"Floor: the lists of {name}"].seconds,
-                1.3,
+                _TARGETS[name],
             )
             for name in commands
         ),

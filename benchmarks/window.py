@@ -1,4 +1,8 @@
-"""The window as teams feel it: how soon the new Faros adopts, and how soon it repairs drift."""
+"""The window as teams feel it: how soon the new Faros adopts, and how soon it repairs drift.
+
+It has leader election, the OwnerReferencesPermissionEnforcement plugin and a new CRD. Without FAROS_BINARIES,
+the stand-in is slowed to the real Faros's speed.
+"""
 
 from contextlib import closing
 
