@@ -35,7 +35,7 @@ def situation(*places):
     return register
 
 
-@situation("README.md", "docs/development.md", "docs/performance.md")
+@situation("README.md", "docs/development.md")
 def no_cluster(fixture):
     yield Reader(None, fixture("tmp_path"))
 
@@ -79,7 +79,7 @@ def one_track(fixture):
     assert essence(cluster, web) == before
 
 
-@situation("docs/owner-references.md", "docs/rehearsing.md#an-upgrade-of-kubernetes")
+@situation("docs/owner-references.md", "docs/performance.md", "docs/rehearsing.md#an-upgrade-of-kubernetes")
 def an_owner_in_another_namespace(fixture):
     repairer = Repairer(fixture("plane"), fixture("tmp_path"))
     repairer.namespaces("shop", "billing")
