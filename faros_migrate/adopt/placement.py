@@ -172,7 +172,8 @@ def _reached(adopting: Adopting, checkout: Checkout) -> tuple[dict[AppliedFolder
             applied_folders[applied_folder] = name
         elif kind == "branch":
             causes.append(
-                f"{applied_folder.owner} reads the branch {name}, whose last commit is not checked out."
+                f"{applied_folder.owner} reads the branch {name}, whose last commit is not checked out: "
+                "rebase on it, or merge it."
             )
         else:
             causes.append(f"{applied_folder.owner} is pinned to a {kind}, so no merge reaches it.")

@@ -15,8 +15,9 @@ _DELETES = {"deletes": True, "keeps": False, "unknown": None}
 
 def answers_for(forecast: Forecast, objects: Iterable[ObjectId]) -> list[Answer]:
     search = _Search(forecast)
+    ending = {obj.id for obj in forecast.ownership.snapshot.objects if obj.deleting}
     return [
-        Answer(identity, forecast.ownership.root_of(identity), search.deleters(identity))
+        Answer(identity, forecast.ownership.root_of(identity), search.deleters(identity), identity in ending)
         for identity in objects
     ]
 

@@ -57,7 +57,8 @@ def _chief(outcomes: list[Json], tone: Tone) -> list[Block]:
     """Names every volume and workload, and a few of the others. The rest are counted by kind."""
     chief = (*VOLUMES, *WORKLOADS)
     ordered = sorted(
-        outcomes, key=lambda each: (each["object"]["kind"] not in chief, "markedToKeep" not in each)
+        outcomes,
+        key=lambda each: (each["object"]["kind"] not in chief, "markedToKeep" not in each, "via" in each),
     )
     shown = max(_NAMED, sum(each["object"]["kind"] in chief for each in ordered))
     return tree(_counted_after(shown, [_node(each, tone) for each in ordered]))

@@ -10,6 +10,8 @@ from faros_migrate.runs.plan_id import digest
 from faros_migrate.tools.records import Records
 from namespacecheck import faros
 from namespacecheck.analysis.snapshot import Snapshot
+from namespacecheck.cluster.live import WITHOUT_FAROS, NoFaros
+from namespacecheck.kube.client import Client
 from namespacecheck.objects import Obj
 
 
@@ -44,6 +46,13 @@ class Installation:
     @cached_property
     def tracked(self) -> list[Obj]:
         return [obj for obj in self.snapshot.objects if faros.is_tracked(obj.id)]
+
+    def refuse_if_empty(self, client: Client) -> None:
+        """With nothing to look at, a plan would be noise and every check would pass."""
+        if not (self.controllers or self.unnamed or self.tracks or self.tracked):
+            raise NoFaros(
+                f"Context {client.context} has no Faros: {client.server} has only its CRDs.", WITHOUT_FAROS
+            )
 
     def pins(self) -> list[Pin]:
         return [

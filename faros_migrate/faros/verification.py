@@ -6,7 +6,7 @@ from faros_migrate.faros.installation import Installation
 from faros_migrate.faros.journal import backup_of, saw_tracks_reconciled
 from faros_migrate.faros.planned_controllers import present_controllers
 from faros_migrate.faros.running import Running
-from faros_migrate.faros.survey import find_controllers, list_tracks
+from faros_migrate.faros.survey import find_controllers, from_cluster, list_tracks
 from faros_migrate.faros.tracked import TrackedView, list_tracked
 from faros_migrate.faros.workloads import Workloads, list_where
 from faros_migrate.runs.notices import STRANDED
@@ -23,6 +23,8 @@ WATCH_SECONDS = 2
 def examine(inquiry: Inquiry) -> Examined:
     client, history, accepted = inquiry.client, inquiry.history, inquiry.accepted
     installation = Installation(scan_faros(client))
+    if not (history or installation.snapshot.objects):
+        from_cluster(client, inquiry.controllers).refuse_if_empty(client)
     found = Examined([], len(installation.tracked), tracked_objects=len(installation.tracked))
     if inquiry.everything:
         findings = rules.check(installation.snapshot)

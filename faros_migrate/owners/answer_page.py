@@ -21,6 +21,7 @@ def trouble(claim: Json) -> str:
 
 def headline(answer: Json, entry: Json, contest: Json | None) -> str:
     name, claims = name_of(answer["object"]), entry["claims"]
+    name += " is being deleted. It" * answer["terminating"]
     is_made = answer["entry"] != answer["object"]
     subject = f"{name} belongs to {name_of(entry['object'])}, which" if is_made else name
     if not claims:
@@ -41,6 +42,8 @@ def _owner(claim: Json) -> str:
 
 def deleters(answer: Json) -> list[Node]:
     """A short report has one line for all the objects whose deletion surely deletes it."""
+    if answer["terminating"]:
+        return [Node("Its deletion has begun, and a finalizer only delays that.", "", "bad")]
     sure = [each for each in answer["deleters"] if "object" in each and each["deletes"]]
     together = sure if folding.in_short() else []
     nodes = []

@@ -83,6 +83,8 @@ class Answer(msgspec.Struct):
     entry: ObjectId
     """The object itself, or the one from which Kubernetes made it, whose entry has the owners."""
     deleters: list[Deleter]
+    terminating: bool = False
+    """Whether its deletion has begun, whatever its owners would do."""
 
 
 class Inventory(msgspec.Struct, rename="camel"):

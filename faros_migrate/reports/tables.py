@@ -20,7 +20,7 @@ def changes_figure(objects: list[Json], owner: str, *, is_complete: bool) -> Fig
         return Figure("Would change", count(changes, "field"), f"At the first syncs of {owner}.", "bad")
     if not is_complete:
         return Figure("Would change", "Not known", "Not everything could be previewed.", "warn")
-    return Figure("Would change", "Nothing", "By a dry run of each object on the server.", "good")
+    return Figure("Would change", "No field", "At the new owner's first sync, by a dry run.", "good")
 
 
 def changes_table(objects: list[Json], key: str) -> list[Block]:

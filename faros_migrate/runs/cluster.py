@@ -8,6 +8,10 @@ from namespacecheck.kube.resource import NAMESPACE
 from namespacecheck.secrecy.redaction import redact
 
 
+class OtherCluster(CannotTell):
+    pass
+
+
 def identify(client: Client) -> Cluster:
     version = client.version
     try:
@@ -23,9 +27,10 @@ def identify(client: Client) -> Cluster:
 
 def refuse_other_cluster(plan: Plan, here: Cluster, source: str) -> None:
     if plan.cluster and plan.cluster.uid != here.uid:
-        raise CannotTell(
+        raise OtherCluster(
             f"{source} is for another cluster: context {plan.cluster.context} at {plan.cluster.server}, "
             f"whose kube-system has UID {plan.cluster.uid}. Context {here.context} at {here.server} has "
             f"{here.uid}.",
-            "Choose that cluster with --context or --kubeconfig, or use another plan and --state-dir.",
+            "Choose that cluster with --context or --kubeconfig. This one needs plans of its own, and a "
+            "state directory of its own: name a new one with --state-dir.",
         )

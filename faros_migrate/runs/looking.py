@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from faros_migrate.engine.state import StateDirectory
 from faros_migrate.reports.output import Report
-from faros_migrate.runs.cluster import identify, refuse_other_cluster
+from faros_migrate.runs.cluster import OtherCluster, identify, refuse_other_cluster
 from faros_migrate.runs.finding import RECORD_LOST, Found, copy_of, find, read_owners
 from faros_migrate.runs.history import Histories, History
 from faros_migrate.runs.invocation import Invocation
@@ -46,7 +46,8 @@ def report_status(
             raise
         status, history = _status(invocation, state, operations, found)
         status.transfers, status.unseen = None, str(error)
-        return status_report(status, history.procedure if history else None)
+        procedure = history.procedure if history else None
+        return status_report(status, procedure, is_elsewhere=isinstance(error, OtherCluster))
     status.suspended = [each for each in status.suspended if each["object"]["uid"] not in resumed]
     if status.transfers and (not history or (history.record and history.run.finished)):
         first = status.transfers[0]

@@ -30,6 +30,8 @@ class Particulars(NamedTuple):
     """What the run has suspended and not yet resumed, for the `status` JSON."""
     backup_removal: tuple[str, ...] = ()
     """The arguments with which kubectl deletes the backups that the run keeps in the cluster."""
+    to_commit: str | None = None
+    """The folder of the files that a finished run needs in git."""
     adopted_at: str | None = None
     caught_up_seconds: float | None = None
 

@@ -44,6 +44,8 @@ class Status(Record, kw_only=True):
     """What a rollback leaves as it is, and why."""
     remove_backups: str | None = None
     """The command that deletes the backups which a finished run has left in the cluster."""
+    to_commit: str | None = None
+    """The folder of the files that a finished run needs in git."""
     next: str | None = None
     verification: Verification | None = None
     transfers: list[Transfer] | msgspec.UnsetType | None = msgspec.UNSET
@@ -87,6 +89,7 @@ def status_of(history: History, *, running: bool) -> Status:
         cluster=plan.cluster,
         outage=particulars.outage,
         suspended=list(particulars.suspended),
+        to_commit=particulars.to_commit,
         steps=steps,
         left=plan.left if isinstance(plan, RollbackPlan) else [],
     )
@@ -144,13 +147,17 @@ def latest_status(invocation: Invocation, latest: History, *, running: bool) -> 
     return status, history
 
 
-def status_report(status: Status, procedure: Procedure | None, *, with_checks: bool = False) -> Report:
+def status_report(
+    status: Status, procedure: Procedure | None, *, with_checks: bool = False, is_elsewhere: bool = False
+) -> Report:
     """`with_checks` adds the verification, for a page that is kept as a record of the run."""
 
     def page(document: Json) -> Page:
         if procedure is None:
             return status_page.no_run(document)
         shown = status_page.page(document, procedure.noun, procedure.status_figures(document))
+        if is_elsewhere:
+            shown.verdict, shown.tone = f"This run is of another cluster. {shown.verdict}", "warn"
         if with_checks:
             checks = procedure.verification_page(document["verification"])
             shown.figures += checks.figures

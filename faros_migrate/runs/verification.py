@@ -48,7 +48,8 @@ class Verification(Record, kw_only=True):
     caught_up_seconds: float | None = None
     """From that same start until the controller was seen to have worked through its backlog."""
     remove_backups: str | None = None
-    """As in a status."""
+    to_commit: str | None = None
+    """These two are as in a status."""
 
     @property
     def exit_code(self) -> int:

@@ -103,6 +103,7 @@ def with_history(result: Verification, history: History) -> Verification:
     result.operation, result.plan_id = history.plan.operation, history.plan.id
     result.path, result.downtime_seconds = particulars.path, particulars.downtime_seconds
     result.adopted_at, result.caught_up_seconds = particulars.adopted_at, particulars.caught_up_seconds
+    result.to_commit = particulars.to_commit
     result.timeline = history.run.journal.timeline()
     return result
 

@@ -48,6 +48,11 @@ def _stakes(report: Report) -> str:
         if report.signs:
             live = report.scope.source == "cluster"
             return "Objects are already being lost." if live else "Objects may have been lost."
+        invalid = {each.object for each in report.findings if each.severity == rules.ERROR}
+        if going := invalid.intersection(report.collector.under_way.terminating):
+            return (
+                f"{count(len(going), 'of those objects is', 'of those objects are')} being deleted already."
+            )
         return f"Kubernetes {version + ' ' if version else ''}deletes nothing for that."
     if not version:
         return f"Up to {count(deleted + at_risk, 'object')} could be deleted."

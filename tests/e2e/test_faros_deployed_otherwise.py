@@ -55,7 +55,8 @@ def test_the_files_to_commit_are_what_runs_and_a_rollback_takes_them_out_of_git_
     assert "Helm release kube-system/old" in done.text
 
     patch, tracks = sorted((operator.state / "runs/0001/to-commit").iterdir())
-    assert "faros-migration/runs/0001/to-commit/" in done.err
+    for result in (done, operator.run("status"), operator.run("verify", "-o", "markdown")):
+        assert "Commit faros-migration/runs/0001/to-commit/ to where Faros is deployed from" in result.text
     written = {track["metadata"]["name"]: track for track in yaml.safe_load_all(tracks.read_text())}
     assert written["gitops-shop"]["metadata"] == {"name": "gitops-shop"} | OWN
     assert cluster.api.get("ClusterGitTrack", "gitops-shop")["metadata"]["labels"] == OWN["labels"]

@@ -228,6 +228,25 @@ def test_the_plan_leads_with_volumes_and_workloads_and_folds(plane_of, tmp_path)
     assert 1 <= len(by_name) < 12 and {path.rpartition("/")[2] for path in by_name} == {"owner"}
 
 
+def test_a_repaired_object_that_is_terminating_is_not_called_kept(plane_of, tmp_path):
+    plane = plane_of("1.34.3", collector=False)
+    user = Repairer(plane, tmp_path)
+    user.namespaces("a", "b")
+    owner = user.add("a/owner")
+    for name in ("early", "late"):
+        user.add(f"b/{name}", owner)
+        plane.api.patch("ConfigMap", name, "b", {"metadata": {"finalizers": ["example.com/backup"]}})
+    plane.api.delete("ConfigMap", "early", "b")
+    answer = user.run("owners", "cm/b/early").text
+    assert "ConfigMap b/early is being deleted." in answer and "keeps it" not in answer
+
+    done = user.run("repair", "--yes").expect(0).text
+    assert "Verified, with 1 warning" in done and "1 of 2 UIDs kept" in done
+    assert "being deleted, as the plan said. A finalizer only delays that. ConfigMap b/early" in done
+    plane.api.delete("ConfigMap", "late", "b")
+    assert "0 of 2 UIDs kept" in user.run("verify").expect(1).text
+
+
 def test_a_plan_is_short_and_says_which_objects_and_owners_are_terminating(plane_of, tmp_path):
     plane = plane_of("1.17.5", collector=False)
     user = Repairer(plane, tmp_path)

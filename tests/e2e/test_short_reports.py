@@ -25,16 +25,15 @@ from tests.situations.transfers import (
 JARGON = re.compile(
     r"(?<![\w/-])(freez\w+|frozen|thaw\w*|cut-claims|stamp\w*|marks?|marked|(un)?guards?|home|party|claims?)\b"
 )
-SLOW_STEP = re.compile(r"\S+Z \[\d+/\d+\] ")
+SLOW_STEP = re.compile(r"\S+Z \[\d+/\d+\] (?!.*\([0-4](\.\d)? s\)$)")
 
 
 def lines_of(result):
     """Without the line that a log gets for every 5 s of waiting, which depends on the machine."""
     lines = pseudo_terminal.screen((result.out + result.err).rstrip())
-    print("\n".join(lines), "\n=======", len(lines))
+    print("\n".join(lines))
     assert JARGON.findall("\n".join(lines)) == []
-    is_slow = any(" so far. " in line or ", waiting for " in line for line in lines)
-    return [line for line in lines if not (is_slow and SLOW_STEP.match(line))]
+    return [line for line in lines if not SLOW_STEP.match(line)]
 
 
 class Application:
@@ -111,12 +110,12 @@ def test_a_transfer_of_one_object_prints_30_lines_to_its_pause_and_12_at_its_fin
 
 def test_each_report_of_a_migration_fits_a_screen_or_two(operator):
     scenarios.build(operator.cluster, "single-namespace")
-    limits = {"plan": 26, "apply --yes": 28, "status": 8, "verify": 8, "rollback --yes": 38}
+    limits = {"plan": 26, "apply --yes": 29, "status": 9, "verify": 9, "rollback --yes": 38}
     for command, limit in limits.items():
         assert len(lines_of(operator.run(*command.split()).expect(0))) <= limit, command
 
 
-def test_an_adoption_its_preview_and_its_cut_over_are_short(planes, tmp_path):
+def test_an_adoption_its_gate_and_its_cut_over_are_short(planes, tmp_path):
     with site_on(planes, tmp_path) as site:
         site.home("web")
         site.install("web", "web", site.chart("storefront", whole=True))
@@ -134,6 +133,8 @@ def test_an_adoption_its_preview_and_its_cut_over_are_short(planes, tmp_path):
 
 def test_a_cluster_without_faros_is_said_to_have_none(operator):
     api = operator.cluster.api
+    for command in ("plan", "verify"):
+        assert "has no Faros" in operator.run(command).expect(2).err
     for kind in served_faros_kinds(api):
         api.delete("CustomResourceDefinition", f"{kind.lower()}s.faros.pusher.com")
     wait_for(lambda: not served_faros_kinds(api), "the CRDs to go")
@@ -143,7 +144,7 @@ def test_a_cluster_without_faros_is_said_to_have_none(operator):
         assert said.startswith("Error: Context sandbox has no Faros") and not result.out
         assert "namespacecheck --all-resources" in advice and "owners, repair, preview" in advice
     status = operator.run("status").expect(0)
-    lines_of(status)
+    assert len(lines_of(status)) <= 8
     assert "has no Faros" in status.text and "Next: faros-migrate owners" in status.text
 
 

@@ -138,6 +138,7 @@ def test_a_stale_printed_or_foreign_plan_is_refused(operator, uids, cluster_of):
     elsewhere = Operator(cluster_of("1.34.3"), operator.folder)
     for args in (["apply", "plan.json", "--state-dir", "new"], ["apply"], ["rollback"], ["verify"]):
         assert "is for another cluster" in elsewhere.run(*args).expect(2).text
+    assert elsewhere.run("status").out.startswith("This run is of another cluster. Done")
 
 
 def test_a_plan_from_dumps_is_applied_only_if_they_hold_the_controller(operator, uids):

@@ -7,7 +7,7 @@ from faros_migrate.faros.operation import FarosOperation, with_present_setups
 from faros_migrate.faros.plan import controllers_of
 from faros_migrate.faros.planned_controllers import present_controllers
 from faros_migrate.faros.survey import find_controllers
-from faros_migrate.operations.migrate import charts, page, planner, survey
+from faros_migrate.operations.migrate import charts, page, planner, survey, to_commit
 from faros_migrate.operations.migrate.git.page import with_edits
 from faros_migrate.operations.migrate.git.verification import unapplied_tracks
 from faros_migrate.operations.migrate.notices import NOTICES
@@ -42,7 +42,11 @@ class Migration(FarosOperation):
         return planner.outgrown(context.plan_as(MigrationPlan), installation)
 
     def particulars(self, history: History) -> Particulars:
-        return super().particulars(history)._replace(path=history.plan_as(MigrationPlan).path)
+        return (
+            super()
+            .particulars(history)
+            ._replace(path=history.plan_as(MigrationPlan).path, to_commit=to_commit.folder_of(history))
+        )
 
     def brought_up_to_date(self, client: Client, history: History) -> Plan:
         return with_present_setups(client, history, history.plan_as(MigrationPlan))

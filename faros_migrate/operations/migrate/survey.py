@@ -38,6 +38,7 @@ def plan_from_cluster(
     client: Client, request: Request, stranded: Collection[str], lock_namespace: str, *, applying: bool
 ) -> tuple[MigrationPlan, Installation]:
     installation = from_cluster(client, request.options.faros)
+    installation.refuse_if_empty(client)
     plan = _plan(installation, request, stranded, client, client.transport.qps)
     step = plan.step(EditGit)
     released = {tracked_id(track).path for track in step.edits.removed} if step else set()

@@ -1,7 +1,5 @@
 """Files for whoever keeps Faros's manifests somewhere that the migration does not edit."""
 
-from pathlib import Path
-
 from faros_migrate.engine.files import unwritable, write_atomically
 from faros_migrate.faros.plan import ControllerPlan
 from faros_migrate.operations.migrate.git.edit_git import EditGit
@@ -14,16 +12,21 @@ from namespacecheck.formats.output import to_yaml
 from namespacecheck.objects import Json, ObjectId
 from namespacecheck.secrecy.redaction import MASK, without_credentials
 
+_FOLDER = "to-commit"
 _SECRETS = f"# URLs lack their credentials, and other secrets stand as {MASK}. Supply them before use.\n"
 
 
 def leave_files(context: Context) -> None:
-    if written := _write_files(context.history):
-        advice = "to where Faros is deployed from, or the next deployment undoes the migration."
-        context.progress.note(f"Commit {written[0].parent}/ {advice}")
+    _write_files(context.history)
 
 
-def _write_files(history: History) -> list[Path]:
+def folder_of(history: History) -> str | None:
+    """Of a finished run that has left any files."""
+    folder = history.run.folder / _FOLDER
+    return f"{folder}/" if history.run.finished and folder.is_dir() else None
+
+
+def _write_files(history: History) -> None:
     """What a run has put in git itself is left out."""
     plan = history.plan_as(MigrationPlan)
     step = plan.step(EditGit)
@@ -44,7 +47,7 @@ def _write_files(history: History) -> list[Path]:
             and controller.before.program != controller.after.program
         ):
             files[f"{name}.patch.yaml"] = [_patch(controller)]
-    folder, written = history.run.folder / "to-commit", []
+    folder = history.run.folder / _FOLDER
     for name, manifests in files.items():
         if manifests:
             with unwritable(folder):
@@ -53,8 +56,6 @@ def _write_files(history: History) -> list[Path]:
             write_atomically(
                 folder / name, ((_SECRETS if safe != manifests else "") + to_yaml(*safe)).encode()
             )
-            written.append(folder / name)
-    return written
 
 
 def _patch(controller: ControllerPlan) -> Json:

@@ -59,15 +59,22 @@ def examine_uids(inquiry: Inquiry, now: Outlook, plan: RepairPlan) -> Examined:
     unread = {gap.resource for gap in now.snapshot.gaps}
     absent = {subject for subject in subjects if subject.uid not in now.index.by_uid}
     lost = {subject for subject in absent if subject.group_kind in now.snapshot.covered or not unread}
+    ending = {subject for subject in subjects - absent if now.index.by_uid[subject.uid].deleting}
+    foretold = {obj for notice in plan.warnings if notice.id == "terminating" for obj in notice.objects}
     check = judge(
         "uids",
-        lost,
+        lost | (ending - foretold),
         "Each object that was repaired or saved still has its UID.",
         "These objects were deleted since the plan. If that was meant, add --accept changed-uids.",
         excused="changed-uids" in inquiry.accepted,
     )
     unseen = [gap.reason for gap in now.snapshot.gaps]
-    return Examined([check], len(subjects), Uids(before=len(subjects), kept=len(subjects - absent)), unseen)
+    going = "These objects are being deleted, as the plan said. A finalizer only delays that."
+    warnings = [
+        judge("terminating", known, "", going, excused=True) for known in [ending & foretold] if known
+    ]
+    uids = Uids(before=len(subjects), kept=len(subjects - absent - ending))
+    return Examined([check, *warnings], len(subjects), uids, unseen)
 
 
 def _is_back(now: Outlook, repair: Repair) -> bool:

@@ -95,13 +95,15 @@ def _protected(owners: Owners, arrival: Arrival[Moved], accepted: Collection[str
             bare.append(moved.object)
     dangers = [f"{side.owner} could list them again" for side in running] + _rollbacks(owners)
     late = [
-        f"a command that began earlier could restore the records of {s.owner}"
+        f"a helm command that is still running could put them back in {s.owner}"
         for s in lasting
         if s not in running
     ]
     kept = some(f"{name}: {value}" for name, value in sorted(keeping.items()))
     why = ", and ".join(dangers + late)
-    passed = f"The objects still have {kept}, since {why}. Remove it only once that has passed."
+    passed = (
+        f"The objects still have {kept}, since {why}. To remove it, see `faros-migrate explain protected`."
+    )
     passed = passed if kept else "They need no keep annotation."
     failed = (
         f"These lack their keep annotation, and {', and '.join(dangers)}. "

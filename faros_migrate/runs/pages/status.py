@@ -59,7 +59,7 @@ def page(status: Json, noun: str, figures: list[Figure]) -> Page:
             Section("Steps", [Table(["Step", "State", "Outcome"], rows)] if rows else [], is_detail=True),
             left_by_rollback(status),
         ],
-        closing=[status["message"], *details] if details else about_backups(status),
+        closing=[status["message"], *details] if details else left_to_do(status),
     )
     return _with_transfers(shown, status)
 
@@ -85,8 +85,12 @@ def _with_transfers(shown: Page, status: Json) -> Page:
     return shown
 
 
-def about_backups(document: Json) -> list[str]:
+def left_to_do(document: Json) -> list[str]:
     """`document` is a status or a verification."""
+    if folder := document["toCommit"]:
+        return [
+            f"Commit {folder} to where Faros is deployed from, or the next deployment undoes the migration."
+        ]
     if not (command := document["removeBackups"]):
         return []
     return [

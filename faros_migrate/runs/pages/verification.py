@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from faros_migrate.reports.step_names import plain_name
-from faros_migrate.runs.pages.status import about_backups
+from faros_migrate.runs.pages.status import left_to_do
 from namespacecheck.objects import Json
 from namespacecheck.pages.folding import folded, in_short, left_out, shows_all
 from namespacecheck.pages.page import (
@@ -42,6 +42,7 @@ def page(result: Json, title: str, *, checked: str, compared: str, figures: Sequ
         compared_uids = [f"{uids.value} {uids.label}.", uids.detail] if result["uids"] else []
         others = [f"{figure.label} {figure.value}." for figure in figures]
         lead, figures, provenance = " ".join(filter(None, (lead, *compared_uids, *others))), [], []
+        provenance += [("Run", f"{result['operation']} {result['planId']}")] * bool(result["planId"])
     else:
         figures = [_passed(result, notes, tone, checked), uids, *figures]
         provenance = [
@@ -58,7 +59,7 @@ def page(result: Json, title: str, *, checked: str, compared: str, figures: Sequ
         about(result["cluster"], *provenance),
         list(figures),
         [*check_sections(notes), Section("Timeline", _timeline(result["timeline"]), is_detail=True)],
-        closing=[*(check["message"] for check in checks if check["notable"]), *about_backups(result)],
+        closing=[*(check["message"] for check in checks if check["notable"]), *left_to_do(result)],
     )
 
 
@@ -111,7 +112,12 @@ def _uids(result: Json, compared: str) -> Figure:
     if lost := uids["before"] - uids["kept"]:
         if not result["complete"] and all(c["ok"] for c in result["checks"] if c["name"] == "uids"):
             return Figure("UIDs kept", value, f"{count(lost, 'object')} could not be compared.", "warn")
-        return Figure("UIDs kept", value, f"{count(lost, 'object')} not found with the same UID.", "bad")
+        return Figure(
+            "UIDs kept",
+            value,
+            f"{count(lost, 'object is', 'objects are')} gone, recreated or being deleted.",
+            "bad",
+        )
     return Figure("UIDs kept", value, f"No {compared} was deleted or recreated.", "good")
 
 
