@@ -56,10 +56,12 @@ def page(removal: Json) -> Page:
 def _chief(outcomes: list[Json], tone: Tone) -> list[Block]:
     """Names every volume and workload, and a few of the others. The rest are counted by kind."""
     chief = (*VOLUMES, *WORKLOADS)
-    ordered = sorted(
-        outcomes,
-        key=lambda each: (each["object"]["kind"] not in chief, "markedToKeep" not in each, "via" in each),
-    )
+
+    def rank(outcome: Json) -> tuple[bool, bool, bool]:
+        is_lesser = outcome["object"]["kind"] not in chief
+        return is_lesser, "markedToKeep" not in outcome, is_lesser and "via" in outcome
+
+    ordered = sorted(outcomes, key=rank)
     shown = max(_NAMED, sum(each["object"]["kind"] in chief for each in ordered))
     return tree(_counted_after(shown, [_node(each, tone) for each in ordered]))
 

@@ -114,7 +114,7 @@ def holds(result, *texts):
 
 
 def suggested(result, start):
-    return re.search(rf"^(?:  |To go \w+: +)({start} .*)$", result.out + result.err, re.MULTILINE)[1]
+    return re.search(rf"^(?:  |Next: |To go \w+: +)({start} .*)$", result.out + result.err, re.MULTILINE)[1]
 
 
 @pytest.fixture

@@ -53,7 +53,7 @@ def test_the_new_faros_adopts_at_once_and_repairs_drift_when_apply_ends(cluster,
     verification = result.json["verification"]
     assert verification["caughtUpSeconds"] > verification["downtimeSeconds"] > 4
     assert "the leader lock in ConfigMap faros-system/faros is removed" in result.err
-    assert "Caught up after" in operator.run("verify").expect(0).text
+    assert "Caught up after" in operator.run("verify", "--all").expect(0).text
 
 
 def test_a_lock_that_is_renewed_stops_the_run_and_one_that_may_not_be_removed_is_waited_out(
@@ -165,5 +165,5 @@ def test_a_hand_over_and_a_rollback_say_how_long_faros_is_down_for_everyone(clus
     teams(cluster)
     handover = Handover(cluster, tmp_path, "shop/storefront", "argocd")
     estimate = r"Faros is down for About 3\d s. For every team.*Basis: .*2 {} at 20 a second"
-    assert re.search(estimate.format("workloads released"), handover.run().expect(3).text)
-    assert re.search(estimate.format("objects adopted by Faros"), handover.rollback().expect(0).text)
+    assert re.search(estimate.format("workloads released"), handover.run("--all").expect(3).text)
+    assert re.search(estimate.format("objects adopted by Faros"), handover.rollback("--all").expect(0).text)
