@@ -3,6 +3,7 @@
 A step that is quick and goes well leaves no line, unless every step is asked for.
 """
 
+import logging
 import sys
 import threading
 import time
@@ -30,6 +31,7 @@ _SECONDS_UNTIL_IDLE = 4
 
 
 def open_progress(*, every_step: bool = False) -> Progress:
+    every_step = every_step or logging.getLogger(__name__).isEnabledFor(logging.DEBUG)  # As with -v.
     if sys.stderr.isatty():
         from faros_migrate.reports.terminal import open_console
 

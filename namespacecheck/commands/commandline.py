@@ -117,7 +117,7 @@ cluster_options = options(
         is_flag=True,
         expose_value=False,
         callback=_start_logging,
-        help="Log each request to stderr, with no header or body.",
+        help="Log each step and request to stderr, with no header or body.",
     ),
 )
 

@@ -89,7 +89,7 @@ def test_a_value_that_drops_a_subchart_deletes_its_claim(argocd, start):
         }
     )
     request.write("values/web.yaml", {"redis": {"enabled": False}})
-    entries = by_name(result := request.preview(), 1)
+    entries = by_name(result := request.preview("-v"), 1)
     assert "rendered 1 of 3 owners" in result.err
     assert forecast(entries) == ({f"{CLAIM}/web-redis"}, set(), {"ConfigMap/web-settings"})
     merged(argocd, request, entries)

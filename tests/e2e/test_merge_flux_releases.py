@@ -71,7 +71,7 @@ def test_a_chart_in_git_counts_only_with_a_new_version_and_base_renders_no_other
     request.write_all(
         {path: text for path, text in chart_files("charts/store", "1.1.0").items() if "Chart" in path}
     )
-    entries = by_name(result := request.preview(), 1)
+    entries = by_name(result := request.preview("-v"), 1)
     assert "rendered 1 of 4 owners" in result.err and verdicts(entries, "keeps") == {
         f"{CLAIM}/web-data": "deletes"
     }

@@ -11,7 +11,7 @@ from tests.situations.transfers import EDGE, GATEWAY, HOME, ROUTES, Release, Tra
 
 
 def run_advised(result, folder):
-    line = re.search(r"Rehearse:\s+(.*)\nNext:\s+.*\n$", result.out)[1]
+    line = re.search(r"Rehearse: (.*)\n(Next: .*\n)?$", result.out)[1]
     program, command, *args = shlex.split(line)
     assert (program, command) == ("faros-migrate", "rehearse")
     return rehearse(None, folder, "-o", "json", *args)

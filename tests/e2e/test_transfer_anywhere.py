@@ -203,7 +203,7 @@ def test_a_pipeline_waits_for_the_merge_and_lets_other_runs_pass(cluster, flux, 
 def test_a_holder_that_wakes_up_after_its_lock_has_lapsed_writes_nothing(cluster, old, transfer, moment):
     before = old.records(), marks(cluster, GATEWAY)
     id = transfer.begin()
-    sleeper = transfer.elsewhere("b").start("resume", id, "--wait", "--yes")
+    sleeper = transfer.elsewhere("b").start("resume", id, "--wait", "--yes", "--all")
     next(line for line in sleeper.stderr if moment in line)
     sleeper.send_signal(signal.SIGSTOP)
     try:

@@ -263,5 +263,5 @@ def test_a_tiller_release_is_stamped_for_a_helm_release_that_does_not_exist_yet(
     flux.add_helm_release(
         SYSTEM, "orders", commit_chart(flux, "orders", web, bare, far), install=install, **spec
     )
-    assert "Of 1 pod, none was replaced" in transfer.run().expect(0).text
+    assert "Of 1 pod, none was replaced" in transfer.run("--all").expect(0).text
     assert live(cluster, record) is None and essence(cluster, [web, GATEWAY]) == before
