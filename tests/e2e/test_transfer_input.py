@@ -39,7 +39,7 @@ def in_bash(transfer, line):
 
 
 def last_line(text):
-    return text.splitlines()[-1].strip()
+    return text.splitlines()[-1].strip().removeprefix("Next: ")
 
 
 def test_manifests_are_typed_or_piped_and_a_refused_rollback_names_the_way_back(cluster, tmp_path):
