@@ -14,7 +14,7 @@ from rich.text import Text
 from faros_migrate.reports import terminal_text
 from faros_migrate.reports.terminal_text import text
 from namespacecheck.pages import trees
-from namespacecheck.pages.code_spans import fitted, wrapped
+from namespacecheck.pages.code_spans import SPAN, fitted, wrapped
 from namespacecheck.pages.page import (
     Block,
     Box,
@@ -218,13 +218,19 @@ def _table(block: Table, width: int) -> Iterator[RenderableType]:
 def _widths(rows: list[list[str]], room: int) -> list[int] | None:
     """Narrows the columns that have the most to spare, but none below its longest word."""
     columns = list(zip(*rows, strict=True))
-    least = [max(cell_len(word) for cell in column for word in cell.split(" ")) for column in columns]
+    least = [max(map(_longest_word, column)) for column in columns]
     if sum(least) > room:
         return None
     widths = [min(max(map(cell_len, column)), room) for column in columns]
     while sum(widths) > room:
         widths[max(range(len(widths)), key=lambda at: widths[at] - least[at])] -= 1
     return widths
+
+
+def _longest_word(cell: str) -> int:
+    """A command does not count, since one that is too wide gets a line of its own."""
+    prose = SPAN.sub(lambda span: "" if " " in span[0] else span[0], cell)
+    return max(map(cell_len, prose.split(" ")))
 
 
 def _stages(block: Stages) -> rich.table.Table:

@@ -135,7 +135,7 @@ def test_a_forbidden_list_is_named_and_a_kind_that_is_not_served_needs_no_right(
         remove(kind)
     text = refusal(run(plane))
     assert "has no Faros" in text
-    assert "add --all-resources" in text
+    assert "`namespacecheck --all-resources`" in text
     assert report(plane, "--all-resources", code=0)["complete"]
 
 

@@ -161,8 +161,9 @@ def test_each_suggested_command_can_be_pasted_into_a_shell(cluster, awkward):
         assert suggested(status, start) == suggested(pause, start)
     awkward.paste(suggested(pause, "kubectl")).expect(0)
     assert cluster.api.list("GitTrack", "billing")[0]["spec"]["subPath"] == FOLDER
-    done = awkward.paste(f"{suggested(pause, 'faros-migrate apply')} --yes").expect(0)
+    awkward.paste(f"{suggested(pause, 'faros-migrate apply')} --yes").expect(0)
 
+    done = awkward.run("status").expect(0)
     report = awkward.paste(f"{suggested(done, 'faros-migrate verify')} -o html").expect(0)
     assert LOCAL in Parsed(report.out).text
     assert not INJECTED & {tag for tag, _ in Parsed(report.out).tags}

@@ -6,7 +6,7 @@ from faros_migrate.runs.pages.plan import left_by_rollback
 from namespacecheck.objects import Json
 from namespacecheck.pages.page import Figure, Page, Paragraph, Section, Table, Tone
 from namespacecheck.pages.wording import about
-from namespacecheck.text import count
+from namespacecheck.text import count, shell
 
 _VERDICTS: dict[str, tuple[str, Tone]] = {
     "running": ("Running: the {noun} is at {step}", "warn"),
@@ -88,9 +88,8 @@ def _with_transfers(shown: Page, status: Json) -> Page:
 def left_to_do(document: Json) -> list[str]:
     """`document` is a status or a verification."""
     if folder := document["toCommit"]:
-        return [
-            f"Commit {folder} to where Faros is deployed from, or the next deployment undoes the migration."
-        ]
+        why = "or the next deployment undoes the migration"
+        return [f"Commit {shell(folder)} to where Faros is deployed from, {why}."]
     if not (command := document["removeBackups"]):
         return []
     return [
