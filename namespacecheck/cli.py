@@ -77,7 +77,7 @@ def _go_option(name: str, *destination: str, **attributes: Any) -> Callable[[Any
     multiple=True,
     help="Do not exit 2 if this resource, API or file, such as metrics.k8s.io, cannot be read. Repeatable.",
 )
-@commandline.output_options(*commandline.FORMATS)
+@commandline.output_options()
 @commandline.cluster_options
 @commandline.fleet_options
 @commandline.options(

@@ -6,7 +6,7 @@ from faros_migrate.owners.inventory_page import VOLUMES, WORKLOADS, facets, fold
 from namespacecheck.objects import Json
 from namespacecheck.pages import folding
 from namespacecheck.pages.page import Block, Node, Page, Section, Tone
-from namespacecheck.pages.wording import grouped, name_of
+from namespacecheck.pages.wording import counted_by_kind, grouped, name_of
 from namespacecheck.text import count, some
 
 _FEW = 10
@@ -70,12 +70,7 @@ def _counted_after(shown: int, nodes: list[Node]) -> list[Node]:
     fewer = folded_after(shown, nodes, "object")
     if len(fewer) < len(nodes):
         kinds = Counter(node.text.partition(" ")[0] for node in nodes[shown:]).most_common()
-        others = sum(number for _, number in kinds[3:])
-        counts = [
-            *(f"{number:,} {kind}" for kind, number in kinds[:3]),
-            *[count(others, "other")] * bool(others),
-        ]
-        fewer[-1].remark = ", ".join(counts)
+        fewer[-1].remark = counted_by_kind(kinds)
     return fewer
 
 

@@ -203,7 +203,5 @@ running = commandline.options(
     ),
     lock_namespace,
 )
-common = commandline.options(
-    commandline.output_options(*commandline.FORMATS), state_dir, commandline.cluster_options
-)
-reporting = commandline.options(commandline.output_options(*commandline.FORMATS), commandline.cluster_options)
+common = commandline.options(commandline.output_options(), state_dir, commandline.cluster_options)
+reporting = commandline.options(commandline.output_options(), commandline.cluster_options)

@@ -10,7 +10,7 @@ from faros_migrate.runs.plan_id import digest
 from faros_migrate.tools.records import Records
 from namespacecheck import faros
 from namespacecheck.analysis.snapshot import Snapshot
-from namespacecheck.cluster.live import WITHOUT_FAROS, NoFaros
+from namespacecheck.cluster.live import no_faros
 from namespacecheck.kube.client import Client
 from namespacecheck.objects import Obj
 
@@ -50,9 +50,7 @@ class Installation:
     def refuse_if_empty(self, client: Client) -> None:
         """With nothing to look at, a plan would be noise and every check would pass."""
         if not (self.controllers or self.unnamed or self.tracks or self.tracked):
-            raise NoFaros(
-                f"Context {client.context} has no Faros: {client.server} has only its CRDs.", WITHOUT_FAROS
-            )
+            raise no_faros(client, "has only its CRDs")
 
     def pins(self) -> list[Pin]:
         return [

@@ -15,6 +15,7 @@ from namespacecheck.objects import Json
 from namespacecheck.pages import folding
 from namespacecheck.pages.page import Bullets, Figure, Notes, Page, Section
 from namespacecheck.pages.wording import shorten
+from namespacecheck.reports import showing
 from namespacecheck.text import plain
 
 _RISKS_REPEATED = 3
@@ -58,7 +59,7 @@ class Output:
 
     @property
     def is_data(self) -> bool:
-        return self.jq_filter is not None or self.format in ("json", "yaml")
+        return showing.is_data(self.format, self.jq_filter)
 
     @property
     def is_for_people(self) -> bool:

@@ -15,7 +15,7 @@ import click
 
 from faros_migrate.engine.progress import Caveat, Progress
 from faros_migrate.reports.step_names import plain_name
-from namespacecheck.pages.code_spans import wrapped
+from namespacecheck.pages.code_spans import fitted, wrapped
 from namespacecheck.pages.wording import duration
 from namespacecheck.text import plain
 
@@ -187,8 +187,6 @@ class Bar(_Steps):
             self._count(what, done, total)
 
     def note(self, message: str) -> None:
-        from namespacecheck.pages.code_spans import fitted
-
         self._console.print("\n".join(fitted(message, self._console.width)), soft_wrap=True)
 
     def end(self, outcome: str) -> None:

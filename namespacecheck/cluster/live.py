@@ -27,7 +27,7 @@ _decode_item = msgspec.json.Decoder(Item).decode
 _decode_detailed = msgspec.json.Decoder(_Detailed).decode
 
 
-WITHOUT_FAROS = (
+_WITHOUT_FAROS = (
     "What applies without Faros is `namespacecheck --all-resources`, and faros-migrate's owners, repair, "
     "preview, rehearse, transfer and adopt."
 )
@@ -63,15 +63,15 @@ def list_faros(client: Client, resource: Resource) -> Listing[Obj]:
             raise
         if resource == faros.CLUSTER_GIT_TRACK:  # Its CRD comes with Faros 0.7.0.
             return Listing([], "")
-        raise _no_faros(client) from error
+        raise no_faros(client) from error
 
 
-def _no_faros(client: Client) -> NoFaros:
-    return NoFaros(f"Context {client.context} has no Faros: {client.server} lacks its CRDs.", WITHOUT_FAROS)
+def no_faros(client: Client, evidence: str = "lacks its CRDs") -> NoFaros:
+    return NoFaros(f"Context {client.context} has no Faros: {client.server} {evidence}.", _WITHOUT_FAROS)
 
 
 def absence_of_faros(client: Client) -> NoFaros | None:
-    return None if _serves(client, faros.GIT_TRACK) else _no_faros(client)
+    return None if _serves(client, faros.GIT_TRACK) else no_faros(client)
 
 
 def _serves(client: Client, resource: Resource) -> bool:

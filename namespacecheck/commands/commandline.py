@@ -28,7 +28,7 @@ SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 FLEET_READER = "fleet reader"
 """The name of a thread that reads one context. One that is late is left behind."""
 _LOWEST_QPS = 0.1
-FORMATS = ("table", "json", "yaml", "markdown", "html")
+_FORMATS = ("table", "json", "yaml", "markdown", "html")
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 """What we build lives to the end and has few cycles, so Python's 700 only walks it again and again."""
 _connection, _output = option_in(CONNECTION), option_in(OUTPUT)
@@ -159,18 +159,18 @@ def _compile_filter(context: click.Context, _option: click.Parameter, expression
     return compile_filter(expression)
 
 
-def output_options(*formats: str) -> Callable[[F], F]:
+def output_options() -> Callable[[F], F]:
     """Passes `output_format`, the compiled `jq_filter` and `unfolded`."""
     return options(
         _output(
             "-o",
             "--format",
             "output_format",
-            type=click.Choice(formats),
+            type=click.Choice(_FORMATS),
             default="table",
             show_default=True,
             metavar="FORMAT",
-            help=f"One of {', '.join(formats)}.",
+            help=f"One of {', '.join(_FORMATS)}.",
         ),
         _output(
             "--jq",

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 from namespacecheck.objects import Json
+from namespacecheck.text import count
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -33,6 +34,14 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     for item in items:
         groups[key(item)].append(item)
     return groups
+
+
+def counted_by_kind(kinds: Sequence[tuple[str, int]]) -> str:
+    """Names the first three kinds, each with its number, and adds up the rest."""
+    counts = [f"{number:,} {kind}" for kind, number in kinds[:3]]
+    if others := sum(number for _, number in kinds[3:]):
+        counts.append(count(others, "other"))
+    return ", ".join(counts)
 
 
 def duration(seconds: float) -> str:

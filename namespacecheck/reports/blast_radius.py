@@ -6,6 +6,7 @@ from namespacecheck.analysis.forecast import Loss
 from namespacecheck.objects import ObjectId
 from namespacecheck.pages import folding
 from namespacecheck.pages.page import Node
+from namespacecheck.pages.wording import counted_by_kind
 from namespacecheck.text import count, some
 
 FEW = 6
@@ -130,12 +131,9 @@ class BlastRadius:
         for each in below:
             below += self._children.get(each, ())
         kinds = Counter(each.kind for each in below)
-        ordered = sorted(kinds, key=lambda kind: (rank(kind), -kinds[kind], kind))
-        counts = [f"{kinds[kind]:,} {kind}" for kind in ordered[:3]]
-        if others := sum(kinds[kind] for kind in ordered[3:]):
-            counts.append(count(others, "other"))
+        ordered = sorted(kinds.items(), key=lambda each: (rank(each[0]), -each[1], each[0]))
         hidden = list(map(self._node, below)) if folding.can_be_opened() else []
-        return Node(f"{lead}: {', '.join(counts)}", children=hidden, folded=True)
+        return Node(f"{lead}: {counted_by_kind(ordered)}", children=hidden, folded=True)
 
     def _size(self, children: list[ObjectId]) -> int:
         return sum(self._sizes[child] for child in children)

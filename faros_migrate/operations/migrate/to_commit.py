@@ -16,19 +16,15 @@ _FOLDER = "to-commit"
 _SECRETS = f"# URLs lack their credentials, and other secrets stand as {MASK}. Supply them before use.\n"
 
 
-def leave_files(context: Context) -> None:
-    _write_files(context.history)
-
-
 def folder_of(history: History) -> str | None:
     """Of a finished run that has left any files."""
     folder = history.run.folder / _FOLDER
     return f"{folder}/" if history.run.finished and folder.is_dir() else None
 
 
-def _write_files(history: History) -> None:
+def leave_files(context: Context) -> None:
     """What a run has put in git itself is left out."""
-    plan = history.plan_as(MigrationPlan)
+    plan = context.history.plan_as(MigrationPlan)
     step = plan.step(EditGit)
     in_git = (
         {*step.edits.controllers, *(key_of(e.target) for e in step.edits.tracks if e.target)}
@@ -47,7 +43,7 @@ def _write_files(history: History) -> None:
             and controller.before.program != controller.after.program
         ):
             files[f"{name}.patch.yaml"] = [_patch(controller)]
-    folder = history.run.folder / _FOLDER
+    folder = context.history.run.folder / _FOLDER
     for name, manifests in files.items():
         if manifests:
             with unwritable(folder):

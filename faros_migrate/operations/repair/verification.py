@@ -69,12 +69,12 @@ def examine_uids(inquiry: Inquiry, now: Outlook, plan: RepairPlan) -> Examined:
         excused="changed-uids" in inquiry.accepted,
     )
     unseen = [gap.reason for gap in now.snapshot.gaps]
-    going = "These objects are being deleted, as the plan said. A finalizer only delays that."
-    warnings = [
-        judge("terminating", known, "", going, excused=True) for known in [ending & foretold] if known
-    ]
+    checks = [check]
+    if known := ending & foretold:
+        going = "These objects are being deleted, as the plan said. A finalizer only delays that."
+        checks.append(judge("terminating", known, "", going, excused=True))
     uids = Uids(before=len(subjects), kept=len(subjects - absent - ending))
-    return Examined([check, *warnings], len(subjects), uids, unseen)
+    return Examined(checks, len(subjects), uids, unseen)
 
 
 def _is_back(now: Outlook, repair: Repair) -> bool:

@@ -52,12 +52,12 @@ def _side_effects(plan: Json) -> list[Figure]:
     figures = []
     if suspended := dict.fromkeys(change.partition(": ")[0] for change in changes.get("freeze", ())):
         figures.append(Figure("Suspends", some(suspended), "Until it has let go."))
-    if "retire-records" not in changes and changes.get("back-up-owners"):
-        figures.append(Figure("Edits", "The old owner's records", "After a backup, to take the objects out."))
     if "retire-records" in changes:
         emptied = some(_owner(side["owner"]) for side in plan["move"]["from"] if side["retire"])
         detail = "The release is empty by then. A backup stays, and --keep-records keeps them."
         figures.append(Figure("Deletes", f"The records of {emptied}", detail, "warn"))
+    elif changes.get("back-up-owners"):
+        figures.append(Figure("Edits", "The old owner's records", "After a backup, to take the objects out."))
     return figures
 
 

@@ -41,8 +41,8 @@ def page(result: Json, title: str, *, checked: str, compared: str, figures: Sequ
     if in_short():
         compared_uids = [f"{uids.value} {uids.label}.", uids.detail] if result["uids"] else []
         others = [f"{figure.label} {figure.value}." for figure in figures]
-        lead, figures, provenance = " ".join(filter(None, (lead, *compared_uids, *others))), [], []
-        provenance += [("Run", f"{result['operation']} {result['planId']}")] * bool(result["planId"])
+        lead, figures = " ".join(filter(None, (lead, *compared_uids, *others))), []
+        provenance = [("Run", f"{result['operation']} {result['planId']}")] if result["planId"] else []
     else:
         figures = [_passed(result, notes, tone, checked), uids, *figures]
         provenance = [
