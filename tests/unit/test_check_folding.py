@@ -53,8 +53,8 @@ def test_of_too_many_to_show_volumes_come_first_and_no_config_map_is_shown():
 def test_a_long_report_folds_and_all_shows_every_object(owners, tmp_path):
     children = [make("ConfigMap", f"a/child-{number}-", gone(number % owners)) for number in range(400)]
     dump = save(tmp_path / "dump", *children, make("PersistentVolumeClaim", "a/data", gone(199)))
-    folded = namespacecheck(dump, "--target-version", "1.21").expect(1)
-    assert len(folded.out.splitlines()) < 36
+    folded = namespacecheck("dump", "--target-version", "1.21", cwd=tmp_path).expect(1)
+    assert len(folded.out.splitlines()) <= 31
     assert "PersistentVolumeClaim a/data (deleted)" in folded.text
     assert "401 deleted" in folded.text
     assert "Add --all" in folded.text

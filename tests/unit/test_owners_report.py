@@ -89,10 +89,12 @@ def test_all_and_the_json_have_every_object(large, shown):
     ] == []
 
 
-def test_a_removal_shows_volumes_first_and_never_folds_a_workload_away(tmp_path, shown):
+def test_a_removal_shows_volumes_first_and_never_folds_a_workload_away(tmp_path, shown, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # A long path would take lines of its own.
     settings = [config_map("vault", f"a-{number}") for number in range(50)]
     record = helm_record("shop", "web", text(namespace("vault")))
     file = write_dump(tmp_path, record, stamped(namespace("vault")), *settings, *database())
+    file = Path(file).name
     report = shown(api.if_removed(file, "helm:shop/web"))
     order = [
         "Volumes that are",
